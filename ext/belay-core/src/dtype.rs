@@ -1,0 +1,187 @@
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum DType {
+    Bool,
+    I8,
+    I16,
+    I32,
+    I64,
+    U8,
+    U16,
+    U32,
+    U64,
+    F16,
+    BF16,
+    F32,
+    F64,
+}
+
+/// Ordered as NumPy's `same_kind` casting orders them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Bool,
+    Unsigned,
+    Signed,
+    Float,
+}
+
+use DType::*;
+
+impl DType {
+    pub const ALL: [DType; 13] = [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64];
+
+    pub const fn name(self) -> &'static str {
+        match self {
+            Bool => "bool",
+            I8 => "int8",
+            I16 => "int16",
+            I32 => "int32",
+            I64 => "int64",
+            U8 => "uint8",
+            U16 => "uint16",
+            U32 => "uint32",
+            U64 => "uint64",
+            F16 => "float16",
+            BF16 => "bfloat16",
+            F32 => "float32",
+            F64 => "float64",
+        }
+    }
+
+    /// Bytes in one element.
+    #[inline]
+    pub const fn size(self) -> usize {
+        match self {
+            Bool | I8 | U8 => 1,
+            I16 | U16 | F16 | BF16 => 2,
+            I32 | U32 | F32 => 4,
+            I64 | U64 | F64 => 8,
+        }
+    }
+
+    #[inline]
+    pub const fn kind(self) -> Kind {
+        match self {
+            Bool => Kind::Bool,
+            I8 | I16 | I32 | I64 => Kind::Signed,
+            U8 | U16 | U32 | U64 => Kind::Unsigned,
+            F16 | BF16 | F32 | F64 => Kind::Float,
+        }
+    }
+
+    #[inline]
+    pub fn is_float(self) -> bool {
+        self.kind() == Kind::Float
+    }
+
+    #[inline]
+    pub fn is_integer(self) -> bool {
+        matches!(self.kind(), Kind::Signed | Kind::Unsigned)
+    }
+
+    /// The dtype that arithmetic on this one is carried out in: the 16-bit floats are storage formats.
+    #[inline]
+    pub fn widened(self) -> DType {
+        if matches!(self, F16 | BF16) { F32 } else { self }
+    }
+
+    /// The least and greatest value of an integer dtype.
+    #[inline]
+    pub fn integer_range(self) -> Option<(i128, i128)> {
+        let bits = self.size() * 8;
+        match self.kind() {
+            Kind::Signed => Some((-(1 << (bits - 1)), (1 << (bits - 1)) - 1)),
+            Kind::Unsigned => Some((0, (1 << bits) - 1)),
+            Kind::Bool | Kind::Float => None,
+        }
+    }
+
+    /// The smallest float that NumPy deems to hold this dtype.
+    #[inline]
+    pub fn to_float(self) -> DType {
+        match self {
+            Bool | I8 | U8 => F16,
+            I16 | U16 => F32,
+            I32 | U32 | I64 | U64 => F64,
+            float => float,
+        }
+    }
+
+    /// NumPy's `result_type` of two arrays.
+    #[inline]
+    pub fn promote(self, other: DType) -> DType {
+        if self == other {
+            return self;
+        }
+        let (low, high) = if self.kind() <= other.kind() { (self, other) } else { (other, self) };
+        let wider = |a: DType, b: DType| if a.size() > b.size() { a } else { b };
+        match (low.kind(), high.kind()) {
+            (Kind::Bool, _) => high,
+            (Kind::Float, Kind::Float) if low.size() == high.size() => F32,
+            (_, Kind::Float) => wider(low.to_float(), high),
+            (Kind::Unsigned, Kind::Signed) => match low {
+                U8 => wider(I16, high),
+                U16 => wider(I32, high),
+                U32 => I64,
+                _ => F64,
+            },
+            _ => wider(low, high),
+        }
+    }
+
+    /// The result of meeting a Ruby number of the given kind, which lends its kind but not its size.
+    #[inline]
+    pub fn promote_weak(self, number: Kind) -> DType {
+        match (self.kind(), number) {
+            (Kind::Float, _) | (_, Kind::Bool) => self,
+            (_, Kind::Float) => F64,
+            (Kind::Bool, _) => I64,
+            _ => self,
+        }
+    }
+
+    /// The dtype of a new array of Ruby numbers.
+    pub fn inferred(kind: Kind) -> DType {
+        match kind {
+            Kind::Bool => Bool,
+            Kind::Signed | Kind::Unsigned => I64,
+            Kind::Float => F32,
+        }
+    }
+
+    pub fn casts_same_kind(self, to: DType) -> bool {
+        self.kind() <= to.kind()
+    }
+}
+
+impl fmt::Display for DType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn promotion_follows_numpy() {
+        let cases = [
+            (Bool, I8, I8),
+            (U8, I8, I16),
+            (U16, I64, I64),
+            (U32, I8, I64),
+            (U64, I8, F64),
+            (I8, F16, F16),
+            (U8, BF16, BF16),
+            (I16, BF16, F32),
+            (I32, F32, F64),
+            (F16, BF16, F32),
+            (F16, F64, F64),
+        ];
+        for (a, b, expected) in cases {
+            assert_eq!((a.promote(b), b.promote(a)), (expected, expected), "{a} with {b}");
+        }
+    }
+}

@@ -1,0 +1,156 @@
+use smallvec::SmallVec;
+
+use crate::{DType, Element, Op, with_element};
+
+pub type NodeId = u16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// An element of the numbered input array.
+    Input(u16),
+    /// The bits of one element.
+    Constant(u64),
+    /// The element's row-major position, as an int64.
+    Position,
+    Cast(NodeId),
+    /// An op on operands that share a dtype, which is never a 16-bit float. Spare operands repeat the first.
+    Apply(Op, [NodeId; 3]),
+    /// The second operand where the first, a bool, is set, and the third elsewhere.
+    Select([NodeId; 3]),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Node {
+    pub step: Step,
+    pub dtype: DType,
+}
+
+impl Node {
+    pub fn operands(&self) -> &[NodeId] {
+        match &self.step {
+            Step::Input(_) | Step::Constant(_) | Step::Position => &[],
+            Step::Cast(operand) => std::slice::from_ref(operand),
+            Step::Apply(op, operands) => &operands[..op.arity()],
+            Step::Select(operands) => operands,
+        }
+    }
+}
+
+/// A formula for one element of a result. Operands come before their users and the last node is the result. Each node
+/// is rounded to its own dtype, so a formula gives the same bits whole as it does a node at a time.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Expr {
+    nodes: SmallVec<[Node; 6]>,
+}
+
+impl Expr {
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    pub fn root(&self) -> NodeId {
+        (self.nodes.len() - 1) as NodeId
+    }
+
+    pub fn dtype(&self) -> DType {
+        self.dtype_of(self.root())
+    }
+
+    pub fn dtype_of(&self, node: NodeId) -> DType {
+        self.nodes[node as usize].dtype
+    }
+
+    /// Adds a node, or finds the equal one that is already there.
+    fn push(&mut self, step: Step, dtype: DType) -> NodeId {
+        let node = Node { step, dtype };
+        let found = self.nodes.iter().position(|other| *other == node);
+        found.unwrap_or_else(|| {
+            self.nodes.push(node);
+            self.nodes.len() - 1
+        }) as NodeId
+    }
+
+    pub fn input(&mut self, index: usize, dtype: DType) -> NodeId {
+        self.push(Step::Input(index as u16), dtype)
+    }
+
+    pub fn constant(&mut self, word: u64, dtype: DType) -> NodeId {
+        self.push(Step::Constant(word), dtype)
+    }
+
+    pub fn position(&mut self) -> NodeId {
+        self.push(Step::Position, DType::I64)
+    }
+
+    pub fn cast(&mut self, node: NodeId, to: DType) -> NodeId {
+        match self.nodes[node as usize] {
+            Node { dtype, .. } if dtype == to => node,
+            Node { step: Step::Constant(word), dtype } => self.constant(cast_word(word, dtype, to), to),
+            _ => self.push(Step::Cast(node), to),
+        }
+    }
+
+    /// Applies `op` to operands of one dtype, for which it must have a body.
+    pub fn apply(&mut self, op: Op, operands: &[NodeId]) -> NodeId {
+        let dtype = self.dtype_of(operands[0]);
+        assert!(operands.len() == op.arity() && operands.iter().all(|&node| self.dtype_of(node) == dtype));
+        let wide = [0, 1, 2].map(|at| self.cast(*operands.get(at).unwrap_or(&operands[0]), dtype.widened()));
+        let result = self.push(Step::Apply(op, wide), op.result_dtype(dtype.widened()));
+        self.cast(result, op.result_dtype(dtype))
+    }
+
+    pub fn select(&mut self, mask: NodeId, set: NodeId, clear: NodeId) -> NodeId {
+        assert_eq!(self.dtype_of(set), self.dtype_of(clear));
+        let mask = self.cast(mask, DType::Bool);
+        self.push(Step::Select([mask, set, clear]), self.dtype_of(set))
+    }
+
+    /// Copies in the nodes of `other` that `root` needs, with `input` standing in for each of its inputs.
+    pub fn graft(&mut self, other: &Expr, root: NodeId, mut input: impl FnMut(&mut Expr, usize) -> NodeId) -> NodeId {
+        let nodes = &other.nodes[..=root as usize];
+        let mut needed: SmallVec<[bool; 32]> = (0..nodes.len()).map(|at| at == root as usize).collect();
+        for (at, node) in nodes.iter().enumerate().rev() {
+            if needed[at] {
+                node.operands().iter().for_each(|&operand| needed[operand as usize] = true);
+            }
+        }
+        let mut copies = SmallVec::<[NodeId; 32]>::new();
+        for (node, needed) in nodes.iter().zip(needed) {
+            let copy = |operand: NodeId| copies[operand as usize];
+            copies.push(match node.step {
+                _ if !needed => 0,
+                Step::Input(index) => input(self, index as usize),
+                Step::Cast(operand) => self.push(Step::Cast(copy(operand)), node.dtype),
+                Step::Apply(op, operands) => self.push(Step::Apply(op, operands.map(copy)), node.dtype),
+                Step::Select(operands) => self.push(Step::Select(operands.map(copy)), node.dtype),
+                leaf => self.push(leaf, node.dtype),
+            });
+        }
+        copies[root as usize]
+    }
+
+    /// The formula whose result is `root`, without the nodes that it does not need.
+    pub fn rooted_at(&self, root: NodeId) -> Expr {
+        let mut expr = Expr::default();
+        expr.graft(self, root, |expr, index| {
+            let node = self.nodes.iter().find(|node| node.step == Step::Input(index as u16));
+            expr.input(index, node.expect("an input that the graft met").dtype)
+        });
+        expr
+    }
+
+    /// Whether some data would make evaluation fail.
+    pub fn can_fail(&self) -> bool {
+        self.nodes.iter().any(|node| matches!(node.step, Step::Apply(op, _) if op.can_fail(node.dtype)))
+    }
+
+    /// A rough count of vector instructions for one element.
+    pub fn weight(&self) -> usize {
+        let weigh = |node: &Node| if let Step::Apply(op, _) = node.step { op.weight(node.dtype) } else { 1 };
+        self.nodes.iter().map(weigh).sum()
+    }
+}
+
+fn cast_word(word: u64, from: DType, to: DType) -> u64 {
+    with_element!(from, From => with_element!(to, To => From::from_word(word).cast::<To>().to_word()))
+}

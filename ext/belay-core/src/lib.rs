@@ -1,0 +1,24 @@
+//! The vocabulary that every other crate shares. Nothing here allocates array memory or starts a thread.
+
+mod dtype;
+mod element;
+mod error;
+mod expr;
+mod job;
+mod layout;
+pub mod math;
+mod number;
+pub mod ops;
+mod reduction;
+mod region;
+
+pub use dtype::{DType, Kind};
+pub use element::{BF16, Bool, Element, F16};
+pub use error::{Error, ErrorKind, Result};
+pub use expr::{Expr, Node, NodeId, Step};
+pub use job::{Job, run_to_end};
+pub use layout::{Layout, MAX_AXES, Shape, Strides, broadcast_shapes, checked_size};
+pub use number::Number;
+pub use ops::Op;
+pub use reduction::Reduction;
+pub use region::Region;

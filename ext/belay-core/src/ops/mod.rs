@@ -1,0 +1,98 @@
+//! The elementwise operations: their dtype rules, and how a back end reaches their bodies.
+
+#[macro_use]
+mod declare;
+mod scalar;
+mod table;
+
+pub use table::Op;
+
+use crate::{DType, Element, Result, bail};
+
+/// How the operands' common dtype decides the dtype that an op works in, and that of its result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rule {
+    /// Both are the common dtype.
+    Same,
+    /// As `Same`, with bools counting as int8.
+    Numeric,
+    /// Both are the smallest float that holds the common dtype.
+    Float,
+    /// Both are float64, unless the common dtype is a float.
+    Quotient,
+    /// It works in the common dtype and gives bools.
+    Test,
+    /// Both are bool.
+    Logical,
+}
+
+/// One op on one element type. Operands beyond `ARITY` are ignored.
+pub trait Body<T: Element> {
+    type Output: Element;
+    const ARITY: usize;
+    /// Whether `is_unusual` can be true, so that a kernel needs a second look at its operands.
+    const HAS_UNUSUAL: bool = false;
+
+    /// Never panics, and has no branch where it can be helped. Its result is void for unusual operands.
+    fn apply(operands: [T; 3]) -> Self::Output;
+
+    #[inline(always)]
+    fn is_unusual(_operands: [T; 3]) -> bool {
+        false
+    }
+
+    /// The result for unusual operands: a slower formula, or an error.
+    fn apply_unusual(operands: [T; 3]) -> Result<Self::Output> {
+        Ok(Self::apply(operands))
+    }
+}
+
+/// Receives a body as a type, so that a back end can compile its loop around it.
+pub trait BodyVisitor {
+    type Output;
+
+    fn visit<T: Element, B: Body<T>>(self) -> Self::Output;
+}
+
+struct Exists;
+
+impl BodyVisitor for Exists {
+    type Output = ();
+
+    fn visit<T: Element, B: Body<T>>(self) {}
+}
+
+impl Op {
+    /// The dtype that operands are cast to, given their common dtype.
+    #[inline]
+    pub fn working_dtype(self, common: DType) -> Result<DType> {
+        let dtype = match self.rule() {
+            Rule::Numeric if common == DType::Bool => DType::I8,
+            Rule::Quotient if !common.is_float() => DType::F64,
+            Rule::Float => common.to_float(),
+            Rule::Logical => DType::Bool,
+            _ => common,
+        };
+        if self.visit_body(dtype.widened(), Exists).is_none() {
+            bail!(DType, "{} is not defined for {common}", self.name());
+        }
+        Ok(dtype)
+    }
+
+    #[inline]
+    pub fn result_dtype(self, working: DType) -> DType {
+        if self.rule() == Rule::Test { DType::Bool } else { working }
+    }
+
+    /// Whether some operands of this dtype are an error.
+    #[inline]
+    pub fn can_fail(self, dtype: DType) -> bool {
+        dtype.is_integer() && matches!(self, Op::Div | Op::Mod | Op::Pow | Op::Reciprocal)
+    }
+
+    /// A rough count of vector instructions, for deciding what runs inline and how long a chunk is.
+    #[inline]
+    pub fn weight(self, dtype: DType) -> usize {
+        if self.can_fail(dtype) { 100 } else { self.listed_weight() }
+    }
+}

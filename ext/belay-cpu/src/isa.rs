@@ -1,0 +1,81 @@
+use std::sync::LazyLock;
+
+/// The instruction set that kernels use, chosen once at run time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Isa {
+    /// What every CPU of the target has: SSE2 or NEON.
+    Baseline,
+    Avx2,
+    Avx512,
+}
+
+impl Isa {
+    /// The best that the CPU has, or a lesser one that `BELAY_SIMD` names.
+    #[inline]
+    pub fn current() -> Self {
+        static CURRENT: LazyLock<Isa> = LazyLock::new(|| {
+            let cap = match std::env::var("BELAY_SIMD").as_deref() {
+                Ok("baseline") => Isa::Baseline,
+                Ok("avx2") => Isa::Avx2,
+                _ => Isa::Avx512,
+            };
+            cap.min(Isa::detect())
+        });
+        *CURRENT
+    }
+
+    /// The best that the CPU has.
+    pub fn detect() -> Self {
+        #[cfg(target_arch = "x86_64")]
+        {
+            use std::is_x86_feature_detected as has;
+            if has!("avx2") && has!("fma") && has!("f16c") {
+                let wide = has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl");
+                return if wide { Self::Avx512 } else { Self::Avx2 };
+            }
+        }
+        Self::Baseline
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Baseline => "baseline",
+            Self::Avx2 => "avx2",
+            Self::Avx512 => "avx512",
+        }
+    }
+}
+
+/// Compiles `$body`, with all that is inlined into it, once for each instruction set, and runs the current one's.
+macro_rules! vectorized {
+    ($body:expr) => {
+        $crate::isa::dispatch(
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+pub(crate) use vectorized;
+
+#[inline(always)]
+pub(crate) fn dispatch<R>(body: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    {
+        #[target_feature(enable = "avx2,fma,f16c")]
+        fn avx2<R>(body: impl FnOnce() -> R) -> R {
+            body()
+        }
+        #[target_feature(enable = "avx2,fma,f16c,avx512f,avx512bw,avx512dq,avx512vl")]
+        fn avx512<R>(body: impl FnOnce() -> R) -> R {
+            body()
+        }
+        match Isa::current() {
+            // SAFETY: `detect` found each of these features.
+            Isa::Avx512 => return unsafe { avx512(body) },
+            // SAFETY: as above.
+            Isa::Avx2 => return unsafe { avx2(body) },
+            Isa::Baseline => {}
+        }
+    }
+    body()
+}

@@ -1,0 +1,14 @@
+//! The CPU back end: memory, and kernels as chunked [`belay_core::Job`]s. It starts no thread of its own.
+
+pub mod index;
+mod isa;
+pub mod map;
+pub mod matmul;
+pub mod memory;
+pub mod quantile;
+pub mod random;
+pub mod reduce;
+mod view;
+
+pub use isa::Isa;
+pub use view::View;

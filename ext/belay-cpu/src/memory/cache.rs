@@ -1,0 +1,108 @@
+//! Freed blocks by size class. The newest is reused first, while it is still in the CPU's caches.
+
+use std::collections::VecDeque;
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+
+use super::pages;
+
+/// What the cache may always hold. It also holds up to a few blocks of the size being freed, however large.
+const BASE_CAPACITY: usize = 128 << 20;
+const LARGE_BLOCKS_KEPT: usize = 3;
+const SMALLEST: usize = 64;
+const STEPS_PER_DOUBLING: usize = 8;
+
+struct Spare {
+    start: NonNull<u8>,
+    capacity: usize,
+    freed_at: u64,
+}
+
+// SAFETY: nobody else points into a spare block.
+unsafe impl Send for Spare {}
+
+struct Cache {
+    classes: Vec<VecDeque<Spare>>,
+    clock: u64,
+}
+
+static CACHE: Mutex<Cache> = Mutex::new(Cache { classes: Vec::new(), clock: 0 });
+/// Changed only under the lock.
+static CACHED: AtomicUsize = AtomicUsize::new(0);
+
+pub fn cached_bytes() -> usize {
+    CACHED.load(Relaxed)
+}
+
+/// The index and capacity of the smallest class that holds `bytes`.
+fn class_of(bytes: usize) -> (usize, usize) {
+    let last = bytes.max(SMALLEST) - 1;
+    let shift = last.ilog2() - STEPS_PER_DOUBLING.ilog2();
+    let steps = last >> shift;
+    (shift as usize * STEPS_PER_DOUBLING + steps, (steps + 1).saturating_mul(1 << shift))
+}
+
+/// A block of at least `bytes`. If a new one is needed, the cache is first cut down to `room`.
+pub fn take(bytes: usize, room: usize) -> Option<NonNull<u8>> {
+    let (class, capacity) = class_of(bytes);
+    let mut cache = CACHE.lock();
+    if let Some(spare) = cache.classes.get_mut(class).and_then(VecDeque::pop_back) {
+        CACHED.store(cached_bytes() - capacity, Relaxed);
+        return Some(spare.start);
+    }
+    drop(cache);
+    // What is cached has just proved useless, so it makes way rather than adding to the peak.
+    trim(room.min(BASE_CAPACITY.saturating_sub(capacity).max(cached_bytes().saturating_sub(capacity))));
+    pages::allocate(capacity).or_else(|| {
+        trim(0);
+        pages::allocate(capacity)
+    })
+}
+
+/// # Safety
+/// `start` came from `take(bytes, _)`, and nothing uses it any more.
+pub unsafe fn give(start: NonNull<u8>, bytes: usize) {
+    let (class, capacity) = class_of(bytes);
+    let mut cache = CACHE.lock();
+    if cache.classes.len() <= class {
+        cache.classes.resize_with(class + 1, VecDeque::new);
+    }
+    cache.clock += 1;
+    let freed_at = cache.clock;
+    cache.classes[class].push_back(Spare { start, capacity, freed_at });
+    let before = cached_bytes();
+    CACHED.store(before + capacity, Relaxed);
+    drop(cache);
+    let allowed = BASE_CAPACITY.max(capacity.saturating_mul(LARGE_BLOCKS_KEPT)).max(before);
+    trim(allowed.min(super::limit() / 4));
+}
+
+/// Returns the oldest blocks to the system until at most `keep` bytes are cached.
+pub fn trim(keep: usize) {
+    while cached_bytes() > keep {
+        let mut cache = CACHE.lock();
+        let oldest = cache.classes.iter_mut().filter(|class| !class.is_empty()).min_by_key(|class| class[0].freed_at);
+        let Some(spare) = oldest.and_then(VecDeque::pop_front) else { return };
+        CACHED.store(cached_bytes() - spare.capacity, Relaxed);
+        drop(cache);
+        // SAFETY: every spare came from `pages::allocate` with this capacity, and has left the cache.
+        unsafe { pages::release(spare.start, spare.capacity) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_class_has_one_capacity_and_wastes_at_most_an_eighth() {
+        let mut capacities = std::collections::HashMap::new();
+        for bytes in SMALLEST..70_000 {
+            let (class, capacity) = class_of(bytes);
+            assert!(capacity >= bytes && capacity - bytes <= bytes / 8, "{bytes}");
+            assert_eq!(*capacities.entry(class).or_insert(capacity), capacity);
+        }
+    }
+}
