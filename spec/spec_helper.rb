@@ -1,0 +1,45 @@
+# frozen_string_literal: true
+
+require "belay"
+
+Dir[File.join(__dir__, "support/**/*.rb")].each { |file| require file }
+
+# Keeps one example's settings, queued work and failures from reaching the next.
+module EngineIsolation
+  SETTINGS = %i[threads max_pending_ops memory_limit on_backlog engine].freeze
+  DRAIN_SECONDS = 120
+
+  def self.settings
+    values = nil
+    Belay.configure { |config| values = SETTINGS.to_h { |name| [name, config.public_send(name)] } }
+    values
+  end
+
+  def self.restore(saved)
+    changed = saved.to_a - settings.to_a
+    Belay.configure { |config| changed.each { |name, value| config.public_send(:"#{name}=", value) } }
+  end
+
+  # `wait_all` raises one unseen failure at a time.
+  def self.drain
+    Belay.wait_all(timeout: DRAIN_SECONDS)
+  rescue Belay::TimeoutError
+    raise
+  rescue Belay::Error, IndexError, RangeError, ZeroDivisionError
+    retry
+  end
+end
+
+RSpec.configure do |config|
+  config.disable_monkey_patching!
+  config.order = :random
+  Kernel.srand(config.seed)
+
+  config.around do |example|
+    settings = EngineIsolation.settings
+    example.run
+  ensure
+    EngineIsolation.drain
+    EngineIsolation.restore(settings)
+  end
+end
