@@ -1,0 +1,155 @@
+use belay_core::{Bool, Element, Job, Layout, run_to_end};
+
+use super::MatmulJob;
+use crate::View;
+
+/// How an operand's matrices lie in its storage.
+#[derive(Clone, Copy, Debug)]
+enum Order {
+    Rows,
+    Columns,
+    /// Rows with gaps between them.
+    Padded,
+    /// Backwards along every axis, skipping every other element.
+    Scattered,
+    /// One matrix for the whole batch.
+    Shared,
+    /// One row for the whole matrix.
+    Repeated,
+}
+
+use Order::*;
+
+const ORDERS: [Order; 6] = [Rows, Columns, Padded, Scattered, Shared, Repeated];
+
+struct Array<T> {
+    storage: Vec<T>,
+    layout: Layout,
+}
+
+impl<T: Element> Array<T> {
+    fn new(batch: &[usize], [rows, columns]: [usize; 2], order: Order, mut value: impl FnMut() -> T) -> Self {
+        let with_batch = |matrix: [usize; 2]| [batch, &matrix].concat();
+        let (shape, row_axis) = (with_batch([rows, columns]), batch.len());
+        let stored = Layout::contiguous(&match order {
+            Rows => shape.clone(),
+            Columns => with_batch([columns, rows]),
+            Padded => with_batch([rows + 1, columns + 3]),
+            Scattered => shape.iter().map(|length| length * 2).collect(),
+            Shared => vec![rows, columns],
+            Repeated => with_batch([1, columns]),
+        });
+        let storage = (0..stored.size()).map(|_| value()).collect();
+        let layout = match order {
+            Rows | Shared | Repeated => stored.broadcast_to(&shape).unwrap(),
+            Columns => stored.permuted(&(0..row_axis).chain([row_axis + 1, row_axis]).collect::<Vec<_>>()),
+            Padded => stored.sliced(row_axis, 1, rows, 1).sliced(row_axis + 1, 2, columns, 1),
+            Scattered => (shape.iter().enumerate())
+                .fold(stored, |layout, (axis, &length)| layout.sliced(axis, (length * 2).max(1) - 1, length, -2)),
+        };
+        Self { storage, layout }
+    }
+
+    fn view(&mut self) -> View {
+        View { base: self.storage.as_mut_ptr().cast(), dtype: T::DTYPE, layout: self.layout.clone() }
+    }
+
+    fn values<To: Element>(&self) -> Vec<To> {
+        self.layout.offsets().map(|offset| self.storage[offset].cast()).collect()
+    }
+}
+
+/// Whole numbers that fill an integer's bits, or are small enough for float sums to be exact.
+fn whole_numbers<T: Element>(mut state: u64) -> impl FnMut() -> T {
+    move || {
+        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        match T::DTYPE {
+            dtype if dtype.is_integer() => T::from_u64(state.rotate_left(32)),
+            dtype if dtype.is_float() => T::from_i64((state as i64 >> 61) * 2 + 1),
+            _ => T::from_u64((state >> 61 == 0) as u64),
+        }
+    }
+}
+
+fn multiply_with<T: Element>(a: &mut Array<T>, b: &mut Array<T>, run: impl FnOnce(&mut MatmulJob)) -> Vec<T> {
+    const GUARD: usize = 70;
+    let mut shape = a.layout.shape.clone();
+    *shape.last_mut().unwrap() = *b.layout.shape.last().unwrap();
+    let layout = Layout { offset: GUARD, ..Layout::contiguous(&shape) };
+    let (garbage, size) = (T::from_word(u64::MAX), layout.size());
+    let mut output = Array { storage: vec![garbage; size + 2 * GUARD], layout };
+    // SAFETY: the three arrays are distinct and outlive the job.
+    run(&mut unsafe { MatmulJob::new(a.view(), b.view(), output.view()) });
+    let values = output.storage.drain(GUARD..GUARD + size).collect();
+    assert!(output.storage.iter().all(|guard| guard.to_word() == garbage.to_word()), "wrote outside the output");
+    values
+}
+
+fn multiply<T: Element>(a: &mut Array<T>, b: &mut Array<T>) -> Vec<T> {
+    multiply_with(a, b, |job| run_to_end(job).unwrap())
+}
+
+fn check<T: Element>(batch: &[usize], [m, k, n]: [usize; 3], a_order: Order, b_order: Order) {
+    let mut a = Array::<T>::new(batch, [m, k], a_order, whole_numbers(1));
+    let mut b = Array::<T>::new(batch, [k, n], b_order, whole_numbers(2));
+    let actual = multiply(&mut a, &mut b);
+    let (a, b) = (a.values::<i64>(), b.values::<i64>());
+    for (row, actual) in actual.chunks(n.max(1)).enumerate() {
+        let mut sums = vec![0i64; n];
+        for (&x, b_row) in a[row * k..][..k].iter().zip(b[row / m * k * n..].chunks(n)) {
+            sums.iter_mut().zip(b_row).for_each(|(sum, &y)| *sum = sum.wrapping_add(x.wrapping_mul(y)));
+        }
+        let wrong = sums.iter().zip(actual).position(|(&sum, actual)| T::from_i64(sum).to_word() != actual.to_word());
+        assert_eq!(wrong, None, "row {row} of {} {batch:?} {m}x{k}x{n} {a_order:?} {b_order:?}", T::DTYPE);
+    }
+}
+
+fn check_every_order<T: Element>(batch: &[usize], sizes: [usize; 3]) {
+    for (a_order, b_order) in ORDERS.into_iter().flat_map(|a| ORDERS.map(|b| (a, b))) {
+        check::<T>(batch, sizes, a_order, b_order);
+    }
+}
+
+#[test]
+fn every_dtype_in_every_order() {
+    fn sweep<T: Element>() {
+        for sizes in [[1, 1, 1], [1, 70, 1], [3, 3, 3], [1, 37, 75], [75, 37, 1], [2, 150, 3], [15, 19, 67], [40, 1, 9]]
+        {
+            check_every_order::<T>(&[], sizes);
+            check_every_order::<T>(&[2, 1, 3], sizes);
+        }
+    }
+    let sweeps = [sweep::<f32>, sweep::<f64>, sweep::<Bool>, sweep::<i8>, sweep::<i16>, sweep::<i32>, sweep::<i64>];
+    sweeps.iter().chain(&[sweep::<u8>, sweep::<u16>, sweep::<u32>, sweep::<u64>]).for_each(|sweep| sweep());
+}
+
+#[test]
+fn empty_axes() {
+    for sizes in [[0, 3, 4], [3, 0, 4], [3, 4, 0], [0, 0, 0], [1, 0, 1], [300, 0, 500]] {
+        check_every_order::<f32>(&[2], sizes);
+        check_every_order::<u8>(&[], sizes);
+    }
+    check_every_order::<f64>(&[2, 0], [3, 4, 5]);
+}
+
+#[test]
+fn results_have_the_same_bits_in_any_chunk_order() {
+    let backwards = |job: &mut MatmulJob| {
+        while let chunks @ 1.. = job.next_phase().unwrap() {
+            std::thread::scope(|scope| {
+                for first in 0..3 {
+                    let job = &*job;
+                    scope.spawn(move || (first..chunks).step_by(3).rev().for_each(|at| job.run_chunk(at).unwrap()));
+                }
+            });
+        }
+    };
+    for [m, k, n] in
+        [[256, 256, 256], [10, 90_000, 10], [1, 900_000, 1], [1, 3000, 700], [700, 3000, 1], [99, 2500, 600]]
+    {
+        let mut whole = whole_numbers::<i32>(3);
+        let mut a = Array::new(&[], [m, k], Rows, || whole() as f32 / 7e8);
+        let mut b = Array::new(&[], [k, n], Rows, || whole() as f32 / 7e8);
+        assert!(multiply(&mut a, &mut b) == multiply_with(&mut a, &mut b, backwards), "{m}x{k}x{n}");
+    }
+}
