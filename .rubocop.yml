@@ -55,4 +55,4 @@ Metrics/ParameterLists:
 Metrics/BlockLength:
   Exclude:
     - "spec/**/*"
-    - "*.gemspec"
+    - "rakelib/*"

@@ -3,6 +3,7 @@
 require "belay"
 
 Dir[File.join(__dir__, "support/**/*.rb")].each { |file| require file }
+Signatures.check_calls if ENV["BELAY_CHECK_SIGNATURES"]
 
 # Keeps one example's settings, queued work and failures from reaching the next.
 module EngineIsolation
@@ -25,13 +26,14 @@ module EngineIsolation
     Belay.wait_all(timeout: DRAIN_SECONDS)
   rescue Belay::TimeoutError
     raise
-  rescue Belay::Error, IndexError, RangeError, ZeroDivisionError
+  rescue Belay::Error, ArgumentError, IndexError, RangeError, ZeroDivisionError
     retry
   end
 end
 
 RSpec.configure do |config|
   config.disable_monkey_patching!
+  config.filter_run_excluding :install
   config.order = :random
   Kernel.srand(config.seed)
 

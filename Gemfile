@@ -1,0 +1,13 @@
+# frozen_string_literal: true
+
+source "https://rubygems.org"
+
+gemspec
+
+gem "async"
+gem "bigdecimal"
+gem "eventmachine"
+gem "rake"
+gem "rbs"
+gem "rspec", "~> 3.12"
+gem "rubocop", "~> 1.39.0"

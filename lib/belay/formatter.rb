@@ -1,0 +1,43 @@
+# frozen_string_literal: true
+
+require_relative "formatter/excerpt"
+require_relative "formatter/float_format"
+require_relative "formatter/layout"
+
+module Belay
+  # The text of `NDArray#to_s` and `#inspect`: NumPy's layout with Ruby's spelling of the values.
+  module Formatter
+    class << self
+      def values(array)
+        return "[]" if array.empty?
+        return scalar(array.item, array.dtype) if array.ndim.zero?
+
+        rows = Excerpt.new(array).read
+        Layout.new(array.ndim, labels(rows.flatten.grep_v(Excerpt::GAP), array.dtype)).render(rows)
+      rescue Error, IndexError, RangeError, ArgumentError, ZeroDivisionError => e
+        # Only what a failed operation raises: a Timeout or a signal must get through.
+        "failed with #{e.class}: #{e.message}"
+      end
+
+      def describe(array)
+        heading = "#<#{array.class} #{array.dtype} #{array.shape}"
+        text = values(array)
+        one_line = "#{heading} #{text}>"
+        one_line.size > Layout::WIDTH || text.include?("\n") ? "#{heading}\n#{text}>" : one_line
+      end
+
+      private
+
+      def scalar(value, dtype)
+        (value.is_a?(Float) ? FloatFormat.new(dtype).shortest(value) : value).to_s
+      end
+
+      # Texts of equal width, one for each element.
+      def labels(elements, dtype)
+        texts = elements.first.is_a?(Float) ? FloatFormat.new(dtype).column(elements) : elements.map(&:to_s)
+        width = texts.map(&:size).max
+        texts.map { |text| text.rjust(width) }
+      end
+    end
+  end
+end

@@ -1,0 +1,46 @@
+# frozen_string_literal: true
+
+require_relative "../ext/belay/cargo"
+
+desc "Run every linter"
+task lint: %w[lint:rust lint:ruby lint:signatures lint:python]
+
+namespace :lint do
+  desc "Run rustfmt and clippy"
+  task :rust do
+    cargo = BelayBuild::Toolchain.cargo
+    sh cargo, "fmt", "--all", "--check"
+    sh BelayBuild::Cargo.environment, cargo, *%w[clippy --locked --workspace --all-targets -- -D warnings]
+  end
+
+  desc "Run RuboCop"
+  task :ruby do
+    ruby "-S", "rubocop"
+  end
+
+  desc "Validate the RBS signatures"
+  task :signatures do
+    require_relative "../spec/support/signatures"
+    libraries = Signatures::LIBRARIES.flat_map { |name| ["-r", name] }
+    ruby Gem.bin_path("rbs", "rbs"), *libraries, "-I", "sig", "validate", "--silent"
+  end
+
+  venv = "tmp/python-lint"
+
+  file "#{venv}/installed" => __FILE__ do |task|
+    sh "python3", "-m", "venv", venv
+    sh "#{venv}/bin/pip", "install", "--quiet", "--disable-pip-version-check", "ruff~=0.17.8", "mypy~=2.5.0"
+    touch task.name
+  end
+
+  desc "Run ruff and mypy on the benchmarks' Python"
+  task :python do
+    sources = Dir["bench/**/*.py"]
+    next if sources.empty?
+
+    Rake::Task["#{venv}/installed"].invoke
+    sh "#{venv}/bin/ruff", "check", "--no-cache", *sources
+    sh "#{venv}/bin/mypy", "--cache-dir", "#{venv}/cache", "--disallow-untyped-defs", "--ignore-missing-imports",
+       *sources
+  end
+end

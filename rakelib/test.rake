@@ -1,0 +1,36 @@
+# frozen_string_literal: true
+
+require_relative "../ext/belay/toolchain"
+
+desc "Run the Rust tests and the specs"
+task test: %w[test:rust test:ruby]
+
+namespace :test do
+  cargo = BelayBuild::Toolchain.cargo
+  rspec = [RbConfig.ruby, "-S", "rspec"]
+
+  desc "Run the tests of every crate but the binding, which only Ruby can load"
+  task :rust do
+    sh cargo, "test", "--workspace", "--exclude", "belay"
+  end
+
+  desc "Run the Rust tests again on the lesser instruction sets"
+  task :simd do
+    %w[baseline avx2].each { |isa| sh({ "BELAY_SIMD" => isa }, cargo, "test", "--workspace", "--exclude", "belay") }
+  end
+
+  desc "Run the specs"
+  task ruby: :compile do
+    sh(*rspec)
+  end
+
+  desc "Run the specs with every call checked against sig/"
+  task signatures: :compile do
+    sh({ "BELAY_CHECK_SIGNATURES" => "1" }, *rspec, "--tag", "~unchecked")
+  end
+
+  desc "Install the gem outside the checkout, by RubyGems and by Bundler, and run the example (two cold builds)"
+  task :install do
+    sh(*rspec, "--tag", "install", "--format", "documentation", "--profile", "2", "spec/packaging_spec.rb")
+  end
+end

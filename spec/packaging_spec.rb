@@ -1,0 +1,124 @@
+# frozen_string_literal: true
+
+require "fileutils"
+require "tmpdir"
+
+RSpec.describe "packaging", :unchecked do
+  let(:root) { Subprocess::ROOT }
+  let(:dir) { Dir.mktmpdir("belay packaging") }
+
+  after { FileUtils.remove_entry(dir) }
+
+  def fake_tool(name, script)
+    File.join(dir, name).tap { |path| File.write(path, "#!/bin/sh\n#{script}\n", perm: 0o755) }
+  end
+
+  def succeed(*command, **options)
+    result = run_command(*command, chdir: dir, **options)
+    expect(result.status).to be_success, "#{command.join(" ")} failed:\n#{result.stdout}#{result.stderr}"
+    result.stdout
+  end
+
+  describe "belay.gemspec" do
+    let(:gemspec) { Gem::Specification.load(File.join(root, "belay.gemspec")) }
+
+    it "ships what the build and the example need" do
+      sources = Dir.glob("{ext/*/Cargo.toml,ext/*/src/**/*.rs,{lib,examples}/**/*.rb}", base: root)
+      expect(gemspec.files).to include("Cargo.toml", "Cargo.lock", "LICENSE", "ext/belay/include/stdckdint.h", *sources)
+    end
+
+    it "ships no build product and needs no other gem" do
+      expect(gemspec.files.grep(%r{\.so\z|(\A|/)(target|tmp)/})).to be_empty
+      expect(gemspec.runtime_dependencies).to be_empty
+    end
+
+    it "has the version of the crates" do
+      expect(File.read(File.join(root, "Cargo.toml"))[/^version = "(.+)"/, 1]).to eq(gemspec.version.to_s)
+    end
+  end
+
+  describe "extconf.rb" do
+    let(:log) { File.join(dir, "cargo.log") }
+    let(:tools) do
+      {
+        "CARGO" => fake_tool("cargo", <<~SH),
+          [ "$1" = --version ] && exit
+          printf '%s\\n' "$RUBY" "$@" > "#{log}"
+          echo built > "#{dir}/libbelay.so"
+          echo '{"filenames": ["#{dir}/libbelay.so"]}'
+        SH
+        "RUSTC" => fake_tool("rustc", "echo rustc 1.100.0"),
+        "LIBCLANG_PATH" => fake_tool("libclang.so", ""),
+        "CARGO_TARGET_DIR" => nil
+      }
+    end
+
+    def extconf(overrides = {})
+      run_command(RbConfig.ruby, File.join(root, "ext/belay/extconf.rb"), env: tools.merge(overrides), chdir: dir)
+    end
+
+    it "writes a Makefile that builds for this Ruby, installs, and leaves no build folder" do
+      extconf
+      succeed("make", "install", "sitearchdir=#{dir}/site", env: tools)
+      expect(File.read("#{dir}/site/belay/belay.so")).to eq("built\n")
+      expect(File.readlines(log, chomp: true)).to include(RbConfig.ruby, "--release", "--locked", "--target-dir")
+      expect(Dir.glob("target*", base: dir)).to be_empty
+    end
+
+    it "fails when cargo does" do
+      extconf
+      result = run_command("make", env: tools.merge("CARGO" => fake_tool("broken", "exit 101")), chdir: dir)
+      expect(result).to have_attributes(status: satisfy { !_1.success? }, stderr: /cargo failed/)
+    end
+
+    it "names everything that is missing, and writes no Makefile" do
+      result = extconf("CARGO" => "#{dir}/absent", "LIBCLANG_PATH" => "#{dir}/absent")
+      expect(result.status).not_to be_success
+      expect(result.stderr).to include("cargo was not found", "libclang was not found")
+      expect(File).not_to exist("#{dir}/Makefile")
+    end
+
+    it "says that an old Rust is too old" do
+      expect(extconf("RUSTC" => fake_tool("old", "echo rustc 1.9.0")).stderr).to include("Rust 1.9.0 is too old")
+    end
+  end
+
+  # Each is a cold build, so only `rake test:install` runs them.
+  describe "outside the checkout", :install do
+    let(:home) { File.join(dir, "gems") }
+    let(:env) do
+      unbundled = ENV.keys.grep(/\A(BUNDLE|RUBYOPT|RUBYLIB)/).to_h { |name| [name, nil] }
+      unbundled.merge("GEM_HOME" => home, "GEM_PATH" => [home, *Gem.path].join(":"))
+    end
+    let(:example_program) do
+      <<~RUBY
+        require "belay"
+        gem = Gem.loaded_specs.fetch("belay").full_gem_path
+        puts $LOADED_FEATURES.grep(/belay\\.so\\z/)
+        load($PROGRAM_NAME = File.join(gem, "examples/realtime.rb"))
+      RUBY
+    end
+
+    def ruby(*arguments, **options) = succeed(RbConfig.ruby, *arguments, env:, timeout: 1200, **options)
+
+    def expect_example_to_run(*options)
+      File.write("#{dir}/readings.csv", Array.new(3000) { |i| "#{i / 3},channel#{i % 3},#{i * 7 % 11}\n" }.join)
+      File.write("#{dir}/main.rb", example_program)
+      expect(ruby(*options, "main.rb", "readings.csv")).to start_with(home).and match(/agree/i)
+      expect(Dir.glob("**/target*/release", base: home)).to be_empty
+    end
+
+    it "runs the example after gem build and gem install --local" do
+      ruby("-S", "gem", "build", "belay.gemspec", "--output", "#{dir}/belay.gem", chdir: root)
+      ruby("-S", "gem", "install", "--local", "--no-document", "--install-dir", home, "belay.gem")
+      expect_example_to_run
+    end
+
+    it "runs the example after Bundler installs the last commit from a git: URL" do
+      succeed("git", "clone", "--quiet", root, "source")
+      File.write("#{dir}/Gemfile", %(gem "belay", git: #{"#{dir}/source".inspect}\ngem "eventmachine"\n))
+      ruby("-S", "bundle", "install")
+      expect_example_to_run("-rbundler/setup")
+    end
+  end
+end
