@@ -23,6 +23,7 @@ RSpec.describe "NDArray#to_s and #inspect" do
         expect(text([1.0 / 3], dtype)).to eq("[#{third}]")
       end
       expect(text([0.1 + 0.2, 0.9999999999], :float64)).to eq("[0.3, 1.0]")
+      expect(text([586_033.2534521949], :float64)).to eq("[586033.25345219]")
     end
 
     it "gives digits that read back as the same value, across the range of float16" do

@@ -49,11 +49,16 @@ module Belay
       def positional(values)
         parts = values.map do |value|
           text = shortest(value).to_s
-          text = format("%.*f", MAX_DECIMALS, value) if text[/\d+\z/].size > MAX_DECIMALS
+          text = rounded(value) if text[/\d+\z/].size > MAX_DECIMALS
           text.sub(/(?<=\d)0+\z/, "").split(".")
         end
         decimals = parts.map { |_, fraction| fraction.size }.max
         parts.map { |whole, fraction| "#{whole}.#{fraction.ljust(decimals)}" }
+      end
+
+      # Through a Rational, since `format` treats a Float that is nearly a tie as a tie.
+      def rounded(value)
+        format("%.*f", MAX_DECIMALS, value.to_r.round(MAX_DECIMALS, half: :even))
       end
 
       def scientific(values)
