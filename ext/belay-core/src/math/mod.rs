@@ -1,17 +1,19 @@
-//! Elementary functions.
+//! Elementary functions for `f32` and `f64`, with C99's special cases. docs/accuracy.md gives their error bounds.
+//!
+//! None has a branch, a table or a call, so a plain loop over one vectorises. They use only IEEE 754's correctly
+//! rounded operations, fused multiply-add among them, so every CPU gives the same bits, NaN payloads aside.
 
-use crate::Element;
+mod coefficients;
+mod exponential;
+mod float;
+mod inverse_trig;
+mod logarithm;
+mod power;
+mod trig;
 
-macro_rules! through_libm {
-    ($($name:ident($($operand:ident),+))*) => {$(
-        #[inline(always)]
-        pub fn $name<T: Element>($($operand: T),+) -> T {
-            T::from_f64(libm::$name($($operand.cast()),+))
-        }
-    )*};
-}
-
-through_libm! {
-    exp(x) expm1(x) log(x) log1p(x) log2(x) log10(x) sin(x) cos(x) tan(x) asin(x) acos(x) atan(x)
-    sinh(x) cosh(x) tanh(x) asinh(x) acosh(x) atanh(x) erf(x) pow(a, b) atan2(a, b) hypot(a, b)
-}
+pub use exponential::{cosh, erf, exp, expm1, sinh, tanh};
+pub use float::Float;
+pub use inverse_trig::{acos, asin, atan, atan2};
+pub use logarithm::{acosh, asinh, atanh, log, log1p, log2, log10};
+pub use power::{hypot, pow};
+pub use trig::{cos, is_huge_angle, sin, tan};

@@ -1,0 +1,128 @@
+//! The exponential, and the functions built on it.
+
+use std::f64::consts::LOG2_E;
+
+use super::coefficients::{COSH, ERF, EXPM1, SINH};
+use super::float::{Float, Pair, by_width, constant, select};
+
+/// An argument as `n ln 2 + rest`, where `n` is an integer and `rest` is within ±ln 2 / 2.
+pub struct Reduced<T> {
+    pub n: T,
+    /// Exact, but leaves out `n` times the low part of ln 2.
+    pub rough_rest: T,
+    /// Its low bits are `n` plus the offset that `new` was given.
+    rounded: T,
+}
+
+impl<T: Float> Reduced<T> {
+    #[inline(always)]
+    fn new(x: T, offset: f64) -> Self {
+        let rounder = constant(T::ROUNDER + offset);
+        let rounded = x.mul_add(constant(LOG2_E), rounder);
+        let n = rounded - rounder;
+        Self { n, rough_rest: n.mul_add(-Pair::<T>::ln_2().high, x), rounded }
+    }
+
+    /// For `scale`. Clamps `x` to where e^x is far past overflow or underflow.
+    #[inline(always)]
+    pub fn over_whole_range(x: T) -> Self {
+        Self::new(x.at_most(Self::limit()).at_least(-Self::limit()), 2.0 * T::BIAS)
+    }
+
+    #[inline(always)]
+    pub fn limit() -> T {
+        by_width(150.0, 1200.0)
+    }
+
+    #[inline(always)]
+    fn rest(&self) -> T {
+        self.n.mul_add(-Pair::<T>::ln_2().low, self.rough_rest)
+    }
+
+    /// 2^(n + offset - BIAS), which must be normal.
+    #[inline(always)]
+    fn power(&self) -> T {
+        T::with_bits(self.rounded.bits() << T::FRACTION_BITS)
+    }
+
+    /// `value` times 2^n, in two steps so that it overflows and underflows as one exact product would.
+    #[inline(always)]
+    pub fn scale(&self, value: T) -> T {
+        let half = self.rounded.bits() >> 1 << T::FRACTION_BITS;
+        value * T::with_bits(half) * T::with_bits(self.power().bits() - half)
+    }
+}
+
+#[inline(always)]
+pub fn exp<T: Float>(x: T) -> T {
+    let reduced = Reduced::over_whole_range(x);
+    let rest = reduced.rest();
+    reduced.scale(EXPM1.at(rest).mul_add(rest, T::ONE).mul_add(rest, T::ONE))
+}
+
+/// `power * e^rest - one`
+#[inline(always)]
+fn scaled_expm1<T: Float>(rest: T, power: T, one: T) -> T {
+    EXPM1.at(rest).mul_add(rest * rest, rest).mul_add(power, power - one)
+}
+
+/// For an odd function with slope 1 at 0, whose formula would lose a subnormal's low bits or a zero's sign.
+#[inline(always)]
+fn unless_tiny<T: Float>(x: T, result: T) -> T {
+    select(x.abs() < constant(0.25 / T::INTEGERS), x, result)
+}
+
+#[inline(always)]
+pub fn expm1<T: Float>(x: T) -> T {
+    // Works on half the result, since 2^n can overflow where e^x does not.
+    let reduced = Reduced::new(x.at_most(by_width(89.0, 710.0)).at_least(constant(-40.0)), T::BIAS - 1.0);
+    let half = scaled_expm1(reduced.rest(), reduced.power(), constant(0.5));
+    unless_tiny(x, half + half)
+}
+
+/// e^x - 1 for |x| up to 40, for callers that flatten out as |x| grows and so can do with an `f32`'s ln 2.
+#[inline(always)]
+fn saturating_expm1<T: Float>(x: T) -> T {
+    let reduced = Reduced::new(x, T::BIAS);
+    scaled_expm1(if T::IS_SINGLE { reduced.rough_rest } else { reduced.rest() }, reduced.power(), T::ONE)
+}
+
+#[inline(always)]
+pub fn tanh<T: Float>(x: T) -> T {
+    let size = x.abs().at_most(by_width(10.0, 20.0));
+    let grown = saturating_expm1(size + size);
+    (grown / (grown + constant(2.0))).copysign(x)
+}
+
+#[inline(always)]
+pub fn erf<T: Float>(x: T) -> T {
+    let size = x.abs().at_most(by_width(4.0, 6.0));
+    saturating_expm1(-ERF.at(size).mul_add(size, size)).copysign(x)
+}
+
+/// (e^size + sign e^-size) / 2, by the addition formulas for `n ln 2 + rest`, which need no division.
+#[inline(always)]
+fn hyperbolic<T: Float>(size: T, sign: T) -> T {
+    // Works on a quarter of the result, since 2^(n - 1) can overflow where the result does not.
+    let reduced = Reduced::new(size.at_most(by_width(90.0, 711.0)), T::BIAS - 3.0);
+    let rising = reduced.power();
+    // 2^(-n - 3), held well above the subnormals once it no longer counts.
+    let falling =
+        T::with_bits((constant::<T>(0.125).bits() << 1) - rising.at_most(constant(T::INTEGERS * 256.0)).bits());
+    let (value, slope) = (falling.mul_add(sign, rising), falling.mul_add(-sign, rising));
+
+    let rest = reduced.rest();
+    let square = rest * rest;
+    let (sinh, cosh_less_one) = (SINH.at(square).mul_add(square * rest, rest), COSH.at(square) * square);
+    (slope.mul_add(sinh, value * cosh_less_one) + value) * constant(4.0)
+}
+
+#[inline(always)]
+pub fn sinh<T: Float>(x: T) -> T {
+    unless_tiny(x, hyperbolic(x.abs(), -T::ONE).copysign(x))
+}
+
+#[inline(always)]
+pub fn cosh<T: Float>(x: T) -> T {
+    hyperbolic(x.abs(), T::ONE)
+}
