@@ -1,91 +1,141 @@
 //! Batched matrix products.
+//!
+//! [`problem`] reduces the views to a simplest form, [`plan`] picks a kernel and cuts the work into chunks, and
+//! [`block`] runs a chunk. Only [`kernels`] is compiled for each dtype and instruction set; the rest counts in bytes.
 
+mod block;
+mod kernels;
+mod matrix;
+mod plan;
+mod problem;
+mod scratch;
 #[cfg(test)]
 mod tests;
 
-use belay_core::{DType, Element, Job, Result, with_element};
-use ndarray::{ArrayView2, ArrayViewMut2, Axis, LinalgScalar, ShapeBuilder};
+use belay_core::{Job, Result, error};
 
-use crate::View;
+use crate::memory::Block;
+use crate::{Isa, View};
+use block::Blocks;
+use kernels::Kernels;
+use matrix::{Matrix, Product};
+use plan::Plan;
+use problem::Problem;
+use scratch::{Owner, Scratch};
 
-const TILE: usize = 128;
-const DEPTH: usize = 1024;
-
-/// `output = a · b`.
+/// `output = a · b`. Integers wrap, and booleans give an or of ands.
 pub struct MatmulJob {
-    a: View,
-    b: View,
-    output: View,
-    sizes: [usize; 3],
-    phases_begun: usize,
+    work: Result<Work>,
 }
+
+/// Each phase is a round, which adds the next stretch of `k` to the sums. Where the output is too small to share out,
+/// a round covers several slices of `k`, each with sums of its own, and those are merged at the end.
+struct Work {
+    kernels: &'static Kernels,
+    problem: Problem,
+    plan: Plan,
+    owner: Owner,
+    /// The sums of every slice but the first, whose sums are the output.
+    partials: Option<Block>,
+    /// The part of `k` that the current round covers.
+    round: Option<std::ops::Range<usize>>,
+}
+
+// SAFETY: the addresses are those of views, whose promise covers any thread.
+unsafe impl Send for Work {}
+// SAFETY: as for `Send`, and the chunks of a phase write to disjoint sums.
+unsafe impl Sync for Work {}
 
 impl MatmulJob {
+    /// `a` is `[...batch, m, k]`, `b` is `[...batch, k, n]` and `output` is `[...batch, m, n]`. They have one dtype,
+    /// and the job fails if that is a 16-bit float.
+    ///
     /// # Safety
-    /// [`View`]'s promise holds for `a` [..., m, k], `b` [..., k, n] and a contiguous `output` [..., m, n].
+    /// [`View`]'s promise holds, the shapes and dtypes agree, and `output` is contiguous and overlaps no input.
     pub unsafe fn new(a: View, b: View, output: View) -> Self {
-        let row_axis = a.layout.ndim() - 2;
-        let sizes = [a.layout.shape[row_axis], b.layout.shape[row_axis + 1], a.layout.shape[row_axis + 1]];
-        Self { a, b, output, sizes, phases_begun: 0 }
-    }
-
-    fn tile<T: Element>(&self, chunk: usize, multiply: fn(ArrayView2<T>, ArrayView2<T>, ArrayViewMut2<T>)) {
-        let [m, n, k] = self.sizes;
-        let (down, across) = (m.div_ceil(TILE), n.div_ceil(TILE));
-        let (item, i, j) = (chunk / across / down, chunk / across % down * TILE, chunk % across * TILE);
-        let p = (self.phases_begun - 1) * DEPTH;
-        let (rows, columns, depth) = (TILE.min(m - i), TILE.min(n - j), DEPTH.min(k - p));
-        let start = self.output.first().cast::<T>().wrapping_add((item * m + i) * n + j);
-        // SAFETY: the tile lies in the output and belongs to this chunk.
-        let mut c = unsafe { ArrayViewMut2::from_shape_ptr((rows, columns).strides((n, 1)), start) };
-        if p == 0 {
-            c.fill(T::default());
-        }
-        if depth > 0 {
-            let a = window(&self.a, (item * m + i) * k + p, [rows, depth]);
-            multiply(a, window(&self.b, (item * k + p) * n + j, [depth, columns]), c);
-        }
-    }
-}
-
-fn window<T>(view: &View, flat: usize, shape: [usize; 2]) -> ArrayView2<'_, T> {
-    let strides = [2, 1].map(|back| view.layout.strides[view.layout.ndim() - back]);
-    let lowest: isize = (0..2).map(|axis| strides[axis].min(0) * (shape[axis] as isize - 1)).sum();
-    let start = view.at(view.layout.offset_of(flat).wrapping_add_signed(lowest)).cast();
-    // SAFETY: the window lies within the view.
-    let mut window = unsafe { ArrayView2::from_shape_ptr(shape.strides(strides.map(isize::unsigned_abs)), start) };
-    (0..2).filter(|&axis| strides[axis] < 0).for_each(|axis| window.invert_axis(Axis(axis)));
-    window
-}
-
-fn floats<T: LinalgScalar>(a: ArrayView2<T>, b: ArrayView2<T>, mut c: ArrayViewMut2<T>) {
-    ndarray::linalg::general_mat_mul(T::one(), &a, &b, T::one(), &mut c);
-}
-
-fn integers<T: Element>(a: ArrayView2<T>, b: ArrayView2<T>, mut c: ArrayViewMut2<T>) {
-    for ((i, j), sum) in c.indexed_iter_mut() {
-        let products = a.row(i).into_iter().zip(b.column(j)).map(|(x, y)| x.to_word().wrapping_mul(y.to_word()));
-        *sum = T::from_u64(products.fold(sum.to_word(), u64::wrapping_add));
+        Self { work: Work::new(&a, &b, &output, Isa::current()) }
     }
 }
 
 impl Job for MatmulJob {
     fn next_phase(&mut self) -> Result<usize> {
-        let [m, n, k] = self.sizes;
-        let size = self.output.layout.size();
-        if size == 0 || self.phases_begun * DEPTH >= k.max(1) {
-            return Ok(0);
-        }
-        self.phases_begun += 1;
-        Ok(size / (m * n) * m.div_ceil(TILE) * n.div_ceil(TILE))
+        self.work.as_mut().map_err(|error| error.clone())?.next_round()
     }
 
     fn run_chunk(&self, chunk: usize) -> Result<()> {
-        match self.output.dtype {
-            DType::F32 => self.tile::<f32>(chunk, floats),
-            DType::F64 => self.tile::<f64>(chunk, floats),
-            dtype => with_element!(dtype, T => self.tile::<T>(chunk, integers)),
+        self.work.as_ref().map_err(Clone::clone)?.run_chunk(chunk)
+    }
+}
+
+impl Work {
+    fn new(a: &View, b: &View, output: &View, isa: Isa) -> Result<Self> {
+        let dtype = output.dtype;
+        let kernels = Kernels::of(dtype, isa).ok_or_else(|| error!(DType, "matmul has no kernel for {dtype}"))?;
+        let problem = Problem::new(a, b, output);
+        let plan = Plan::new(&problem, kernels);
+        Ok(Self { kernels, problem, plan, owner: Owner::unique(), partials: None, round: None })
+    }
+
+    fn next_round(&mut self) -> Result<usize> {
+        let (plan, k) = (&self.plan, self.problem.first.k);
+        let start = match &self.round {
+            None if self.problem.output_size() == 0 => return Ok(0),
+            None => 0,
+            Some(round) if round.end < k => round.end,
+            Some(_) => {
+                self.merge_slices();
+                return Ok(0);
+            }
+        };
+        if plan.slices > 1 && start == 0 {
+            self.partials = Some(Block::allocate((plan.slices - 1) * self.output_bytes())?);
         }
-        Ok(())
+        let length = (k - start).min(plan.slices * plan.depth.length);
+        self.round = Some(start..start + length);
+        Ok(plan.chunks_per_slice() * length.div_ceil(plan.depth.length).max(1))
+    }
+
+    fn output_bytes(&self) -> usize {
+        self.problem.output_size() * self.kernels.element_bytes
+    }
+
+    fn sums(&self, slice: usize) -> *mut u8 {
+        match &self.partials {
+            Some(partials) if slice > 0 => partials.as_ptr().wrapping_add((slice - 1) * self.output_bytes()),
+            _ => self.problem.first.c.start,
+        }
+    }
+
+    /// Adds in pairs, which keeps the rounding error of a very long sum small.
+    fn merge_slices(&mut self) {
+        let mut gap = 1;
+        while self.partials.is_some() && gap < self.plan.slices {
+            for slice in (gap..self.plan.slices).step_by(2 * gap) {
+                // SAFETY: both hold an output's worth of sums, which the first round wrote.
+                unsafe { (self.kernels.add)(self.sums(slice - gap), self.sums(slice), self.problem.output_size()) };
+            }
+            gap *= 2;
+        }
+        self.partials = None;
+    }
+
+    fn run_chunk(&self, mut chunk: usize) -> Result<()> {
+        let (plan, whole) = (&self.plan, &self.problem.first);
+        // Rows vary fastest, so that a thread's next chunk is likely to need the part of `b` that it has just packed.
+        let rows = plan.rows.take(&mut chunk);
+        let columns = plan.columns.take(&mut chunk);
+        let items = plan.items.take(&mut chunk);
+        let (slice, round_start) = (chunk, self.round.as_ref().map_or(0, |round| round.start));
+        let start = round_start + slice * plan.depth.length;
+        let depth = start..whole.k.min(start + plan.depth.length);
+        let c = Matrix { start: self.sums(slice), ..whole.c };
+        let part = Product { c, accumulate: round_start > 0, ..*whole }.rows(rows).columns(columns).depth(depth);
+        Scratch::with(plan.scratch_bytes(), |scratch| {
+            let mut blocks = Blocks { kernels: self.kernels, method: &plan.method, scratch, owner: self.owner };
+            for run in self.problem.runs(&part, items) {
+                // SAFETY: `run` lies within the views and the partial sums, and no other chunk has its part of `c`.
+                unsafe { blocks.multiply(&run) };
+            }
+        })
     }
 }

@@ -1,7 +1,7 @@
-use belay_core::{Bool, Element, Job, Layout, run_to_end};
+use belay_core::{Bool, DType, Element, ErrorKind, F16, Job, Layout, run_to_end};
 
-use super::MatmulJob;
-use crate::View;
+use super::{MatmulJob, Work};
+use crate::{Isa, View};
 
 /// How an operand's matrices lie in its storage.
 #[derive(Clone, Copy, Debug)]
@@ -152,4 +152,111 @@ fn results_have_the_same_bits_in_any_chunk_order() {
         let mut b = Array::new(&[], [k, n], Rows, || whole() as f32 / 7e8);
         assert!(multiply(&mut a, &mut b) == multiply_with(&mut a, &mut b, backwards), "{m}x{k}x{n}");
     }
+}
+
+/// Every size of kernel, with and without a partial vector.
+#[test]
+fn every_edge() {
+    for (m, n) in (1..=14).flat_map(|m| (1..=68).map(move |n| (m, n))) {
+        check::<f32>(&[], [m, 5, n], Padded, Padded);
+        check::<f64>(&[2], [m, 6, n], Columns, Columns);
+        check::<i16>(&[], [m, 3, n], Rows, Rows);
+        if n < 10 {
+            check::<f32>(&[], [m, 131, n], Padded, Columns);
+            check::<f64>(&[], [m, 67, n], Rows, Rows);
+        }
+    }
+}
+
+#[test]
+fn products_of_many_chunks() {
+    let wide = [[70, 1100, 301], [211, 530, 70], [13, 20, 9001], [3, 300, 2100], [1, 700, 1500], [1, 3, 70_001]];
+    let narrow = [[10, 9000, 10], [1, 200_001, 1], [1500, 700, 1], [70, 5000, 3], [40_001, 3, 3], [30, 12_000, 20]];
+    for sizes in wide.into_iter().chain(narrow) {
+        for (a_order, b_order) in [(Rows, Rows), (Columns, Padded), (Padded, Columns), (Scattered, Scattered)] {
+            check::<f32>(&[], sizes, a_order, b_order);
+        }
+        check::<f64>(&[2], sizes, Columns, Columns);
+        check::<i32>(&[], sizes, Columns, Rows);
+        check::<u8>(&[], sizes, Rows, Columns);
+    }
+}
+
+#[test]
+fn batches_of_many_chunks() {
+    for (batch, sizes) in
+        [([301, 7], [3, 4, 5]), ([5, 9], [20, 33, 70]), ([3, 500], [1, 40, 1]), ([2, 90], [30, 20, 1])]
+    {
+        check_every_order::<f32>(&batch, sizes);
+    }
+}
+
+#[test]
+fn nan_and_infinity_reach_only_their_own_sums() {
+    for [m, k, n] in [[1, 35, 1], [5, 133, 3], [20, 9, 21], [1, 20, 70], [70, 20, 1], [30, 600, 70]] {
+        for (a_order, b_order) in [(Rows, Rows), (Rows, Columns), (Columns, Rows)] {
+            let mut a = Array::new(&[], [m, k], a_order, || 0f32);
+            let mut b = Array::new(&[], [k, n], b_order, || 1f32);
+            a.storage[m * k - 1] = 1.0;
+            b.storage[k * n - 1] = f32::INFINITY;
+            for (at, actual) in multiply(&mut a, &mut b).into_iter().enumerate() {
+                let expected =
+                    [[0.0, f32::NAN], [1.0, f32::INFINITY]][(at / n == m - 1) as usize][(at % n == n - 1) as usize];
+                assert_eq!(actual.to_string(), expected.to_string(), "element {at} of {m}x{k}x{n}");
+            }
+        }
+    }
+}
+
+fn ones(shape: [usize; 2]) -> Array<f32> {
+    Array { storage: vec![1.0], layout: Layout::at(0).broadcast_to(&shape).unwrap() }
+}
+
+#[test]
+fn a_long_dot_counts_past_the_last_exact_float() {
+    let length = 1 << 25;
+    assert_eq!(multiply(&mut ones([1, length]), &mut ones([length, 1])), [length as f32]);
+    let mut row = Array { storage: vec![1f32; length], layout: Layout::contiguous(&[1, length]) };
+    let mut column = Array { storage: row.storage.clone(), layout: Layout::contiguous(&[length, 1]) };
+    assert_eq!(multiply(&mut row, &mut column), [length as f32]);
+}
+
+#[test]
+fn a_packed_operand_is_not_reused_by_the_next_job() {
+    let (mut a, mut b) = (ones([20, 30]), Array::new(&[], [30, 40], Columns, || 1f32));
+    assert_eq!(multiply(&mut a, &mut b), [30.0; 800]);
+    b.storage.fill(2.0);
+    assert_eq!(multiply(&mut a, &mut b), [60.0; 800]);
+}
+
+#[test]
+fn chunks_and_scratch_are_bounded_for_any_shape() {
+    let lengths = [1, 3, 13, 100, 256, 5000, 1 << 20, 1 << 36];
+    for [m, k, n] in lengths.into_iter().flat_map(|m| lengths.map(|k| lengths.map(|n| [m, k, n]))).flatten() {
+        if [[m, k], [k, n], [m, n]].iter().any(|shape| belay_core::checked_size(shape).is_err()) {
+            continue;
+        }
+        for (dtype, flips) in [DType::F32, DType::F64, DType::U8].into_iter().flat_map(|d| [0, 1, 2, 3].map(|f| (d, f)))
+        {
+            let view = |[rows, columns]: [usize; 2], flipped: bool| {
+                let columns_first = Layout::contiguous(&[columns, rows]).permuted(&[1, 0]);
+                let layout = if flipped { columns_first } else { Layout::contiguous(&[rows, columns]) };
+                View { base: std::ptr::null_mut(), dtype, layout }
+            };
+            let (a, b, output) = (view([m, k], flips & 1 > 0), view([k, n], flips & 2 > 0), view([m, n], false));
+            let work = Work::new(&a, &b, &output, Isa::current()).unwrap();
+            let (plan, name) = (&work.plan, format!("{dtype} {m}x{k}x{n} {flips}"));
+            assert!(plan.rows.length * plan.depth.length * plan.columns.length <= 1 << 25, "{name}");
+            assert!(plan.rows.length * plan.columns.length <= 1 << 21, "{name}");
+            assert!(plan.scratch_bytes() <= 1 << 20, "{name}");
+            assert!((plan.slices - 1) * work.output_bytes() <= 2 << 20, "{name}");
+            assert!(m.min(k).min(n) < 256 || plan.chunks_per_slice() * plan.slices >= 5, "{name}");
+        }
+    }
+}
+
+#[test]
+fn half_floats_are_refused() {
+    let [mut a, mut b] = [(); 2].map(|()| Array::new(&[], [2, 2], Rows, F16::default));
+    multiply_with(&mut a, &mut b, |job| assert_eq!(run_to_end(job).unwrap_err().kind(), ErrorKind::DType));
 }

@@ -1,0 +1,94 @@
+/// A register of elements. Every method needs the type's instruction set, and the addresses need only be aligned for
+/// one element.
+pub trait Vector: Copy {
+    /// A power of two, at most [`MAX_LANES`].
+    const LANES: usize;
+    const BYTES: usize = size_of::<Self>();
+    /// Whether loading part of a vector is about as fast as loading all of it.
+    const HAS_MASKS: bool;
+    type Element: Copy;
+    /// Names the first so many lanes.
+    type Mask: Copy;
+
+    /// # Safety
+    /// The CPU has the instruction set, and `lanes` is at most [`Self::LANES`].
+    unsafe fn mask(lanes: usize) -> Self::Mask;
+
+    /// # Safety
+    /// The CPU has the instruction set.
+    unsafe fn zero() -> Self;
+
+    /// # Safety
+    /// The CPU has the instruction set, and one element is readable.
+    unsafe fn splat(from: *mut u8) -> Self;
+
+    /// The other lanes are zero.
+    ///
+    /// # Safety
+    /// The CPU has the instruction set, and the lanes in the mask are readable.
+    unsafe fn load_part(from: *mut u8, mask: Self::Mask) -> Self;
+
+    /// # Safety
+    /// The CPU has the instruction set, and the lanes in the mask are writable.
+    unsafe fn store_part(self, to: *mut u8, mask: Self::Mask);
+
+    /// # Safety
+    /// The CPU has the instruction set.
+    unsafe fn add(self, other: Self) -> Self;
+
+    /// `self + a * b`.
+    ///
+    /// # Safety
+    /// The CPU has the instruction set.
+    unsafe fn add_product(self, a: Self, b: Self) -> Self;
+
+    /// Stores the sum of the lanes, plus the element that was there if `accumulate`.
+    ///
+    /// # Safety
+    /// The CPU has the instruction set, and one element is writable.
+    unsafe fn store_sum(self, to: *mut u8, accumulate: bool);
+
+    /// Lanes from `self` and `other` in turn: those of their lower halves, then those of their upper halves.
+    ///
+    /// # Safety
+    /// The CPU has the instruction set.
+    unsafe fn interleave(self, other: Self) -> [Self; 2];
+
+    /// # Safety
+    /// The CPU has the instruction set, and a whole vector is readable.
+    #[inline(always)]
+    unsafe fn load(from: *mut u8) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { from.cast::<Self>().read_unaligned() }
+    }
+
+    /// # Safety
+    /// As for [`Self::load_part`] with a mask, and for [`Self::load`] without.
+    #[inline(always)]
+    unsafe fn load_some(from: *mut u8, mask: Option<Self::Mask>) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { if let Some(mask) = mask { Self::load_part(from, mask) } else { Self::load(from) } }
+    }
+
+    /// # Safety
+    /// The CPU has the instruction set, and a whole vector is writable.
+    #[inline(always)]
+    unsafe fn store(self, to: *mut u8) {
+        // SAFETY: the caller's promise.
+        unsafe { to.cast::<Self>().write_unaligned(self) }
+    }
+}
+
+pub const MAX_LANES: usize = 16;
+
+/// Asks for the cache line at `address`, which need not be valid.
+#[inline(always)]
+pub fn prefetch(address: *mut u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has SSE, and a prefetch never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
