@@ -1,0 +1,84 @@
+//! The shapes of a selection, and how it is cut into chunks.
+
+use std::ops::Range;
+
+use belay_core::{Layout, Result, Shape, bail, broadcast_shapes, checked_size};
+
+use super::Selection;
+use super::runs::piece;
+use super::transfer::{Direction, Transfer};
+
+/// Cache misses that one chunk may take.
+const MISSES: usize = 1 << 14;
+/// Adjacent bytes that are copied in the time of one miss.
+const BYTES_PER_MISS: usize = 32;
+
+/// The shape that selectors of these shapes broadcast to.
+pub fn picks_shape(shapes: &[&[usize]]) -> Result<Shape> {
+    shapes.iter().try_fold(Shape::new(), |so_far, shape| {
+        if so_far.iter().rev().zip(shape.iter().rev()).any(|(&a, &b)| a != b && a != 1 && b != 1) {
+            let names: Vec<_> = shapes.iter().map(|shape| format!("{shape:?}")).collect();
+            bail!(Index, "index arrays of shapes {} cannot be broadcast together", names.join(" and "));
+        }
+        broadcast_shapes(&so_far, shape)
+    })
+}
+
+/// A gather's output or a scatter's values, laid out in the selection's shape.
+pub fn partner_layout(selection: &Selection, picks: &[usize], given: &Layout, direction: Direction) -> Result<Layout> {
+    let mut shape = selection.rest.layout.shape.clone();
+    shape.insert_from_slice(selection.position, picks);
+    let size = checked_size(&shape)?;
+    if direction == Direction::Gather {
+        if given.size() != size {
+            bail!(Shape, "a selection of shape {shape:?} does not fit an output of shape {:?}", given.shape);
+        }
+        return Ok(Layout { offset: given.offset, ..Layout::contiguous(&shape) });
+    }
+    let surplus = given.shape.iter().take(given.ndim().saturating_sub(shape.len())).take_while(|&&length| length == 1);
+    let mut values = Layout::at(given.offset);
+    given.axes().skip(surplus.count()).for_each(|(length, stride)| values.push(length, stride));
+    match values.broadcast_to(&shape) {
+        Ok(layout) => Ok(layout),
+        Err(_) => {
+            bail!(Shape, "values of shape {:?} cannot be broadcast to a selection of shape {shape:?}", given.shape)
+        }
+    }
+}
+
+/// Cuts the outer axis, the picks and the inner axis of a selection that is not empty.
+#[derive(Clone, Copy, Default)]
+pub struct Tiling {
+    lengths: [usize; 3],
+    steps: [usize; 3],
+    counts: [usize; 3],
+    /// Whether each piece of the picks needs a phase of its own, as two of them may write one element.
+    ordered: bool,
+}
+
+impl Tiling {
+    pub fn new(transfer: &Transfer, element_size: usize, ordered: bool) -> Self {
+        let lengths @ [outer, picks, inner] = transfer.lengths();
+        let per_miss = transfer.adjacent().min(BYTES_PER_MISS / element_size);
+        let inner_step = inner.min(MISSES * per_miss);
+        let rows = MISSES / inner_step.div_ceil(per_miss);
+        let pick_step = picks.min(rows);
+        let steps = [outer.min(rows / pick_step), pick_step, inner_step];
+        Self { lengths, steps, counts: [0, 1, 2].map(|axis| lengths[axis].div_ceil(steps[axis])), ordered }
+    }
+
+    /// The number of chunks in a phase, which is 0 after the last.
+    pub fn chunks(&self, phase: usize) -> usize {
+        let [outer, picks, inner] = self.counts;
+        let (phases, picks) = if self.ordered { (picks, 1) } else { (1, picks) };
+        if phase < phases { outer * picks * inner } else { 0 }
+    }
+
+    pub fn tile(&self, phase: usize, chunk: usize) -> [Range<usize>; 3] {
+        let [_, picks, inner] = self.counts;
+        let row = chunk / inner;
+        let numbers =
+            if self.ordered { [row, phase, chunk % inner] } else { [row / picks, row % picks, chunk % inner] };
+        [0, 1, 2].map(|axis| piece(numbers[axis], self.steps[axis], self.lengths[axis]))
+    }
+}
