@@ -1,1 +1,23 @@
-//! The map kernels.
+//! Evaluates an [`Expr`](belay_core::Expr) over arrays, a tile at a time, so that intermediate values stay in cache.
+//!
+//! A [`Program`] is the formula as a list of loops, a [`Space`] says where the arrays' elements lie, and `machine`
+//! runs the one over the other.
+
+mod apply;
+mod cast;
+mod copy;
+mod grid;
+mod job;
+mod kernel;
+mod machine;
+mod program;
+mod scratch;
+mod space;
+#[cfg(test)]
+pub(crate) mod testing;
+#[cfg(test)]
+mod tests;
+mod transpose;
+
+pub use apply::{Operand, apply_contiguous};
+pub use job::MapJob;

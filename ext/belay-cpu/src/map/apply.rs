@@ -1,0 +1,182 @@
+//! The loops around the op table's bodies, and the one for `Select`.
+
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+
+use belay_core::ops::{Body, BodyVisitor};
+use belay_core::{DType, Element, Op, Result, error};
+
+use super::copy::fill;
+use super::kernel::{Kernel, Loop, Operands, with_word};
+use super::scratch::Line;
+use crate::Isa;
+
+/// Makes every NaN the same one. Which operand's NaN an instruction passes on is up to the compiler, which may decide
+/// one way in a loop's vector part and the other in its tail.
+#[inline(always)]
+pub(crate) fn canonical<T: Element>(value: T) -> T {
+    if const { matches!(T::DTYPE, DType::F32) } {
+        if f32::from_word(value.to_word()).is_nan() { T::from_word(0x7fc0_0000) } else { value }
+    } else if const { matches!(T::DTYPE, DType::F64) } {
+        if f64::from_word(value.to_word()).is_nan() { T::from_word(0x7ff8 << 48) } else { value }
+    } else {
+        value
+    }
+}
+
+struct Apply<T, B>(PhantomData<(T, B)>);
+
+impl<T: Element, B: Body<T>> Apply<T, B> {
+    /// # Safety
+    /// The body's operands have an element at `index`.
+    #[inline(always)]
+    unsafe fn load([first, second, third]: Operands, index: usize) -> [T; 3] {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let first = *first.cast::<T>().add(index);
+            let second = if B::ARITY > 1 { *second.cast::<T>().add(index) } else { first };
+            [first, second, if B::ARITY > 2 { *third.cast::<T>().add(index) } else { first }]
+        }
+    }
+}
+
+impl<T: Element, B: Body<T>> Loop for Apply<T, B> {
+    type Output = B::Output;
+    const WIDEST: Isa = match T::DTYPE {
+        DType::F32 | DType::F64 => Isa::Avx512,
+        // Integer division has no vector form.
+        _ if B::HAS_UNUSUAL => Isa::Baseline,
+        // AVX2 has no 64-bit multiplication, minimum or unsigned comparison.
+        DType::I64 | DType::U64 => Isa::Avx512,
+        _ => Isa::Avx2,
+    };
+
+    #[inline(always)]
+    unsafe fn run(output: &mut [MaybeUninit<B::Output>], operands: Operands) -> Result<()> {
+        let (count, results) = (output.len(), output.as_mut_ptr().cast::<B::Output>());
+        let (mut index, mut any_unusual) = (0, false);
+        // SAFETY: the operands are as long as the output.
+        unsafe {
+            // Iterators would leave the compiler far more to inline, in each of a thousand loops.
+            while index < count {
+                let values = Self::load(operands, index);
+                any_unusual |= B::HAS_UNUSUAL && B::is_unusual(values);
+                *results.add(index) = canonical(B::apply(values));
+                index += 1;
+            }
+            if B::HAS_UNUSUAL && any_unusual {
+                for index in 0..count {
+                    let values = Self::load(operands, index);
+                    if B::is_unusual(values) {
+                        *results.add(index) = canonical(B::apply_unusual(values)?);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+struct Compile(Isa);
+
+impl BodyVisitor for Compile {
+    type Output = Kernel;
+
+    #[inline(always)]
+    fn visit<T: Element, B: Body<T>>(self) -> Kernel {
+        Kernel::of::<Apply<T, B>>(self.0)
+    }
+}
+
+#[inline(never)]
+pub(super) fn op_kernel(op: Op, dtype: DType, isa: Isa) -> Option<Kernel> {
+    op.visit_body(dtype, Compile(isa))
+}
+
+struct Select<T>(PhantomData<T>);
+
+impl<T: Element> Loop for Select<T> {
+    type Output = T;
+
+    #[inline(always)]
+    unsafe fn run(output: &mut [MaybeUninit<T>], [mask, set, clear]: Operands) -> Result<()> {
+        for (index, result) in output.iter_mut().enumerate() {
+            // SAFETY: the operands are as long as the output.
+            let (mask, set, clear) =
+                unsafe { (*mask.add(index), *set.cast::<T>().add(index), *clear.cast::<T>().add(index)) };
+            // An `if` would become a choice between addresses, and then a gather.
+            let keep = ((mask != 0) as u64).wrapping_neg();
+            result.write(T::from_word(set.to_word() & keep | clear.to_word() & !keep));
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn select_kernel(dtype: DType, isa: Isa) -> Kernel {
+    with_word!(dtype.size(), T => Kernel::of::<Select<T>>(isa))
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Operand {
+    /// The address of adjacent elements.
+    Elements(*const u8),
+    /// The bits of one element, which stands for all.
+    Constant(u64),
+}
+
+/// Applies one op to short runs of one dtype, with none of a job's set-up. A unary op ignores its second operand.
+///
+/// # Safety
+/// `output` and each operand's elements are aligned runs of `count`, and no operand overlaps `output`.
+#[inline]
+pub unsafe fn apply_contiguous(
+    op: Op,
+    dtype: DType,
+    operands: [Operand; 2],
+    output: *mut u8,
+    count: usize,
+) -> Result<()> {
+    let Some(kernel) = op_kernel(op, dtype, Isa::current()) else {
+        return Err(error!(Internal, "{} has no kernel for {dtype}", op.name()));
+    };
+    // SAFETY: the caller's promise.
+    unsafe {
+        match [operands[0], operands[op.arity().min(2) - 1]] {
+            _ if count == 0 => Ok(()),
+            [Operand::Elements(first), Operand::Elements(second)] => kernel.run(output, [first, second, first], count),
+            operands => apply_with_constants(kernel, dtype.size(), operands, output, op.result_dtype(dtype), count),
+        }
+    }
+}
+
+/// # Safety
+/// As for [`apply_contiguous`], with operands of `size` bytes.
+unsafe fn apply_with_constants(
+    kernel: Kernel,
+    size: usize,
+    operands: [Operand; 2],
+    output: *mut u8,
+    result: DType,
+    count: usize,
+) -> Result<()> {
+    type Splat = MaybeUninit<[Line; 16]>;
+    let block = count.min(size_of::<Splat>() >> size.trailing_zeros());
+    let mut splats = [Splat::uninit(); 2];
+    let [first, second] = [0, 1].map(|at| match operands[at] {
+        Operand::Elements(start) => (start, size),
+        Operand::Constant(word) => {
+            let splat = splats[at].as_mut_ptr().cast();
+            // SAFETY: a splat has room for a block.
+            unsafe { fill(splat, word, size, block) };
+            (splat.cast_const(), 0)
+        }
+    });
+    let mut done = 0;
+    while done < count {
+        let operands = [first, second, first].map(|(start, step)| start.wrapping_add(done * step));
+        // SAFETY: the block lies within the caller's runs.
+        unsafe { kernel.run(output.add(done * result.size()), operands, block.min(count - done))? };
+        done += block;
+    }
+    Ok(())
+}

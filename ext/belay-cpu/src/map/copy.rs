@@ -1,0 +1,147 @@
+//! Moves boxes of elements between any two sets of strides.
+
+use belay_core::Element;
+use smallvec::SmallVec;
+
+use super::kernel::with_word;
+use super::transpose::{self, transpose};
+use crate::isa::vectorized;
+
+/// Rows shorter than this cost more to start than to copy.
+const SHORT_ROW: usize = 8;
+
+/// A length, with its strides in bytes.
+#[derive(Clone, Copy)]
+pub(super) struct Axis {
+    pub length: usize,
+    pub to: isize,
+    pub from: isize,
+}
+
+const UNIT: Axis = Axis { length: 1, to: 0, from: 0 };
+
+/// Writes `count` copies of the element of `size` bytes whose bits are `word`.
+///
+/// # Safety
+/// `target` is aligned and has room for them.
+pub(super) unsafe fn fill(target: *mut u8, word: u64, size: usize, count: usize) {
+    // SAFETY: the caller's promise.
+    unsafe { with_word!(size, T => vectorized!(fill_row(target.cast(), T::from_word(word), count))) }
+}
+
+/// # Safety
+/// `target` has room for `count` elements.
+#[inline(always)]
+unsafe fn fill_row<T: Copy>(target: *mut T, value: T, count: usize) {
+    // SAFETY: the caller's promise.
+    (0..count).for_each(|index| unsafe { target.add(index).write(value) });
+}
+
+/// Copies a box of elements of `size` bytes. With a `size` of 0 it writes the source's addresses, as int64s.
+///
+/// # Safety
+/// Both boxes are aligned and allocated, and they do not overlap.
+pub(super) unsafe fn copy_box(
+    size: usize,
+    extents: &[usize],
+    (target, to): (*mut u8, &[isize]),
+    (source, from): (*const u8, &[isize]),
+) {
+    let mut axes = SmallVec::<[Axis; 4]>::new();
+    for ((&length, &to), &from) in extents.iter().zip(to).zip(from).filter(|((length, _), _)| **length != 1) {
+        match axes.last_mut() {
+            Some(outer) if outer.to == to * length as isize && outer.from == from * length as isize => {
+                *outer = Axis { length: outer.length * length, to, from };
+            }
+            _ => axes.push(Axis { length, to, from }),
+        }
+    }
+    let last = axes.pop().unwrap_or(UNIT);
+    let step = size as isize;
+    let fills_vector = |axis: &Axis| axis.length * size >= transpose::VECTOR;
+    if last.to == step && last.from != 0 && last.from != step && fills_vector(&last) {
+        let across = axes.iter().position(|axis| axis.from == step && fills_vector(axis));
+        if let Some(across) = across.map(|at| axes.remove(at)) {
+            // SAFETY: each plane lies within the boxes.
+            let plane = |target, source| unsafe { with_word!(size, T => transpose::<T>(target, source, across, last)) };
+            return for_each_plane(&axes, target, source, &plane);
+        }
+    }
+    let longest = (0..axes.len()).max_by_key(|&at| axes[at].length);
+    let (rows, row) = match longest.map_or(UNIT, |at| axes.remove(at)) {
+        other if last.length < SHORT_ROW && other.length > last.length => (last, other),
+        other => (other, last),
+    };
+    // SAFETY: each plane lies within the boxes.
+    for_each_plane(&axes, target, source, &|target, source| unsafe {
+        match size {
+            0 => number_rows(target, source, rows, row),
+            _ => with_word!(size, T => copy_rows::<T>(target, source, rows, row)),
+        }
+    });
+}
+
+fn for_each_plane(axes: &[Axis], target: *mut u8, source: *const u8, plane: &dyn Fn(*mut u8, *const u8)) {
+    match axes {
+        [] => plane(target, source),
+        [axis, inner @ ..] => {
+            axis.for_each(target, source, |target, source| for_each_plane(inner, target, source, plane));
+        }
+    }
+}
+
+impl Axis {
+    #[inline(always)]
+    fn for_each<T>(self, mut target: *mut u8, mut source: *const u8, mut visit: impl FnMut(*mut T, *const T)) {
+        for _ in 0..self.length {
+            visit(target.cast(), source.cast());
+            (target, source) = (target.wrapping_offset(self.to), source.wrapping_offset(self.from));
+        }
+    }
+}
+
+/// # Safety
+/// As for [`copy_box`].
+unsafe fn number_rows(target: *mut u8, first: *const u8, rows: Axis, row: Axis) {
+    rows.for_each(target, first, |target, first| {
+        // SAFETY: the caller's promise.
+        row.for_each(target, first, |target: *mut i64, position| unsafe { target.write(position.addr() as i64) });
+    });
+}
+
+/// # Safety
+/// As for [`copy_box`].
+pub(super) unsafe fn copy_rows<T: Copy>(target: *mut u8, source: *const u8, rows: Axis, row: Axis) {
+    let (size, count) = (size_of::<T>() as isize, row.length);
+    macro_rules! each_row {
+        (|$target:ident, $source:ident| $body:expr) => {
+            rows.for_each(
+                target,
+                source,
+                #[inline(always)]
+                |$target: *mut T, $source: *const T| $body,
+            )
+        };
+    }
+    // A stride that is known when compiling turns into shuffles.
+    macro_rules! with_stride {
+        ($stride:literal) => {
+            vectorized!(each_row!(|target, source| for index in 0..count {
+                *target.add(index) = *source.offset(index as isize * $stride);
+            }))
+        };
+    }
+    // SAFETY: the caller's promise.
+    unsafe {
+        match (row.to / size, row.from / size) {
+            (1, 1) => each_row!(|target, source| target.copy_from_nonoverlapping(source, count)),
+            (1, 0) => vectorized!(each_row!(|target, source| fill_row(target, *source, count))),
+            (1, -1) => with_stride!(-1),
+            (1, 2) => with_stride!(2),
+            (1, 3) => with_stride!(3),
+            _ => each_row!(|target, source| {
+                row.for_each(target.cast(), source.cast(), |target: *mut T, source| *target = *source)
+            }),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+use std::mem::{MaybeUninit, transmute};
+
+use belay_core::Result;
+
+use crate::Isa;
+
+/// The addresses of up to three runs of elements. Those that a loop does not need may be anything.
+pub(crate) type Operands = [*const u8; 3];
+
+/// A loop over adjacent elements, written for the compiler to vectorise.
+pub(super) trait Loop {
+    type Output;
+    /// The last instruction set that is worth the time it takes to compile.
+    const WIDEST: Isa = Isa::Avx512;
+
+    /// # Safety
+    /// Each operand in use has as many elements as `output`, of the type that the loop expects.
+    unsafe fn run(output: &mut [MaybeUninit<Self::Output>], operands: Operands) -> Result<()>;
+}
+
+/// The output is a reference so that the compiler knows that no operand overlaps it.
+type Typed<T> = unsafe fn(&mut [MaybeUninit<T>], *const u8, *const u8, *const u8) -> Result<()>;
+type Erased = unsafe fn(*mut [u8], *const u8, *const u8, *const u8) -> Result<()>;
+
+/// A [`Loop`] compiled for this CPU, with its types forgotten.
+#[derive(Clone, Copy)]
+pub(crate) struct Kernel(Erased);
+
+macro_rules! compile_as {
+    ($(#[$features:meta])? $name:ident) => {
+        /// # Safety
+        /// As for [`Loop::run`], on a CPU with the features enabled here.
+        $(#[$features])?
+        unsafe fn $name<L: Loop>(
+            output: &mut [MaybeUninit<L::Output>],
+            first: *const u8,
+            second: *const u8,
+            third: *const u8,
+        ) -> Result<()> {
+            // SAFETY: the caller's promise.
+            unsafe { L::run(output, [first, second, third]) }
+        }
+    };
+}
+
+compile_as!(baseline);
+#[cfg(target_arch = "x86_64")]
+compile_as!(
+    #[target_feature(enable = "avx2,fma,f16c")]
+    avx2
+);
+#[cfg(target_arch = "x86_64")]
+compile_as!(
+    #[target_feature(enable = "avx2,fma,f16c,avx512f,avx512bw,avx512dq,avx512vl")]
+    avx512
+);
+
+impl Kernel {
+    #[inline(always)]
+    pub(super) fn of<L: Loop>(isa: Isa) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        {
+            if const { matches!(L::WIDEST, Isa::Avx512) } {
+                if let Isa::Avx512 = isa {
+                    return Self::erasing(avx512::<L>);
+                }
+            }
+            if const { !matches!(L::WIDEST, Isa::Baseline) } {
+                if let Isa::Avx2 | Isa::Avx512 = isa {
+                    return Self::erasing(avx2::<L>);
+                }
+            }
+        }
+        let _ = (isa, L::WIDEST);
+        Self::erasing(baseline::<L>)
+    }
+
+    #[inline(always)]
+    fn erasing<T>(function: Typed<T>) -> Self {
+        // SAFETY: references and pointers to slices of any type are passed alike.
+        Self(unsafe { transmute::<Typed<T>, Erased>(function) })
+    }
+
+    /// # Safety
+    /// `output` and the operands in use are aligned runs of `count` elements of the kernel's types, and no operand
+    /// overlaps `output`.
+    #[inline(always)]
+    pub(crate) unsafe fn run(self, output: *mut u8, [first, second, third]: Operands, count: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { (self.0)(std::ptr::slice_from_raw_parts_mut(output, count), first, second, third) }
+    }
+}
+
+/// Evaluates `$body` with `$type` naming the unsigned integer of `$size` bytes.
+macro_rules! with_word {
+    ($size:expr, $type:ident => $body:expr) => {
+        with_word!($size, $type => $body, 1 u8, 2 u16, 4 u32, _ u64)
+    };
+    ($size:expr, $type:ident => $body:expr, $($bytes:tt $word:ty),+) => {
+        match $size {
+            $($bytes => {
+                type $type = $word;
+                $body
+            })+
+        }
+    };
+}
+pub(super) use with_word;

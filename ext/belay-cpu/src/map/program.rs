@@ -1,0 +1,154 @@
+use belay_core::{DType, Expr, NodeId, Step};
+use smallvec::SmallVec;
+
+use super::apply::{op_kernel, select_kernel};
+use super::cast::{cast_kernel, stopover};
+use super::kernel::Kernel;
+use super::space::{Space, Track};
+use crate::{Isa, View};
+
+/// Names a tile's worth of values. The first are the tracks' of the program's space, in order.
+pub(super) type Register = u32;
+
+#[derive(Clone, Copy)]
+pub(super) struct Instruction {
+    pub kernel: Kernel,
+    /// Never one of the operands.
+    pub result: Register,
+    pub operands: [Register; 3],
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Constant {
+    pub word: u64,
+    pub register: Register,
+    pub dtype: DType,
+}
+
+/// A formula as a list of loops over registers.
+pub(crate) struct Program {
+    pub(super) instructions: SmallVec<[Instruction; 3]>,
+    pub(super) constants: SmallVec<[Constant; 2]>,
+    /// How many tracks it reads.
+    pub(super) sources: usize,
+    pub(super) registers: usize,
+    /// Where the result is. If there are instructions, the last writes it and no other uses it.
+    pub(super) result: Register,
+    /// Bytes in the largest element of any register.
+    pub(super) widest: usize,
+    weight: usize,
+}
+
+/// What is known of a node while compiling.
+#[derive(Clone, Copy, Default)]
+struct Value {
+    register: Register,
+    /// How many operands of nodes yet to be compiled are this one.
+    uses: u32,
+}
+
+impl Program {
+    /// Compiles the formula whose result is `root`, and adds a track to `space`, which has none, for each array read.
+    #[inline]
+    pub(crate) fn compile(expr: &Expr, root: NodeId, inputs: &[View], space: &mut Space) -> Self {
+        let nodes = &expr.nodes()[..=root as usize];
+        let mut values = SmallVec::from_buf_and_len([Value::default(); 16], nodes.len().min(16));
+        values.resize(nodes.len(), Value::default());
+        let values = &mut values[..];
+        let mut program = Self {
+            instructions: SmallVec::new(),
+            constants: SmallVec::new(),
+            sources: 0,
+            registers: 0,
+            result: 0,
+            widest: 1,
+            weight: 0,
+        };
+        values[root as usize].uses = 1;
+        for (at, node) in nodes.iter().enumerate().rev() {
+            if values[at].uses == 0 {
+                continue;
+            }
+            node.operands().iter().for_each(|&operand| values[operand as usize].uses += 1);
+            program.widest = program.widest.max(node.dtype.size());
+            program.weight += if let Step::Apply(op, _) = node.step { op.weight(node.dtype) } else { 1 };
+            match node.step {
+                Step::Input(index) => space.tracks.push(Track::of(&inputs[index as usize])),
+                Step::Position => space.tracks.push(Track::positions(&space.shape)),
+                _ => continue,
+            }
+            values[at].register = program.new_register();
+        }
+        program.sources = program.registers;
+        program.emit(expr, values);
+        program.result = values[root as usize].register;
+        program
+    }
+
+    #[inline(always)]
+    fn new_register(&mut self) -> Register {
+        self.registers += 1;
+        self.registers as Register - 1
+    }
+
+    /// Adds the constants and the instructions, reusing each intermediate's register after its last use.
+    #[inline(always)]
+    fn emit(&mut self, expr: &Expr, values: &mut [Value]) {
+        let (isa, nodes) = (Isa::current(), &expr.nodes()[..values.len()]);
+        let mut free = SmallVec::<[Register; 8]>::new();
+        for (at, node) in nodes.iter().enumerate() {
+            if values[at].uses == 0 {
+                continue;
+            }
+            let mut operands = [0; 3];
+            for (register, &operand) in operands.iter_mut().zip(node.operands()) {
+                *register = values[operand as usize].register;
+            }
+            let mut stopover_register = None;
+            let kernel = match node.step {
+                Step::Input(_) | Step::Position => continue,
+                Step::Constant(word) => {
+                    values[at].register = self.new_register();
+                    self.constants.push(Constant { word, register: values[at].register, dtype: node.dtype });
+                    continue;
+                }
+                Step::Cast(operand) => {
+                    let mut from = expr.dtype_of(operand);
+                    if let Some(between) = stopover(from, node.dtype) {
+                        let result = free.pop().unwrap_or_else(|| self.new_register());
+                        self.instructions.push(Instruction {
+                            kernel: cast_kernel(from, between, isa),
+                            result,
+                            operands,
+                        });
+                        self.widest = self.widest.max(between.size());
+                        (from, operands[0], stopover_register) = (between, result, Some(result));
+                    }
+                    cast_kernel(from, node.dtype, isa)
+                }
+                Step::Apply(op, [first, ..]) => op_kernel(op, expr.dtype_of(first), isa).expect("an op with a body"),
+                Step::Select(_) => select_kernel(node.dtype, isa),
+            };
+            let reused = if at + 1 < nodes.len() { free.pop() } else { None };
+            values[at].register = reused.unwrap_or_else(|| self.new_register());
+            self.instructions.push(Instruction { kernel, result: values[at].register, operands });
+            if let Some(register) = stopover_register {
+                free.push(register);
+            }
+            for &operand in node.operands() {
+                let value = &mut values[operand as usize];
+                value.uses -= 1;
+                if value.uses == 0 && !nodes[operand as usize].operands().is_empty() {
+                    free.push(value.register);
+                }
+            }
+        }
+    }
+
+    /// How many elements to compute in one chunk.
+    pub(crate) fn chunk_size(&self) -> usize {
+        /// A unit of weight takes from 0.1 ns in cache to 2 ns from memory at a bad stride.
+        const CHUNK_WEIGHT: usize = 1 << 19;
+        (CHUNK_WEIGHT / (self.weight + 1)).max(64)
+    }
+}

@@ -1,0 +1,92 @@
+//! Transposes a plane by squares that are one vector wide.
+
+use super::copy::{Axis, copy_rows};
+
+/// Bytes in the vectors that every CPU has. Wider ones gain nothing, since a transposition waits for memory.
+pub(super) const VECTOR: usize = 16;
+
+/// Copies a plane whose source is adjacent along `across` and whose target is adjacent along `along`.
+///
+/// # Safety
+/// Both planes are aligned and allocated, and they do not overlap.
+pub(super) unsafe fn transpose<T: Copy>(target: *mut u8, source: *const u8, across: Axis, along: Axis) {
+    let side = VECTOR / size_of::<T>();
+    let (height, width) = (across.length / side * side, along.length / side * side);
+    let at = |row: usize, column: usize| {
+        let (row, column) = (row as isize, column as isize);
+        (
+            target.wrapping_offset(row * across.to + column * along.to),
+            source.wrapping_offset(row * across.from + column * along.from),
+        )
+    };
+    // SAFETY: the squares and the two margins lie within the planes.
+    unsafe {
+        for column in (0..width).step_by(side) {
+            for row in (0..height).step_by(side) {
+                let (target, source) = at(row, column);
+                transpose_square::<T>(target, across.to, source, along.from);
+            }
+        }
+        if width < along.length {
+            let (target, source) = at(0, width);
+            copy_rows::<T>(target, source, Axis { length: along.length - width, ..along }, across);
+        }
+        if height < across.length {
+            let (target, source) = at(height, 0);
+            let (rows, row) = (Axis { length: across.length - height, ..across }, Axis { length: width, ..along });
+            copy_rows::<T>(target, source, rows, row);
+        }
+    }
+}
+
+/// # Safety
+/// Both squares, whose rows are `to` and `from` bytes apart, are allocated.
+#[inline(always)]
+unsafe fn transpose_square<T>(target: *mut u8, to: isize, source: *const u8, from: isize) {
+    let side = VECTOR / size_of::<T>();
+    let mut rows = [[0; VECTOR]; VECTOR];
+    for (index, row) in rows[..side].iter_mut().enumerate() {
+        // SAFETY: the caller's promise.
+        *row = unsafe { *source.offset(index as isize * from).cast() };
+    }
+    // Each perfect shuffle rotates the bits of an element's row and column by one.
+    for _ in 0..side.ilog2() {
+        let before = rows;
+        for index in 0..side / 2 {
+            [rows[2 * index], rows[2 * index + 1]] = interleave::<T>(before[index], before[index + side / 2]);
+        }
+    }
+    for (index, row) in rows[..side].iter().enumerate() {
+        // SAFETY: the caller's promise.
+        unsafe { *target.offset(index as isize * to).cast() = *row };
+    }
+}
+
+type Vector = [u8; VECTOR];
+
+/// Takes elements from each vector in turn.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn interleave<T>(first: Vector, second: Vector) -> [Vector; 2] {
+    use std::arch::x86_64::*;
+    use std::mem::transmute;
+    // SAFETY: every x86-64 has SSE2, and any bits are a vector.
+    unsafe {
+        let [a, b] = transmute::<[Vector; 2], [__m128i; 2]>([first, second]);
+        transmute::<[__m128i; 2], [Vector; 2]>(match size_of::<T>() {
+            1 => [_mm_unpacklo_epi8(a, b), _mm_unpackhi_epi8(a, b)],
+            2 => [_mm_unpacklo_epi16(a, b), _mm_unpackhi_epi16(a, b)],
+            4 => [_mm_unpacklo_epi32(a, b), _mm_unpackhi_epi32(a, b)],
+            _ => [_mm_unpacklo_epi64(a, b), _mm_unpackhi_epi64(a, b)],
+        })
+    }
+}
+
+/// Takes elements from each vector in turn.
+#[cfg(not(target_arch = "x86_64"))]
+#[inline(always)]
+fn interleave<T>(first: Vector, second: Vector) -> [Vector; 2] {
+    let size = size_of::<T>();
+    let byte = |at: usize| [first, second][at / size % 2][at / size / 2 * size + at % size];
+    [std::array::from_fn(byte), std::array::from_fn(|at| byte(VECTOR + at))]
+}
