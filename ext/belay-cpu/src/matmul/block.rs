@@ -5,8 +5,8 @@ use super::matrix::{Matrix, Product, advanced, pieces};
 use super::plan::{Method, PACKED_ROWS};
 use super::scratch::{Owner, Scratch};
 
-/// Batch items this small are taken several at a time, as many as this many bytes hold.
-const GROUP_BYTES: usize = 16 << 10;
+/// What can be counted on to stay in the first cache while other data passes through.
+const FIRST_CACHE_BYTES: usize = 24 << 10;
 
 pub struct Blocks<'a> {
     pub kernels: &'a Kernels,
@@ -22,7 +22,7 @@ impl Blocks<'_> {
         let method = self.method;
         let in_place = method.packed_a_bytes == 0 && (method.packed_b_bytes == 0 || run.steps[1] == 0);
         let item_bytes = (run.k * (run.m + run.n) + run.m * run.n) * self.kernels.element_bytes;
-        let group = if in_place && run.count > 1 { (GROUP_BYTES / item_bytes).max(1) } else { 1 };
+        let group = if in_place && run.count > 1 { (FIRST_CACHE_BYTES / item_bytes).max(1) } else { 1 };
         for items in pieces(run.count, group) {
             // Even an empty `k` takes one stretch, which writes the zeros.
             for depth in pieces(run.k.max(1), method.stretch) {
@@ -112,7 +112,7 @@ impl Blocks<'_> {
                     run(&Product { n: columns.len(), ..block.rows(rows.clone()).moved(panel, across) });
                 }
             }
-        } else if block.n > width {
+        } else if block.n > width && !self.is_small(block) {
             let (panels, rest) = (block.n / width, block.n % width);
             for strip in pieces(block.m, height).map(|rows| block.rows(rows)) {
                 run(&Product { n: width, count: panels, steps: across, ..strip });
@@ -122,12 +122,21 @@ impl Blocks<'_> {
             }
         } else {
             let (strips, rest) = (block.m / height, block.m % height);
-            if strips > 0 {
-                run(&Product { m: height, count: strips, steps: down, ..*block });
-            }
-            if rest > 0 {
-                run(&Product { m: rest, ..block.moved(strips, down) });
+            for (panel, columns) in pieces(block.n, width).enumerate() {
+                let panel = Product { n: columns.len(), ..block.moved(panel, across) };
+                if strips > 0 {
+                    run(&Product { m: height, count: strips, steps: down, ..panel });
+                }
+                if rest > 0 {
+                    run(&Product { m: rest, ..panel.moved(strips, down) });
+                }
             }
         }
+    }
+
+    /// Whether a panel of `b` can stay in the first cache, and there are few enough to pass over `a` and `c` for each.
+    fn is_small(&self, block: &Product) -> bool {
+        let (width, bytes) = (self.method.family.columns, self.kernels.element_bytes);
+        block.k * width * bytes <= FIRST_CACHE_BYTES && block.n <= 4 * width && block.m <= 128
     }
 }

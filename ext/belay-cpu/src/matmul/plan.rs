@@ -17,6 +17,8 @@ const UNDIVIDED_CYCLES: f64 = 80e3;
 const MAX_PARTIAL_BYTES: usize = 2 << 20;
 /// An operand that spans no more than this is in the nearest caches whatever its steps.
 const COMPACT_BYTES: usize = 48 << 10;
+/// Prefetchers start afresh at each page, so longer runs of memory gain nothing.
+const PAGE: usize = 4096;
 /// The rows of `a` that are packed at a time: a multiple of every kernel's rows and lanes.
 pub const PACKED_ROWS: usize = 48;
 
@@ -83,20 +85,27 @@ impl Plan {
         };
         let fitting = |cycles: f64| (target / cycles) as usize;
 
-        let row_unit = if method.packed_a_bytes > 0 && m > 4 * PACKED_ROWS { PACKED_ROWS } else { method.family.rows };
         let row_limit = fitting(cycles.of_row(method.stretch, columns.length));
+        let row_unit =
+            if method.packed_a_bytes > 0 && row_limit >= PACKED_ROWS { PACKED_ROWS } else { method.family.rows };
         let rows = Cut::new(m, if has_few_rows(m, kernels) { m } else { row_limit }, row_unit);
-        let stretches = fitting(cycles.of(m, method.stretch, columns.length));
-        let depth = Cut::new(k, stretches.saturating_mul(method.stretch), method.stretch);
+        let (stretch, stretch_cycles) = (method.stretch, cycles.of(m, method.stretch, columns.length));
+        let depth = Cut::new(k, fitting(stretch_cycles).saturating_mul(stretch), stretch);
         let items = Cut::new(problem.items, fitting(cycles.of(rows.length, depth.length, columns.length)), 1);
         let mut plan = Self { method, items, rows, columns, depth, slices: 1 };
-
-        if depth.count > 1 {
-            let spare_bytes = MAX_PARTIAL_BYTES.min((total / 16.0) as usize);
-            let affordable = 1 + spare_bytes / (problem.output_size() * kernels.element_bytes).max(1);
-            let useful = (4 * CHUNKS_WANTED).div_ceil(plan.chunks_per_slice());
-            plan.slices = Cut::new(depth.count, affordable.min(useful), 1).length;
+        if depth.count == 1 {
+            return plan;
         }
+
+        let spare_bytes = MAX_PARTIAL_BYTES.min((total / 16.0) as usize);
+        let affordable = 1 + spare_bytes / (problem.output_size() * kernels.element_bytes).max(1);
+        let slices = affordable.min((4 * CHUNKS_WANTED).div_ceil(plan.chunks_per_slice()));
+        if slices < depth.count && rows.count == 1 {
+            // Fewer rounds are worth longer chunks.
+            let longest = (CHUNK_CYCLES.end / stretch_cycles) as usize * stretch;
+            plan.depth = Cut::new(k, longest.min(k.div_ceil(slices).next_multiple_of(stretch)), stretch);
+        }
+        plan.slices = Cut::new(plan.depth.count, slices, 1).length;
         plan
     }
 
@@ -138,7 +147,11 @@ fn choose_method(product: &Product, kernels: &'static Kernels) -> (Method, Cut) 
 
     let (pack_a, pack_b, longest);
     if dots {
-        (pack_a, pack_b, longest) = (!adjacent(a.column_step), !adjacent(b.row_step), 2048);
+        (pack_a, pack_b, longest) = (
+            !adjacent(a.column_step),
+            !adjacent(b.row_step),
+            if n == 1 && adjacent(a.column_step) { 8192 } else { 2048 },
+        );
     } else {
         let far = |step: isize, line: usize| step.unsigned_abs() > line && spread(step);
         let needs_padding = !kernels.has_masks && n % lanes != 0;
@@ -147,6 +160,9 @@ fn choose_method(product: &Product, kernels: &'static Kernels) -> (Method, Cut) 
         pack_b = !adjacent(b.column_step) || needs_padding || (b_is_far && !few_rows);
         // With few rows, `b` streams from memory, and the prefetcher can follow only so many of its rows at once.
         let streams = few_rows && b_is_far && b.row_step.abs() > b.column_step.abs();
+        if streams && k >= 256 {
+            block = block.min(16 * PAGE / bytes);
+        }
         longest = if streams { 16 } else { (block / n.max(1)).clamp(kernels.stretch, 1024) };
     }
     let stretch = Cut::new(k, longest, lanes).length;

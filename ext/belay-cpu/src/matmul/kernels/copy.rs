@@ -1,5 +1,4 @@
 //! Moving elements: into packed form, and from one slice's sums to another's.
-#![allow(clippy::needless_range_loop, reason = "plain loops of constant length unroll, which keeps rows in registers")]
 
 use super::vector::{MAX_LANES, Vector, prefetch};
 use crate::matmul::matrix::{Matrix, pieces};

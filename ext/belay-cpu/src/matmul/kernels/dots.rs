@@ -1,7 +1,6 @@
 //! The kernel for narrow products: vectors run along `k`, and their lanes are added at the end.
-#![allow(clippy::needless_range_loop, reason = "plain loops of constant length unroll, which keeps sums in registers")]
 
-use super::vector::Vector;
+use super::vector::{Sums, Vector, add_ways};
 use crate::matmul::matrix::Product;
 
 /// # Safety
@@ -25,12 +24,7 @@ pub unsafe fn multiply<V: Vector, const ROWS: usize, const COLUMNS: usize>(produ
                     }
                     done += 4;
                 }
-                for row in 0..ROWS {
-                    for column in 0..COLUMNS {
-                        let low = ways[0][row][column].add(ways[1][row][column]);
-                        sums[row][column] = low.add(ways[2][row][column].add(ways[3][row][column]));
-                    }
-                }
+                sums = add_ways(&ways);
             }
             for vector in done..vectors {
                 add_products(&mut sums, &dots, vector, None);
@@ -52,7 +46,7 @@ pub unsafe fn multiply<V: Vector, const ROWS: usize, const COLUMNS: usize>(produ
 /// As for [`multiply`], and the lanes of that `vector` along `k`, or those in `mask`, exist.
 #[inline(always)]
 unsafe fn add_products<V: Vector, const ROWS: usize, const COLUMNS: usize>(
-    sums: &mut [[V; COLUMNS]; ROWS],
+    sums: &mut Sums<V, ROWS, COLUMNS>,
     product: &Product,
     vector: usize,
     mask: Option<V::Mask>,

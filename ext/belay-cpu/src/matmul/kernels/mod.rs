@@ -1,4 +1,5 @@
 //! The innermost loops, written once over [`Vector`] and gathered into a table for each dtype and instruction set.
+#![allow(clippy::needless_range_loop, reason = "plain loops of constant length unroll, which keeps data in registers")]
 
 mod copy;
 mod dots;
@@ -15,6 +16,10 @@ use crate::Isa;
 use portable::Lanes;
 use vector::Vector;
 
+/// The most rows in any kernel, and the most registers in a row.
+const MAX_ROWS: usize = 6;
+const MAX_WIDTH: usize = 4;
+
 type Kernel = unsafe fn(&Product);
 
 /// Kernels for every size of `c` up to `rows × columns`, which they keep in registers.
@@ -24,7 +29,7 @@ pub struct Family {
     /// The base-2 logarithm of the columns in one register.
     shift: u32,
     /// By rows, then by registers in a row, both from 1. Last in each row is the kernel for exactly `columns`.
-    table: [[Kernel; 5]; 6],
+    table: [[Kernel; MAX_WIDTH + 1]; MAX_ROWS],
 }
 
 impl Family {
@@ -32,7 +37,7 @@ impl Family {
     /// `tile` is valid, not empty but for `k`, at most `rows × columns`, and laid out as these kernels need.
     #[inline(always)]
     pub unsafe fn run(&self, tile: &Product) {
-        let width = if tile.n == self.columns { 4 } else { (tile.n - 1) >> self.shift };
+        let width = if tile.n == self.columns { MAX_WIDTH } else { (tile.n - 1) >> self.shift };
         // SAFETY: the caller's promise; `Kernels::of` hands out only what the CPU can run.
         unsafe { self.table[tile.m - 1][width](tile) }
     }
@@ -56,28 +61,29 @@ pub struct Kernels {
     pub add: unsafe fn(*mut u8, *mut u8, usize),
 }
 
-/// Builds the [`Kernels`] for a vector type. Sizes beyond the largest share its kernel, so they cost no build time.
+/// Builds the [`Kernels`] for a vector type. Tiles are rows by vectors, dots rows by columns, a block rows by bytes.
 macro_rules! kernels {
     (
-        $(#[$features:meta])? $V:ty, tiles: $rows:literal x $width:literal, dots: $dot_rows:literal x $dot_columns:literal,
-        cycles: $cycles:literal, block: $stretch:literal x $block_row_bytes:literal
+        $V:ty $(where $features:literal)?, tiles: $rows:literal x $width:literal,
+        dots: $dot_rows:literal x $dot_columns:literal, cycles: $cycles:literal,
+        block: $stretch:literal x $block_row_bytes:literal
     ) => {{
-        $(#[$features])?
+        $(#[target_feature(enable = $features)])?
         unsafe fn tile<const ROWS: usize, const WIDTH: usize, const RAGGED: bool>(product: &Product) {
             // SAFETY: the promise of `Family::run`.
             unsafe { tile::multiply::<$V, ROWS, WIDTH, RAGGED>(product) }
         }
-        $(#[$features])?
+        $(#[target_feature(enable = $features)])?
         unsafe fn dots<const ROWS: usize, const COLUMNS: usize, const UNUSED: bool>(product: &Product) {
             // SAFETY: the promise of `Family::run`.
             unsafe { dots::multiply::<$V, ROWS, COLUMNS>(product) }
         }
-        $(#[$features])?
+        $(#[target_feature(enable = $features)])?
         unsafe fn copy(from: &Matrix, to: &Matrix, rows: usize, columns: usize) {
             // SAFETY: the caller's promise, which is the same.
             unsafe { copy::copy::<$V>(from, to, rows, columns) }
         }
-        $(#[$features])?
+        $(#[target_feature(enable = $features)])?
         unsafe fn add(sums: *mut u8, terms: *mut u8, count: usize) {
             // SAFETY: the caller's promise, which is the same.
             unsafe { copy::add::<$V>(sums, terms, count) }
@@ -99,6 +105,7 @@ macro_rules! kernels {
     }};
 }
 
+/// Sizes beyond the largest share its kernel, so they cost no build time.
 macro_rules! family {
     ($kernel:ident, $rows:literal, $width:literal, $lanes:expr, $always_ragged:expr, [$($row:literal)*]) => {
         Family {
@@ -126,28 +133,8 @@ impl Kernels {
     pub fn of(dtype: DType, isa: Isa) -> Option<&'static Self> {
         use DType::{BF16, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64};
         #[cfg(target_arch = "x86_64")]
-        match (dtype, isa) {
-            (F32, Isa::Avx512) => {
-                return Some(kernels! {
-                    #[target_feature(enable = "avx512f")] x86::F32x16, tiles: 6 x 4, dots: 4 x 4, cycles: 0.5, block: 512 x 1024
-                });
-            }
-            (F64, Isa::Avx512) => {
-                return Some(kernels! {
-                    #[target_feature(enable = "avx512f")] x86::F64x8, tiles: 6 x 4, dots: 4 x 4, cycles: 0.5, block: 256 x 2048
-                });
-            }
-            (F32, Isa::Avx2) => {
-                return Some(kernels! {
-                    #[target_feature(enable = "avx2,fma")] x86::F32x8, tiles: 6 x 2, dots: 4 x 2, cycles: 0.5, block: 256 x 1024
-                });
-            }
-            (F64, Isa::Avx2) => {
-                return Some(kernels! {
-                    #[target_feature(enable = "avx2,fma")] x86::F64x4, tiles: 6 x 2, dots: 4 x 2, cycles: 0.5, block: 256 x 1024
-                });
-            }
-            _ => {}
+        if let Some(kernels) = Self::of_wide_floats(dtype, isa) {
+            return Some(kernels);
         }
         Some(match dtype {
             F32 => kernels!(Lanes<f32, 4>, tiles: 4 x 2, dots: 2 x 1, cycles: 1.0, block: 256 x 1024),
@@ -158,6 +145,26 @@ impl Kernels {
             I32 | U32 => kernels!(Lanes<u32, 4>, tiles: 2 x 4, dots: 1 x 1, cycles: 3.0, block: 256 x 1024),
             I64 | U64 => kernels!(Lanes<u64, 1>, tiles: 2 x 4, dots: 1 x 1, cycles: 1.5, block: 256 x 1024),
             F16 | BF16 => return None,
+        })
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    fn of_wide_floats(dtype: DType, isa: Isa) -> Option<&'static Self> {
+        use x86::{F32x8, F32x16, F64x4, F64x8};
+        Some(match (dtype, isa) {
+            (DType::F32, Isa::Avx512) => {
+                kernels!(F32x16 where "avx512f", tiles: 6 x 4, dots: 4 x 4, cycles: 0.5, block: 512 x 1024)
+            }
+            (DType::F64, Isa::Avx512) => {
+                kernels!(F64x8 where "avx512f", tiles: 6 x 4, dots: 4 x 4, cycles: 0.5, block: 256 x 2048)
+            }
+            (DType::F32, Isa::Avx2) => {
+                kernels!(F32x8 where "avx2,fma", tiles: 6 x 2, dots: 4 x 2, cycles: 0.5, block: 256 x 1024)
+            }
+            (DType::F64, Isa::Avx2) => {
+                kernels!(F64x4 where "avx2,fma", tiles: 6 x 2, dots: 4 x 2, cycles: 0.5, block: 256 x 1024)
+            }
+            _ => return None,
         })
     }
 }

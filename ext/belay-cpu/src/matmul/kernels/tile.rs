@@ -1,8 +1,8 @@
 //! The main kernel: each element of `a` is spread across a vector and multiplies a row of `b`.
-#![allow(clippy::needless_range_loop, reason = "plain loops of constant length unroll, which keeps sums in registers")]
 
-use super::vector::{Vector, prefetch};
-use crate::matmul::matrix::{Product, advanced};
+use super::MAX_ROWS;
+use super::vector::{STREAM_AHEAD, Sums, Vector, add_ways, prefetch};
+use crate::matmul::matrix::{Matrix, Product};
 use crate::matmul::scratch::CACHE_LINE;
 
 /// Computes `ROWS` rows of `WIDTH` vectors, the last of which may be partial if `RAGGED`.
@@ -17,7 +17,7 @@ pub unsafe fn multiply<V: Vector, const ROWS: usize, const WIDTH: usize, const R
         let mask = V::mask(product.n - (WIDTH - 1) * V::LANES);
         for time in 0..product.count {
             let Product { a, b, c, k, accumulate, .. } = product.moved(time, product.steps);
-            if k >= 64 {
+            if k >= 128 {
                 for row in 0..ROWS {
                     for line in 0..(WIDTH * V::BYTES).div_ceil(CACHE_LINE) {
                         prefetch(c.at(row, 0).wrapping_add(line * CACHE_LINE));
@@ -25,38 +25,36 @@ pub unsafe fn multiply<V: Vector, const ROWS: usize, const WIDTH: usize, const R
                 }
             }
             let mut sums = [[V::zero(); WIDTH]; ROWS];
-            let (mut a_column, mut b_row) = (a.start, b.start);
-            let ahead = (ROWS + time % ROWS) as isize * a.row_step;
-            macro_rules! step {
-                () => {
-                    let mut factors = [V::zero(); WIDTH];
-                    for at in 0..WIDTH {
-                        let (from, masked) = (b_row.add(at * V::BYTES), RAGGED && V::HAS_MASKS && at == WIDTH - 1);
-                        factors[at] = if masked { V::load_part(from, mask) } else { V::load(from) };
-                    }
-                    for row in 0..ROWS {
-                        let element = V::splat(advanced(a_column, row, a.row_step));
-                        for at in 0..WIDTH {
-                            sums[row][at] = sums[row][at].add_product(element, factors[at]);
-                        }
-                    }
-                    a_column = a_column.wrapping_offset(a.column_step);
-                    b_row = b_row.wrapping_offset(b.row_step);
-                };
-            }
+            let mut cursor = Cursor::<V> { a, b, mask: (RAGGED && V::HAS_MASKS).then_some(mask) };
             let mut left = k;
-            if !RAGGED {
+            if ROWS * WIDTH <= 2 && k >= 16 {
+                // With so few sums, each addition would wait for the one before.
+                let mut ways = [sums; 4];
                 while left >= 4 {
-                    prefetch(a_column.wrapping_offset(ahead));
-                    step!();
-                    step!();
-                    step!();
-                    step!();
+                    prefetch(cursor.b.start.wrapping_add(STREAM_AHEAD));
+                    for way in 0..4 {
+                        cursor.step(&mut ways[way]);
+                    }
+                    left -= 4;
+                }
+                sums = add_ways(&ways);
+            } else if !RAGGED && ROWS == MAX_ROWS {
+                // Over several panels, this fetches the rows of the next strip.
+                let next_row = ROWS + time % ROWS;
+                while left >= 4 {
+                    prefetch(cursor.a.at(next_row, 0));
+                    for _ in 0..4 {
+                        cursor.step(&mut sums);
+                    }
                     left -= 4;
                 }
             }
             for _ in 0..left {
-                step!();
+                // A narrow `b` is read where it lies, and faster than the CPU would fetch it unasked.
+                if WIDTH <= 2 && RAGGED {
+                    prefetch(cursor.b.start.wrapping_add(STREAM_AHEAD));
+                }
+                cursor.step(&mut sums);
             }
             for row in 0..ROWS {
                 for at in 0..WIDTH {
@@ -69,5 +67,38 @@ pub unsafe fn multiply<V: Vector, const ROWS: usize, const WIDTH: usize, const R
                 }
             }
         }
+    }
+}
+
+/// A position along `k`.
+struct Cursor<V: Vector> {
+    a: Matrix,
+    b: Matrix,
+    /// For the last vector in a row of `b`.
+    mask: Option<V::Mask>,
+}
+
+impl<V: Vector> Cursor<V> {
+    /// Adds the product of a column of `a` and a row of `b`, and moves past them.
+    ///
+    /// # Safety
+    /// As for [`multiply`], and the position is within `k`.
+    #[inline(always)]
+    unsafe fn step<const ROWS: usize, const WIDTH: usize>(&mut self, sums: &mut Sums<V, ROWS, WIDTH>) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let mut factors = [V::zero(); WIDTH];
+            for at in 0..WIDTH {
+                factors[at] =
+                    V::load_some(self.b.start.add(at * V::BYTES), if at == WIDTH - 1 { self.mask } else { None });
+            }
+            for row in 0..ROWS {
+                let element = V::splat(self.a.at(row, 0));
+                for at in 0..WIDTH {
+                    sums[row][at] = sums[row][at].add_product(element, factors[at]);
+                }
+            }
+        }
+        (self.a, self.b) = (self.a.from(0, 1), self.b.from(1, 0));
     }
 }

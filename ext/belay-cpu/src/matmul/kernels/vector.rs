@@ -81,6 +81,30 @@ pub trait Vector: Copy {
 
 pub const MAX_LANES: usize = 16;
 
+/// The registers in which a kernel keeps its part of `c`.
+pub type Sums<V, const ROWS: usize, const WIDTH: usize> = [[V; WIDTH]; ROWS];
+
+/// Adds up sums that were gathered side by side.
+///
+/// # Safety
+/// The CPU has `V`'s instruction set.
+#[inline(always)]
+pub unsafe fn add_ways<V: Vector, const ROWS: usize, const WIDTH: usize>(
+    ways: &[Sums<V, ROWS, WIDTH>; 4],
+) -> Sums<V, ROWS, WIDTH> {
+    let [mut sums, second, third, fourth] = *ways;
+    for row in 0..ROWS {
+        for at in 0..WIDTH {
+            // SAFETY: the caller's promise.
+            sums[row][at] = unsafe { sums[row][at].add(second[row][at]).add(third[row][at].add(fourth[row][at])) };
+        }
+    }
+    sums
+}
+
+/// How many bytes ahead to fetch an operand that is read straight through.
+pub const STREAM_AHEAD: usize = 2048;
+
 /// Asks for the cache line at `address`, which need not be valid.
 #[inline(always)]
 pub fn prefetch(address: *mut u8) {
