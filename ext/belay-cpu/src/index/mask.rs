@@ -75,11 +75,9 @@ impl Mask {
             for start in (0..flags.length).step_by(GROUP) {
                 let end = flags.length.min(start + GROUP);
                 let at = |step| self.view.base.wrapping_add(flags.offset(step));
+                let is_one_word = flags.stride == 1 && end - start == GROUP;
                 // SAFETY: the group's flags are adjacent elements of the mask.
-                if flags.stride == 1
-                    && end - start == GROUP
-                    && unsafe { at(start).cast::<u128>().read_unaligned() } == 0
-                {
+                if is_one_word && unsafe { at(start).cast::<u128>().read_unaligned() } == 0 {
                     continue;
                 }
                 for step in start..end {

@@ -1,6 +1,6 @@
 //! Reads lanes as keys and writes their results.
 
-use belay_core::{Element, Layout, with_element};
+use belay_core::{Element, with_element};
 
 use super::keys::{NAN, key_of};
 use crate::View;
@@ -10,8 +10,7 @@ use crate::isa::vectorized;
 /// Built only under the promise of `QuantileJob::new`.
 pub struct Lanes {
     source: View,
-    starts: Layout,
-    lane: Runs,
+    elements: Runs,
     output: View,
     skip_nan: bool,
     pub quantiles: Vec<f64>,
@@ -21,26 +20,21 @@ pub struct Lanes {
 
 impl Lanes {
     pub fn new(source: View, lane_axes: usize, quantiles: Vec<f64>, skip_nan: bool, output: View) -> Self {
-        let leading = source.layout.ndim() - lane_axes;
-        let lane = Runs::of_axes(&source.layout, leading..source.layout.ndim(), 0);
-        let mut starts = source.layout.clone();
-        starts.shape.truncate(leading);
-        starts.strides.truncate(leading);
-        let (count, length) = (starts.size(), lane.size());
-        Self { source, starts: starts.collapsed(), lane, output, skip_nan, quantiles, count, length }
+        let (leading, lane) = source.layout.shape.split_at(source.layout.ndim() - lane_axes);
+        let (count, length) = (leading.iter().product(), lane.iter().product());
+        Self { elements: Runs::new(&source.layout), source, output, skip_nan, quantiles, count, length }
     }
 
-    /// Fills `keys` from position `first` of a lane on, and returns how many of them are not NaN.
-    pub fn load(&self, lane: usize, first: usize, keys: &mut [u64]) -> usize {
-        assert!(lane < self.count && first + keys.len() <= self.length);
-        let base = self.source.at(self.starts.offset_of(lane));
+    /// Fills `keys` from position `first` of the lanes laid end to end, and returns how many of them are not NaN.
+    pub fn load(&self, first: usize, keys: &mut [u64]) -> usize {
+        assert!(first + keys.len() <= self.count * self.length);
         with_element!(self.source.dtype, T => vectorized!({
             let mut numbers = 0;
-            for (done, run) in self.lane.within(first..first + keys.len()) {
+            for (done, run) in self.elements.within(first..first + keys.len()) {
                 let keys = keys[done..done + run.length].as_mut_ptr();
                 // SAFETY: the run is part of the source, and `step` is below its length.
                 unsafe {
-                    run.read(base, |step, value: T| {
+                    run.read(self.source.base, |step, value: T| {
                         let key = key_of(value.cast());
                         *keys.add(step) = key;
                         numbers += (key != NAN) as usize;

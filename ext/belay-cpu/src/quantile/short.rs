@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::SORTABLE;
-use super::keys::{FEW_RANKS, Place, select, with_scratch};
+use super::keys::{FEW_RANKS, NAN, Place, select, with_scratch};
 use super::lanes::Lanes;
 use crate::index::runs::piece;
 
@@ -11,8 +11,8 @@ use crate::index::runs::piece;
 const CHUNK: usize = 1 << 14;
 /// A lane's fixed cost, in keys.
 const LANE_COST: usize = 4;
-/// Up to this length, sorting is quicker than working out which ranks are needed.
-const TINY: usize = 20;
+/// Up to this length, a sort with no branch to mispredict is quickest.
+const TINY: usize = 16;
 
 #[derive(Clone, Copy)]
 pub struct ShortLanes {
@@ -36,9 +36,12 @@ impl ShortLanes {
     pub fn run_chunk(self, lanes: &Lanes, chunk: usize) {
         let group = piece(chunk % self.quantile_groups, SORTABLE, lanes.quantiles.len());
         let quantiles = &lanes.quantiles[group.clone()];
-        with_scratch(lanes.length, |keys| {
-            for lane in piece(chunk / self.quantile_groups, self.lanes_per_chunk, lanes.count) {
-                let numbers = lanes.load(lane, 0, keys);
+        let own = piece(chunk / self.quantile_groups, self.lanes_per_chunk, lanes.count);
+        with_scratch(own.len() * lanes.length, |all| {
+            let has_nan = lanes.load(own.start * lanes.length, all) < all.len();
+            for (step, lane) in own.enumerate() {
+                let keys = &mut all[step * lanes.length..][..lanes.length];
+                let numbers = if has_nan { keys.iter().filter(|&&key| key != NAN).count() } else { keys.len() };
                 let defined = lanes.is_defined(numbers);
                 if defined {
                     arrange(keys, numbers, quantiles);
@@ -56,7 +59,10 @@ impl ShortLanes {
 
 /// Puts the keys that the quantiles need at their ranks. NaNs rank last, so they need no removing.
 fn arrange(keys: &mut [u64], numbers: usize, quantiles: &[f64]) {
-    if keys.len() <= TINY || 2 * quantiles.len() > FEW_RANKS {
+    if keys.len() <= TINY {
+        return sort_tiny(keys);
+    }
+    if 2 * quantiles.len() > FEW_RANKS {
         return keys.sort_unstable();
     }
     let mut ranks: SmallVec<[usize; FEW_RANKS]> =
@@ -64,4 +70,18 @@ fn arrange(keys: &mut [u64], numbers: usize, quantiles: &[f64]) {
     ranks.sort_unstable();
     ranks.dedup();
     select(keys, 0, &ranks);
+}
+
+/// An insertion sort that always walks to the front.
+fn sort_tiny(keys: &mut [u64]) {
+    for next in 1..keys.len() {
+        let key = keys[next];
+        let mut above = u64::MAX;
+        for place in (1..=next).rev() {
+            let below = keys[place - 1];
+            keys[place] = below.max(key.min(above));
+            above = below;
+        }
+        keys[0] = key.min(above);
+    }
 }

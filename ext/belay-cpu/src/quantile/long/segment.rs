@@ -111,7 +111,7 @@ impl Segment {
                 let mut batch = [0; BATCH];
                 for first in range.clone().step_by(BATCH) {
                     let keys = &mut batch[..BATCH.min(range.end - first)];
-                    lanes.load(*lane, first, keys);
+                    lanes.load(lane * lanes.length + first, keys);
                     visit(keys);
                 }
             }
