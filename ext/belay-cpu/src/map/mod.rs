@@ -6,7 +6,7 @@
 mod apply;
 mod cast;
 mod copy;
-mod grid;
+pub(crate) mod grid;
 mod job;
 mod kernel;
 mod machine;
@@ -21,3 +21,6 @@ mod transpose;
 
 pub use apply::{Operand, apply_contiguous};
 pub use job::MapJob;
+
+pub(crate) use {apply::canonical, cast::cast_kernel, kernel::Kernel, program::Program};
+pub(crate) use {scratch::LINE, scratch::Scratch, space::Space, space::Track};

@@ -1,0 +1,284 @@
+use std::ops::Range;
+
+use belay_core::{DType, Element, Expr, Job, Reduction, Result, Shape, Step, with_element};
+
+use super::folds::Settings;
+use super::lanes::{Accumulators, Cursor, Folder};
+use super::order::{Cell, Order, arrange, flatten};
+use crate::map::{Kernel, LINE, MapJob, Program, Scratch, Space, Track, cast_kernel, grid};
+use crate::memory::Block;
+use crate::{Isa, View};
+
+/// The most memory for accumulators that outlive a chunk. It also bounds the merging between two phases.
+const SLOTS_BYTES: usize = 2 << 20;
+const MOST_SLOTS: usize = 2048;
+/// How much of a transposed cell is put in order at a time. It should fit into the second-level cache.
+const STAGE_BYTES: usize = 256 << 10;
+/// How many times longer than usual a chunk may be, so that a cell need not be split.
+const CHUNK_SLACK: usize = 4;
+
+thread_local! {
+    static ACCUMULATORS: Scratch = const { Scratch::new() };
+    static STAGE: Scratch = const { Scratch::new() };
+}
+
+/// Folds a formula's values over some axes.
+pub struct ReduceJob(Work);
+
+#[allow(clippy::large_enum_variant)]
+enum Work {
+    /// There are no values, so each output is the same.
+    Fill(MapJob),
+    Fold(Folding),
+}
+
+impl ReduceJob {
+    /// `inputs` have the shape `shape`, and `output` is contiguous and holds the axes that are not `reduced`.
+    ///
+    /// The formula is no 16-bit float and, for a sum or a product, no integer of under 64 bits. `output` has its dtype,
+    /// or int64 for a position, or a 16-bit float in place of float32. A float sum is divided by `divisor` before it
+    /// is rounded. Only sums, products and bools may have an empty fold.
+    ///
+    /// # Safety
+    /// The promise of [`View`] holds, and the shapes and dtypes are as above.
+    pub unsafe fn new(
+        reduction: Reduction,
+        expr: &Expr,
+        inputs: &[View],
+        shape: &[usize],
+        reduced: &[bool],
+        divisor: Option<f64>,
+        output: View,
+    ) -> Self {
+        let divisor = divisor.unwrap_or(1.0);
+        if !shape.contains(&0) {
+            return Self(Work::Fold(Folding::new(reduction, expr, inputs, shape, reduced, divisor, output)));
+        }
+        let value = if matches!(reduction, Reduction::Prod | Reduction::Min) { 1.0 } else { 0.0 / divisor };
+        let mut fill = Expr::default();
+        fill.constant(
+            with_element!(output.dtype, T => T::from_f64(crate::map::canonical(value)).to_word()),
+            output.dtype,
+        );
+        // SAFETY: the caller's promise.
+        Self(Work::Fill(unsafe { MapJob::new(&fill, &[], output) }))
+    }
+}
+
+impl Job for ReduceJob {
+    fn next_phase(&mut self) -> Result<usize> {
+        match &mut self.0 {
+            Work::Fill(job) => job.next_phase(),
+            Work::Fold(job) => job.next_phase(),
+        }
+    }
+
+    fn run_chunk(&self, chunk: usize) -> Result<()> {
+        match &self.0 {
+            Work::Fill(job) => job.run_chunk(chunk),
+            Work::Fold(job) => job.run_chunk(chunk),
+        }
+    }
+}
+
+/// Folds the cells a wave at a time. A wave takes several phases if a cell is too much work for one chunk.
+struct Folding {
+    program: Program,
+    space: Space,
+    order: Order,
+    folder: Folder,
+    settings: Settings,
+    /// Bytes in one of the formula's values.
+    value_size: usize,
+    /// From the folder's results to the output's dtype.
+    rounding: Kernel,
+    output: View,
+    /// Bytes in a cell's totals, and in its extras.
+    slot_bytes: [usize; 2],
+    /// The part of a cell that one phase folds, and how many of those it has.
+    slice: Shape,
+    slices: usize,
+    cells_per_chunk: usize,
+    /// If accumulators must outlive a chunk: the running totals, then a slot for each cell of the wave.
+    slots: Option<Block>,
+    wave: Range<usize>,
+    current_slice: usize,
+}
+
+impl Folding {
+    #[inline]
+    fn new(
+        reduction: Reduction,
+        expr: &Expr,
+        inputs: &[View],
+        shape: &[usize],
+        reduced: &[bool],
+        divisor: f64,
+        output: View,
+    ) -> Self {
+        let root = match expr.nodes()[expr.root() as usize].step {
+            Step::Cast(flags)
+                if reduction == Reduction::Sum && expr.dtype_of(flags) == DType::Bool && expr.dtype().is_integer() =>
+            {
+                flags
+            }
+            _ => expr.root(),
+        };
+        let mut space = Space::new(shape);
+        let program = Program::compile(expr, root, inputs, &mut space);
+        let (axes, middle) = arrange(shape, reduced);
+        space.permute(&axes);
+        let order = Order::new(&space.shape, middle);
+        let (folder, flip) = Folder::choose(reduction, expr.dtype_of(root));
+        let slice = grid::cell_shape(&order.cell, program.chunk_size() * CHUNK_SLACK, None);
+        let result = if folder.result.is_float() { folder.result } else { output.dtype };
+        Self {
+            settings: Settings { flip, divisor },
+            value_size: expr.dtype_of(root).size(),
+            rounding: cast_kernel(result, output.dtype, Isa::current()),
+            slot_bytes: folder.sizes.map(|size| (size * order.accumulators()).next_multiple_of(LINE)),
+            slices: grid::cell_count(&order.cell, &slice),
+            cells_per_chunk: (program.chunk_size() / order.cell.iter().product::<usize>()).max(1),
+            slots: None,
+            wave: 0..0,
+            current_slice: 0,
+            program,
+            space,
+            order,
+            folder,
+            output,
+            slice,
+        }
+    }
+
+    fn slot_size(&self) -> usize {
+        self.slot_bytes[0] + self.slot_bytes[1]
+    }
+
+    fn slot(&self, memory: *mut u8, index: usize) -> Accumulators {
+        let totals = memory.wrapping_add(index * self.slot_size());
+        Accumulators { totals, extras: totals.wrapping_add(self.slot_bytes[0]) }
+    }
+
+    /// Folds the current slice of the cell at `index`, and writes the cell's outputs if that completes them.
+    ///
+    /// # Safety
+    /// `accumulators` is a slot that holds the cell's earlier slices, and no other thread works on the cell.
+    unsafe fn fold_cell(&self, index: usize, accumulators: Accumulators) -> Result<()> {
+        let cell = self.order.cell(index);
+        let slices = grid::cell_count(&cell.extents, &self.slice);
+        if self.current_slice >= slices {
+            return Ok(());
+        }
+        let (mut origin, mut extents) = (cell.origin.clone(), cell.extents.clone());
+        grid::locate(&cell.extents, &self.slice, self.current_slice, &mut origin, &mut extents);
+        let mut cursor = Cursor::new(&cell, flatten(&origin, &cell.extents), accumulators, self.settings.flip);
+        origin.iter_mut().zip(&cell.origin).for_each(|(start, offset)| *start += offset);
+        // SAFETY: the window is a part of the space, and its values are the cursor's next.
+        unsafe {
+            let feed = &mut |values, count| (self.folder.feed)(&mut cursor, values, count);
+            self.stream(&self.space.window(&origin, &extents), feed)?;
+            if self.order.segments == 1 && self.current_slice + 1 == slices {
+                self.write(&cell, accumulators)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// As [`Program::stream`], but reads a transposed window by tiles and puts its values in order first.
+    ///
+    /// # Safety
+    /// `window` is a part of the space.
+    unsafe fn stream(&self, window: &Space, consume: &mut dyn FnMut(*const u8, usize)) -> Result<()> {
+        if window.transposed_axis().is_none() {
+            // SAFETY: the caller's promise.
+            return unsafe { self.program.stream(window, consume) };
+        }
+        let panel = grid::cell_shape(&window.shape, STAGE_BYTES / self.value_size, None);
+        Scratch::lend(&STAGE, panel.iter().product::<usize>() * self.value_size, |stage| {
+            (0..grid::cell_count(&window.shape, &panel)).try_for_each(|index| {
+                let mut part = window.cell(&panel, index);
+                part.tracks.push(Track::dense(stage, self.value_size, &part.shape));
+                // SAFETY: the stage has room for a panel.
+                unsafe { self.program.store(&part)? };
+                consume(stage, part.size());
+                Ok(())
+            })
+        })
+    }
+
+    /// # Safety
+    /// `accumulators` hold the whole folds for the cell's outputs.
+    unsafe fn write(&self, cell: &Cell, accumulators: Accumulators) -> Result<()> {
+        // SAFETY: a cell's outputs are adjacent.
+        unsafe {
+            let results = (self.folder.finish)(accumulators, cell.outputs(), self.settings);
+            self.rounding.run(
+                self.output.at(self.output.layout.offset + cell.first_output),
+                [results; 3],
+                cell.outputs(),
+            )
+        }
+    }
+
+    /// Adds each cell of the wave to the running totals, and writes those that are complete.
+    fn merge_wave(&self, slots: &Block) -> Result<()> {
+        let running = self.slot(slots.as_ptr(), 0);
+        let mut cell = self.order.cell(self.wave.start);
+        for index in self.wave.clone() {
+            let (slot, segment) = (self.slot(slots.as_ptr(), 1 + index - self.wave.start), index % self.order.segments);
+            // SAFETY: the wave's chunks have filled the slots, and none is running.
+            unsafe {
+                if segment == 0 {
+                    cell = self.order.cell(index);
+                    running.totals.copy_from_nonoverlapping(slot.totals, self.slot_size());
+                } else {
+                    (self.folder.merge)(running, slot, cell.outputs());
+                }
+                if segment + 1 == self.order.segments {
+                    self.write(&cell, running)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Job for Folding {
+    fn next_phase(&mut self) -> Result<usize> {
+        if !self.wave.is_empty() && self.current_slice + 1 < self.slices {
+            self.current_slice += 1;
+            return Ok(self.wave.len());
+        }
+        if let Some(slots) = self.slots.as_ref().filter(|_| self.order.segments > 1) {
+            self.merge_wave(slots)?;
+        }
+        let mut cells = self.order.cells - self.wave.end;
+        if cells == 0 {
+            self.slots = None;
+        } else if self.order.segments > 1 || self.slices > 1 {
+            cells = cells.min(SLOTS_BYTES / self.slot_size() - 1).min(MOST_SLOTS);
+            if self.slots.is_none() {
+                self.slots = Some(Block::allocate((1 + cells) * self.slot_size())?);
+            }
+        }
+        (self.wave, self.current_slice) = (self.wave.end..self.wave.end + cells, 0);
+        Ok(cells.div_ceil(self.cells_per_chunk))
+    }
+
+    fn run_chunk(&self, chunk: usize) -> Result<()> {
+        let first = self.wave.start + chunk * self.cells_per_chunk;
+        let mut cells = first..self.wave.end.min(first + self.cells_per_chunk);
+        // SAFETY: each cell belongs to one chunk, and keeps its slot through the wave if it has several slices.
+        unsafe {
+            match &self.slots {
+                Some(slots) => cells.try_for_each(|index| {
+                    self.fold_cell(index, self.slot(slots.as_ptr(), 1 + index - self.wave.start))
+                }),
+                None => Scratch::lend(&ACCUMULATORS, self.slot_size(), |memory| {
+                    cells.try_for_each(|index| self.fold_cell(index, self.slot(memory, 0)))
+                }),
+            }
+        }
+    }
+}
