@@ -10,6 +10,8 @@ pub enum ErrorKind {
     Frozen,
     Index,
     Internal,
+    /// Memory is short now, and might not be after a garbage collection.
+    MemoryFull,
     OutOfMemory,
     Range,
     Shape,

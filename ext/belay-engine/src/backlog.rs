@@ -1,0 +1,178 @@
+//! Back-pressure: what the queue holds, against what it may hold.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+
+use belay_core::{Result, bail};
+
+use crate::{Memory, Signal, Task};
+
+/// No one array counts for more than this part of a byte limit, so a few huge ones never fill the queue.
+const LARGEST_SHARE: usize = 12;
+/// Tasks that bring fewer bytes than this may overdraw the byte limits, so heavy work does not shut out light work.
+const LIGHT_BYTES: usize = 256 << 10;
+const OVERDRAFT: f64 = 2.0;
+const BACKLOGGED_FROM: f64 = 0.5;
+const RELIEVED_AT: f64 = 0.25;
+
+static BUSY_PERIOD: AtomicU32 = AtomicU32::new(0);
+static PROMISED: AtomicUsize = AtomicUsize::new(0);
+
+/// Changes each time the queue runs empty.
+#[inline]
+pub fn busy_period() -> u32 {
+    BUSY_PERIOD.load(Relaxed)
+}
+
+/// Bytes that queued tasks will allocate when they start.
+#[inline]
+pub fn promised_bytes() -> usize {
+    PROMISED.load(Relaxed)
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub ops: usize,
+    /// Bytes of logged writes.
+    pub logged: usize,
+    /// Bytes of outputs that are yet to be allocated.
+    pub promised: usize,
+    /// Bytes that were allocated since the queue was last empty, and that queued tasks keep alive.
+    pub held: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { ops: 1 << 16, logged: 64 << 20, promised: 2 << 30, held: 192 << 20 }
+    }
+}
+
+/// What one task adds to the backlog until it starts (the bytes) or completes (the op).
+#[derive(Clone, Copy, Default)]
+pub struct Charge {
+    pub is_op: bool,
+    pub bytes: usize,
+    share: usize,
+}
+
+impl Charge {
+    pub const OP: Self = Self { is_op: true, bytes: 0, share: 0 };
+}
+
+#[derive(Default)]
+pub struct Backlog {
+    limits: Limits,
+    pub ops: usize,
+    pub logged: usize,
+    promised: usize,
+    pub held: usize,
+    backlogged: bool,
+    /// Whether the last refusal was for bytes of arrays, which do not stand in the way of every task.
+    refused_bytes: bool,
+    room: Option<Arc<Signal>>,
+    relief: Option<Arc<Signal>>,
+}
+
+impl Backlog {
+    fn queue_load(&self) -> f64 {
+        (self.ops as f64 / self.limits.ops as f64).max(self.logged as f64 / self.limits.logged as f64)
+    }
+
+    fn byte_load(&self) -> f64 {
+        (self.promised as f64 / self.limits.promised as f64).max(self.held as f64 / self.limits.held as f64)
+    }
+
+    pub fn admit(&mut self, task: &Task) -> Result<Charge> {
+        let mut charge = Charge { is_op: task.is_op, ..Charge::default() };
+        let mut brought = 0;
+        for access in task.accesses.iter().filter(|access| access.memory.resource().is_idle()) {
+            if access.memory.is_allocated() {
+                brought += self.share_held_by(&*access.memory);
+            } else if access.writes {
+                charge.bytes += access.memory.bytes();
+                charge.share += access.memory.bytes().min(self.limits.promised / LARGEST_SHARE);
+            }
+        }
+        if task.refusable {
+            self.admit_op()?;
+            if self.byte_load() >= if brought + charge.bytes < LIGHT_BYTES { OVERDRAFT } else { 1.0 } {
+                self.refused_bytes = true;
+                bail!(Backlog, "the queue is full: its ops hold {} bytes and await {}", self.held, promised_bytes());
+            }
+        }
+        Ok(charge)
+    }
+
+    pub fn admit_op(&mut self) -> Result<()> {
+        if self.queue_load() >= 1.0 {
+            self.refused_bytes = false;
+            let (ops, limit, logged) = (self.ops, self.limits.ops, self.logged);
+            bail!(Backlog, "the queue is full: {ops} ops (max_pending_ops is {limit}) and {logged} bytes of writes");
+        }
+        Ok(())
+    }
+
+    pub fn add(&mut self, charge: Charge) {
+        self.ops += charge.is_op as usize;
+        self.promised += charge.share;
+        PROMISED.store(promised_bytes() + charge.bytes, Relaxed);
+        self.note_growth();
+    }
+
+    pub fn note_growth(&mut self) {
+        self.backlogged |= self.queue_load().max(self.byte_load()) >= BACKLOGGED_FROM;
+    }
+
+    /// The task is about to allocate what it was promised.
+    pub fn redeem(&mut self, charge: Charge) {
+        self.promised -= charge.share;
+        PROMISED.store(promised_bytes() - charge.bytes, Relaxed);
+    }
+
+    /// Arrays older than this busy period were alive without the queue's help, so they count for nothing.
+    pub fn share_held_by(&self, memory: &dyn Memory) -> usize {
+        if memory.resource().born == busy_period() { self.share_of(memory) } else { 0 }
+    }
+
+    pub fn share_of(&self, memory: &dyn Memory) -> usize {
+        memory.bytes().min(self.limits.held / LARGEST_SHARE)
+    }
+
+    /// Whether a task that allocates this much should let running ones finish first.
+    pub fn discourages(&self, bytes: usize) -> bool {
+        bytes >= LIGHT_BYTES && self.held >= self.limits.held
+    }
+
+    pub fn end_busy_period(&self) {
+        BUSY_PERIOD.store(busy_period().wrapping_add(1), Relaxed);
+    }
+
+    pub fn is_backlogged(&self) -> bool {
+        self.backlogged
+    }
+
+    fn has_room(&self) -> bool {
+        self.queue_load() < 1.0 && !(self.refused_bytes && self.byte_load() >= 1.0)
+    }
+
+    pub fn when_room(&mut self) -> Arc<Signal> {
+        if self.has_room() { Signal::fired() } else { self.room.get_or_insert_default().clone() }
+    }
+
+    pub fn when_relieved(&mut self) -> Arc<Signal> {
+        if self.backlogged { self.relief.get_or_insert_default().clone() } else { Signal::fired() }
+    }
+
+    /// The signals to fire now that the backlog has shrunk.
+    pub fn note_shrinkage(&mut self) -> [Option<Arc<Signal>>; 2] {
+        self.backlogged = self.backlogged && self.queue_load().max(self.byte_load()) > RELIEVED_AT;
+        let has_room = self.room.is_some() && self.has_room();
+        [self.room.take_if(|_| has_room), self.relief.take_if(|_| !self.backlogged)]
+    }
+
+    pub fn set_limits(&mut self, limits: Limits) -> [Option<Arc<Signal>>; 2] {
+        self.limits = limits;
+        self.note_growth();
+        self.note_shrinkage()
+    }
+}

@@ -1,0 +1,55 @@
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use belay_core::Error;
+use parking_lot::Mutex;
+
+/// A program that never looks must not leak, so only the earliest unseen failures are kept for reporting.
+const UNSEEN_KEPT: usize = 1024;
+
+static UNSEEN: Mutex<VecDeque<Arc<Failure>>> = Mutex::new(VecDeque::new());
+
+/// An op's error, shared by its output and by everything computed from that.
+#[derive(Debug)]
+pub struct Failure {
+    error: Error,
+    seen: AtomicBool,
+}
+
+impl Failure {
+    pub fn report(error: Error, origin: &str) -> Arc<Self> {
+        let failure = Arc::new(Self { error: error.with_suffix(format_args!("({origin})")), seen: false.into() });
+        let mut unseen = UNSEEN.lock();
+        if unseen.back().is_some_and(|last| last.is_seen()) {
+            unseen.pop_back();
+        }
+        if unseen.len() == UNSEEN_KEPT {
+            unseen.retain(|failure| !failure.is_seen());
+        }
+        if unseen.len() < UNSEEN_KEPT {
+            unseen.push_back(failure.clone());
+        }
+        failure
+    }
+
+    /// The error, for showing to the user. From now on it is not reported as unseen.
+    pub fn see(&self) -> Error {
+        self.seen.store(true, Relaxed);
+        self.error.clone()
+    }
+
+    fn is_seen(&self) -> bool {
+        self.seen.load(Relaxed)
+    }
+}
+
+pub fn take_unseen_failure() -> Option<Error> {
+    let mut unseen = UNSEEN.lock();
+    std::iter::from_fn(|| unseen.pop_front()).find(|failure| !failure.is_seen()).map(|failure| failure.see())
+}
+
+/// For a forked child, whose parent will report them.
+pub fn forget_unseen_failures() {
+    UNSEEN.lock().clear();
+}

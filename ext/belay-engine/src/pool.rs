@@ -1,0 +1,85 @@
+//! The owned pool that arguments are copied into, so that no queued op points into the caller's memory.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use belay_core::{Result, error};
+use parking_lot::Mutex;
+
+const SMALLEST: usize = 8;
+/// Slots of up to 256 KiB are recycled, 1 MiB of each size.
+const CLASSES: usize = 13;
+const WORDS_KEPT: usize = 1 << 17;
+
+static SPARE: Mutex<[Vec<Box<[u64]>>; CLASSES]> = Mutex::new([const { Vec::new() }; CLASSES]);
+static LENT: AtomicUsize = AtomicUsize::new(0);
+
+/// Bytes in slots that have not come back yet.
+pub fn argument_bytes() -> usize {
+    LENT.load(Relaxed)
+}
+
+/// Words on loan from the pool, with whatever their last user left in them.
+pub struct Slot(Box<[u64]>);
+
+fn class_of(words: usize) -> usize {
+    (words.max(SMALLEST).next_power_of_two() / SMALLEST).ilog2() as usize
+}
+
+impl Slot {
+    /// A slot of at least this many bytes.
+    pub fn take(bytes: usize) -> Result<Self> {
+        let class = class_of(bytes.div_ceil(8));
+        let spare = SPARE.lock().get_mut(class).and_then(Vec::pop);
+        let words = match spare {
+            Some(words) => words,
+            None => {
+                let length = if class < CLASSES { SMALLEST << class } else { bytes.div_ceil(8) };
+                let mut words = Vec::new();
+                words.try_reserve_exact(length).map_err(|_| error!(OutOfMemory, "cannot copy {bytes} bytes"))?;
+                words.resize(length, 0);
+                words.into()
+            }
+        };
+        LENT.fetch_add(size_of_val(&*words), Relaxed);
+        Ok(Self(words))
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        // SAFETY: the words are initialised, and any of their bytes is a valid `u8`.
+        unsafe { std::slice::from_raw_parts(self.0.as_ptr().cast(), size_of_val(&*self.0)) }
+    }
+
+    pub fn as_bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: as above, and any bytes make a valid word.
+        unsafe { std::slice::from_raw_parts_mut(self.0.as_mut_ptr().cast(), size_of_val(&*self.0)) }
+    }
+}
+
+impl Deref for Slot {
+    type Target = [u64];
+
+    #[inline]
+    fn deref(&self) -> &[u64] {
+        &self.0
+    }
+}
+
+impl DerefMut for Slot {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [u64] {
+        &mut self.0
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        let words = std::mem::take(&mut self.0);
+        LENT.fetch_sub(size_of_val(&*words), Relaxed);
+        let mut spare = SPARE.lock();
+        if let Some(class) = spare.get_mut(class_of(words.len())).filter(|class| class.len() * words.len() < WORDS_KEPT)
+        {
+            class.push(words);
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! The tasks that a thread could work on now.
+//!
+//! Time is shared evenly between the oldest, which frees memory and unblocks the most, and the cheapest, so that a
+//! small op never sits behind seconds of heavy work.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use crossbeam::utils::CachePadded;
+
+use crate::graph::TaskId;
+
+/// How far one lane may fall behind the other, in nanoseconds.
+const MOST_CREDIT: i64 = 4_000_000;
+
+static OFFERS: CachePadded<AtomicU32> = CachePadded::new(AtomicU32::new(0));
+
+/// Changes whenever there is new work, so that an idle thread can watch for it without the lock.
+pub fn offers() -> u32 {
+    OFFERS.load(Relaxed)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Lane {
+    Oldest,
+    Cheapest,
+}
+
+#[derive(Default)]
+pub struct Ready {
+    by_age: BTreeMap<u64, TaskId>,
+    by_cost: BTreeSet<(u64, u64, TaskId)>,
+    /// Time that the cheapest lane is owed.
+    credit: i64,
+}
+
+impl Ready {
+    pub fn insert(&mut self, task: TaskId, sequence: u64, cost: u64) {
+        self.by_age.insert(sequence, task);
+        self.by_cost.insert((cost, sequence, task));
+        OFFERS.store(offers().wrapping_add(1), Relaxed);
+    }
+
+    pub fn remove(&mut self, task: TaskId, sequence: u64, cost: u64) {
+        if self.by_age.remove(&sequence).is_some() {
+            self.by_cost.remove(&(cost, sequence, task));
+        }
+    }
+
+    pub fn oldest_where(&self, wanted: impl Fn(TaskId) -> bool) -> Option<(TaskId, Lane)> {
+        self.by_age.values().find(|&&task| wanted(task)).map(|&task| (task, Lane::Oldest))
+    }
+
+    /// The head of each lane, the one whose turn it is first.
+    pub fn heads(&self) -> Option<[(TaskId, Lane); 2]> {
+        let &(cost, _, cheapest) = self.by_cost.first()?;
+        let (oldest, cheapest) = ((*self.by_age.first_key_value()?.1, Lane::Oldest), (cheapest, Lane::Cheapest));
+        Some(if cheapest.0 != oldest.0 && (cost == 0 || self.credit >= 0) {
+            [cheapest, oldest]
+        } else {
+            [oldest, cheapest]
+        })
+    }
+
+    pub fn bill(&mut self, lane: Lane, nanoseconds: i64) {
+        let change = if lane == Lane::Oldest { nanoseconds } else { -nanoseconds };
+        self.credit = (self.credit + change).clamp(-MOST_CREDIT, MOST_CREDIT);
+    }
+}

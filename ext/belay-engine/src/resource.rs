@@ -1,0 +1,85 @@
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32};
+
+use belay_core::{Layout, Result};
+use parking_lot::Mutex;
+
+use crate::faults::Faults;
+use crate::{Batch, Failure, backlog};
+
+/// Elements that tasks read and write.
+pub trait Memory: Send + Sync {
+    fn resource(&self) -> &Resource;
+    fn bytes(&self) -> usize;
+    fn is_allocated(&self) -> bool;
+
+    /// Stores a batch of logged writes, in order.
+    ///
+    /// # Safety
+    /// Nobody else may be using the elements that the batch writes.
+    unsafe fn apply(&self, batch: &Batch) -> Result<()>;
+}
+
+/// The engine's part of a [`Memory`]: whether tasks are queued on it, and which of its elements have failed.
+pub struct Resource {
+    /// One more than the key of its tracker, or 0 when idle. Changed only under the graph's lock.
+    tracker: AtomicU32,
+    pub(crate) born: u32,
+    has_faults: AtomicBool,
+    faults: Mutex<Option<Box<Faults>>>,
+}
+
+impl Default for Resource {
+    #[inline]
+    fn default() -> Self {
+        let born = backlog::busy_period();
+        Self { tracker: AtomicU32::new(0), born, has_faults: AtomicBool::new(false), faults: Mutex::new(None) }
+    }
+}
+
+impl Resource {
+    /// Whether no task is queued on it. If so, all that the past ones wrote is visible.
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        self.tracker.load(Acquire) == 0
+    }
+
+    #[inline]
+    pub(crate) fn tracker(&self) -> Option<usize> {
+        (self.tracker.load(Relaxed) as usize).checked_sub(1)
+    }
+
+    pub(crate) fn set_tracker(&self, key: Option<usize>) {
+        self.tracker.store(key.map_or(0, |key| key as u32 + 1), Release);
+    }
+
+    #[inline]
+    pub fn has_faults(&self) -> bool {
+        self.has_faults.load(Acquire)
+    }
+
+    /// The failure of one of these elements, if any has failed.
+    #[inline]
+    pub fn failure_in(&self, layout: &Layout) -> Option<Arc<Failure>> {
+        if self.has_faults() { self.faults.lock().as_ref()?.find(layout) } else { None }
+    }
+
+    pub fn fail(&self, layout: &Layout, failure: &Arc<Failure>) {
+        self.change_faults(|faults| layout.runs().for_each(|run| faults.insert(run, failure.clone())));
+    }
+
+    #[inline]
+    pub fn heal(&self, layout: &Layout) {
+        if self.has_faults() {
+            self.change_faults(|faults| faults.heal(layout));
+        }
+    }
+
+    fn change_faults(&self, change: impl FnOnce(&mut Faults)) {
+        let mut faults = self.faults.lock();
+        change(faults.get_or_insert_default());
+        faults.take_if(|faults| faults.is_empty());
+        self.has_faults.store(faults.is_some(), Release);
+    }
+}

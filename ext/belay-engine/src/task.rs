@@ -1,0 +1,38 @@
+use std::sync::Arc;
+
+use belay_core::{Job, Region, Result};
+use smallvec::SmallVec;
+
+use crate::Memory;
+
+/// What an op holds for as long as it is queued, such as pins and pool slots. The completion callback drops it.
+pub trait Lease: Send + Sync {
+    /// The op, and the place in the user's program that queued it.
+    fn origin(&self) -> String;
+}
+
+/// The two ends of a task. Both run on whichever thread is free, with the task's regions reserved.
+pub trait Work: Send {
+    /// Runs once the earlier conflicting tasks have completed. What is left to do comes back as a job.
+    fn start(&mut self) -> Result<Option<Box<dyn Job>>>;
+
+    /// The completion callback: runs once, after the job is dropped and before any dependent task starts.
+    fn complete(self: Box<Self>, outcome: Result<()>);
+}
+
+pub struct Access {
+    pub memory: Arc<dyn Memory>,
+    pub region: Region,
+    pub writes: bool,
+}
+
+pub struct Task {
+    pub accesses: SmallVec<[Access; 4]>,
+    pub work: Box<dyn Work>,
+    /// A guess at the nanoseconds that it takes. Tasks that cost 0 go before all others.
+    pub cost: u64,
+    /// Whether it counts in `pending_ops` and `completed_ops`.
+    pub is_op: bool,
+    /// Whether a full queue refuses it.
+    pub refusable: bool,
+}

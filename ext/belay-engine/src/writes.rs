@@ -1,0 +1,139 @@
+//! Small writes and scalar reads, which go through the log rather than wait.
+
+use std::sync::Arc;
+
+use belay_core::{Job, Layout, Region, Result};
+
+use crate::backlog::Charge;
+use crate::graph::{Graph, Stage};
+use crate::log::Log;
+use crate::tracker::Tracker;
+use crate::{Batch, Failure, Lease, Memory, Resource, Work, Write, graph};
+
+/// Batches take turns with other work as if they cost this many nanoseconds.
+const BATCH_COST: u64 = 10_000;
+
+#[derive(PartialEq, Eq)]
+pub enum Route {
+    /// Nothing is in the way, and the caller must store the values itself.
+    Direct,
+    Logged,
+}
+
+/// Has `record` add up to `words` to the resource's log, if a queued task is in the way of writing `region`.
+/// `row_length` is the period under which writes are likely to line up. `lease` is called when a new batch opens.
+#[inline]
+pub fn route_write(
+    resource: &Resource,
+    (region, row_length): (Region, usize),
+    (words, element_size): (usize, usize),
+    lease: impl FnOnce() -> Arc<dyn Lease>,
+    record: impl FnOnce(&mut Batch),
+) -> Result<Route> {
+    let graph = &mut *graph();
+    let Some(key) = resource.tracker().filter(|&key| graph.trackers[key].conflicts(&region, true)) else {
+        return Ok(Route::Direct);
+    };
+    match graph.trackers[key].log.as_mut().and_then(|log| log.make_room(words)) {
+        Some(0) => {}
+        Some(growth) => {
+            graph.backlog.logged += growth;
+            graph.backlog.note_growth();
+        }
+        None => open_batch(graph, key, words, element_size, lease)?,
+    }
+    let Tracker { log: Some(log), uses, .. } = &mut graph.trackers[key] else { unreachable!("a batch is open") };
+    log.region = log.region.union(&region, row_length);
+    let task = log.last_task;
+    let (batch, sequence) = log.open_batch().expect("a batch is open");
+    for used in uses.iter_mut().filter(|used| used.blocks_batch != sequence && used.region.overlaps(&region)) {
+        used.blocks_batch = sequence;
+        graph.nodes.order(used.task, task);
+    }
+    record(batch);
+    Ok(Route::Logged)
+}
+
+#[cold]
+fn open_batch(
+    graph: &mut Graph,
+    key: usize,
+    words: usize,
+    element_size: usize,
+    lease: impl FnOnce() -> Arc<dyn Lease>,
+) -> Result<()> {
+    graph.backlog.admit_op()?;
+    let batch = Log::new_batch(words, element_size, graph.nodes.next_sequence())?;
+    let task = graph.nodes.add(Stage::Batch(lease()), BATCH_COST, Charge::OP);
+    let tracker = &mut graph.trackers[key];
+    graph.nodes.attach(task, key, tracker);
+    if let Some(log) = &tracker.log {
+        graph.nodes.order(log.last_task, task);
+    }
+    graph.backlog.logged += tracker.log.get_or_insert_with(|| Box::new(Log::new(task))).open(batch, task);
+    graph.backlog.add(Charge::OP);
+    Ok(())
+}
+
+/// Where the latest value of an element is.
+pub enum Peek {
+    InMemory,
+    Logged(u64),
+    /// A queued task may write it.
+    Pending,
+}
+
+#[inline]
+pub fn peek(resource: &Resource, offset: usize) -> Peek {
+    if resource.is_idle() {
+        return Peek::InMemory;
+    }
+    let mut graph = graph();
+    let Some(tracker) = graph.tracker_of(resource) else { return Peek::InMemory };
+    let element = Region::span(offset, 1);
+    let written = tracker.uses.iter().filter(|used| used.conflicts(&element, false)).map(|used| used.sequence).max();
+    let logged = tracker.log.as_mut().filter(|log| log.region.overlaps(&element)).and_then(|log| log.latest(offset));
+    match logged {
+        Some((sequence, word)) if Some(sequence) > written => Peek::Logged(word),
+        _ if written.is_some() => Peek::Pending,
+        _ => Peek::InMemory,
+    }
+}
+
+/// The work of applying one batch.
+pub struct Replay {
+    memory: Arc<dyn Memory>,
+    batch: Arc<Batch>,
+    lease: Arc<dyn Lease>,
+}
+
+impl Replay {
+    pub fn new(tracker: &mut Tracker, lease: Arc<dyn Lease>) -> Self {
+        let batch = tracker.log.as_ref().expect("a batch's tracker has a log").oldest_sealed();
+        Self { memory: tracker.memory.clone(), batch, lease }
+    }
+}
+
+impl Work for Replay {
+    fn start(&mut self) -> Result<Option<Box<dyn Job>>> {
+        // SAFETY: the batch has waited for every earlier use of its elements, and every later one waits for it.
+        unsafe { self.memory.apply(&self.batch) }.map(|()| None)
+    }
+
+    fn complete(self: Box<Self>, outcome: Result<()>) {
+        let resource = self.memory.resource();
+        let layout_of = |write: Write| {
+            let mut layout = Layout::at(write.offset);
+            layout.push(write.count, write.stride);
+            layout
+        };
+        match outcome {
+            Ok(()) if resource.has_faults() => self.batch.writes().for_each(|write| resource.heal(&layout_of(write))),
+            Ok(()) => {}
+            Err(error) => {
+                let failure = Failure::report(error, &self.lease.origin());
+                self.batch.writes().for_each(|write| resource.fail(&layout_of(write), &failure));
+            }
+        }
+    }
+}
