@@ -1,1 +1,23 @@
+//! Arrays, views and operations. Nothing here blocks: a call either runs on the spot, is queued, or is refused with a
+//! `Backlog` or `MemoryFull` error having changed nothing, so that its caller can make room and try again.
 
+mod array;
+mod call;
+mod formula;
+pub mod index;
+mod launch;
+mod literal;
+mod operand;
+pub mod ops;
+mod read;
+pub mod settings;
+mod storage;
+mod write;
+
+pub use array::Array;
+pub use belay_cpu::{Isa, memory};
+pub use belay_engine as engine;
+pub use call::Call;
+pub use literal::Literal;
+pub use operand::Operand;
+pub use read::Watch;

@@ -1,0 +1,171 @@
+use std::sync::Arc;
+
+use belay_core::{DType, Layout, MAX_AXES, Region, Result, bail, checked_size};
+use belay_cpu::{View, memory};
+use belay_engine::{self as engine, Access, Memory};
+
+use crate::storage::Storage;
+
+/// A view of a storage. Its layout never reaches outside that storage.
+#[derive(Clone)]
+pub struct Array {
+    pub(crate) storage: Arc<Storage>,
+    pub(crate) layout: Layout,
+}
+
+impl Array {
+    /// A new contiguous array with no memory yet. A task must write all of it before anybody else sees it.
+    #[inline]
+    pub(crate) fn unwritten(shape: &[usize], dtype: DType) -> Result<Self> {
+        let size = Self::check_fits(shape, dtype)?;
+        Ok(Self { storage: Arc::new(Storage::new(dtype, size)), layout: Layout::contiguous(shape) })
+    }
+
+    /// The number of elements, if there could ever be memory for them.
+    #[inline]
+    pub(crate) fn check_fits(shape: &[usize], dtype: DType) -> Result<usize> {
+        let size = checked_size(shape)?;
+        let (bytes, limit) = (size * dtype.size(), memory::limit());
+        if bytes > limit {
+            bail!(OutOfMemory, "a {dtype} array of shape {shape:?} needs {bytes} bytes, and memory_limit is {limit}");
+        }
+        Ok(size)
+    }
+
+    /// A new contiguous array whose bytes `fill` writes on the spot.
+    pub(crate) fn filled(
+        shape: &[usize],
+        dtype: DType,
+        allocate: fn(&Storage) -> Result<()>,
+        fill: impl FnOnce(&mut [u8]) -> Result<()>,
+    ) -> Result<Self> {
+        let array = Self::unwritten(shape, dtype)?;
+        array.storage.check_room()?;
+        allocate(&array.storage)?;
+        // SAFETY: the storage has just been allocated at this size, and nobody else has it yet.
+        fill(unsafe { std::slice::from_raw_parts_mut(array.storage.base(), array.nbytes()) })?;
+        Ok(array)
+    }
+
+    /// Another view of the same storage. `layout` must reach only elements that this one's does.
+    pub(crate) fn viewed(&self, layout: Layout) -> Self {
+        Self { storage: self.storage.clone(), layout }
+    }
+
+    pub(crate) fn broadcast(&self, shape: &[usize]) -> Result<Self> {
+        Ok(self.viewed(self.layout.broadcast_to(shape)?))
+    }
+
+    /// Errs for an array that a user may not have.
+    #[inline]
+    pub fn check_axes(&self) -> Result<()> {
+        if self.ndim() > MAX_AXES {
+            bail!(Shape, "an array can have {MAX_AXES} axes, not {}", self.ndim());
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn dtype(&self) -> DType {
+        self.storage.dtype
+    }
+
+    /// Whether no task is queued on its storage and no element of that has failed.
+    #[inline]
+    pub fn is_at_rest(&self) -> bool {
+        self.storage.is_at_rest()
+    }
+
+    #[inline]
+    pub fn shape(&self) -> &[usize] {
+        &self.layout.shape
+    }
+
+    #[inline]
+    pub fn ndim(&self) -> usize {
+        self.layout.ndim()
+    }
+
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.layout.size()
+    }
+
+    #[inline]
+    pub fn nbytes(&self) -> usize {
+        self.size() * self.dtype().size()
+    }
+
+    /// The bytes that this view keeps alive.
+    #[inline]
+    pub fn storage_bytes(&self) -> usize {
+        self.storage.bytes()
+    }
+
+    #[inline]
+    pub fn is_contiguous(&self) -> bool {
+        self.layout.is_contiguous()
+    }
+
+    #[inline]
+    pub fn shares_storage(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.storage, &other.storage)
+    }
+
+    pub fn is_same_view(&self, other: &Self) -> bool {
+        self.shares_storage(other) && self.layout == other.layout
+    }
+
+    pub(crate) fn may_overlap(&self, other: &Self) -> bool {
+        self.shares_storage(other) && self.region().overlaps(&other.region())
+    }
+
+    pub(crate) fn region(&self) -> Region {
+        Region::of(&self.layout)
+    }
+
+    /// Whether no queued task stands in the way of reading, or of writing, these elements.
+    #[inline]
+    pub(crate) fn is_clear(&self, writes: bool) -> bool {
+        engine::is_clear(self.storage.resource(), || self.region(), writes)
+    }
+
+    pub(crate) fn access(&self, writes: bool) -> Option<Access> {
+        (self.size() > 0).then(|| Access { memory: self.storage.clone(), region: self.region(), writes })
+    }
+
+    pub(crate) fn raw(&self) -> View {
+        View { base: self.storage.base(), dtype: self.dtype(), layout: self.layout.clone() }
+    }
+
+    /// Resolves an axis that may count from the end.
+    pub fn axis(&self, axis: i64) -> Result<usize> {
+        resolve_axis(axis, self.ndim())
+    }
+}
+
+pub fn resolve_axis(axis: i64, ndim: usize) -> Result<usize> {
+    match resolve_position(axis, ndim) {
+        Some(axis) => Ok(axis),
+        None => bail!(Index, "axis {axis} is out of range for an array with {ndim} axes"),
+    }
+}
+
+/// Resolves distinct axes.
+pub fn resolve_axes(axes: &[i64], ndim: usize) -> Result<Vec<usize>> {
+    let mut resolved = Vec::new();
+    for &axis in axes {
+        let axis = resolve_axis(axis, ndim)?;
+        if resolved.contains(&axis) {
+            bail!(Argument, "axis {axis} is given twice");
+        }
+        resolved.push(axis);
+    }
+    Ok(resolved)
+}
+
+#[inline]
+pub fn resolve_position(position: i64, length: usize) -> Option<usize> {
+    let resolved = if position < 0 { position + length as i64 } else { position } as usize;
+    (resolved < length).then_some(resolved)
+}

@@ -1,0 +1,159 @@
+//! An expression together with the arrays that it reads: the form that every elementwise op and reduction takes.
+
+use belay_core::{DType, Expr, NodeId, Number, Op, Reduction, Result, Shape, bail, broadcast_shapes};
+use belay_cpu::map::MapJob;
+use belay_cpu::reduce::ReduceJob;
+
+use crate::launch::{Inputs, Launch, Reach};
+use crate::{Array, Call, Operand};
+
+#[derive(Clone, Default)]
+pub struct Formula {
+    pub expr: Expr,
+    pub inputs: Inputs,
+    /// What the inputs broadcast to.
+    pub shape: Shape,
+}
+
+/// A reduction over some axes of a formula.
+pub struct Fold {
+    pub reduction: Reduction,
+    /// The order in which to walk the axes. It keeps the kept axes in their order.
+    pub order: Shape,
+    pub reduced: smallvec::SmallVec<[bool; 8]>,
+    pub divisor: Option<f64>,
+    pub dtype: DType,
+}
+
+impl Formula {
+    pub fn of_shape(shape: &[usize]) -> Self {
+        Self { shape: shape.into(), ..Self::default() }
+    }
+
+    /// The elements of one array, cast to `dtype`.
+    pub fn of(array: &Array, dtype: DType) -> (Self, NodeId) {
+        let mut formula = Self::of_shape(array.shape());
+        let node = formula.input(array);
+        let node = formula.expr.cast(node, dtype);
+        (formula, node)
+    }
+
+    /// Reads an array that already fits the shape.
+    pub fn input(&mut self, array: &Array) -> NodeId {
+        let index = self.inputs.iter().position(|input| input.is_same_view(array)).unwrap_or_else(|| {
+            self.inputs.push(array.clone());
+            self.inputs.len() - 1
+        });
+        self.expr.input(index, array.dtype())
+    }
+
+    pub fn array(&mut self, array: &Array, dtype: DType) -> Result<NodeId> {
+        self.shape = broadcast_shapes(&self.shape, array.shape())?;
+        let node = self.input(array);
+        Ok(self.expr.cast(node, dtype))
+    }
+
+    pub fn number(&mut self, number: Number, dtype: DType) -> Result<NodeId> {
+        Ok(self.expr.constant(number.to_word(dtype)?, dtype))
+    }
+
+    /// A constant of a float dtype.
+    pub fn float(&mut self, value: f64, dtype: DType) -> NodeId {
+        let wide = self.expr.constant(value.to_bits(), DType::F64);
+        self.expr.cast(wide, dtype)
+    }
+
+    pub fn operand(&mut self, operand: &Operand, dtype: DType) -> Result<NodeId> {
+        match operand {
+            Operand::Array(array) => self.array(array, dtype),
+            Operand::Number(number) => self.number(*number, dtype),
+            Operand::Literal(literal) => self.array(&literal.to_argument(dtype)?, dtype),
+        }
+    }
+
+    pub fn apply<const N: usize>(&mut self, op: Op, operands: [NodeId; N]) -> NodeId {
+        self.expr.apply(op, &operands)
+    }
+
+    /// The values of `root`: in a new array, or in `out`, to which they must cast as `same_kind` allows.
+    pub fn evaluate(self, call: &Call, root: NodeId, out: Option<&Array>) -> Result<Array> {
+        let Some(out) = out else {
+            let output = Array::unwritten(&self.shape, self.expr.dtype_of(root))?;
+            return self.launch(call, root, &output, Reach::Whole).map(|()| output);
+        };
+        check_same_kind(self.expr.dtype_of(root), out)?;
+        if broadcast_shapes(&self.shape, out.shape()).ok().as_deref() != Some(out.shape()) {
+            bail!(Shape, "a result of shape {:?} does not fit an output of shape {:?}", self.shape, out.shape());
+        }
+        self.store(call, root, out).map(|()| out.clone())
+    }
+
+    /// Writes the values of `root`, cast and broadcast, over `destination`, which the inputs may overlap.
+    pub fn store(mut self, call: &Call, root: NodeId, destination: &Array) -> Result<()> {
+        let root = self.expr.cast(root, destination.dtype());
+        for input in self.inputs.iter_mut().filter(|input| input.may_overlap(destination)) {
+            if !input.is_same_view(destination) {
+                input.layout.broadcast_to(destination.shape())?;
+                *input = input.copy(call)?;
+            }
+        }
+        self.launch(call, root, destination, Reach::Whole)
+    }
+
+    pub fn launch(mut self, call: &Call, root: NodeId, output: &Array, reach: Reach) -> Result<()> {
+        self.shape = output.shape().into();
+        self.finish(root)?;
+        let (cost, expr) = (self.cost(Some(output)), self.expr);
+        Launch { reach, ..Launch::new(self.inputs, output, cost) }.run(call, move |operands| {
+            // SAFETY: the inputs have the output's shape, and either are the output or share no element with it.
+            unsafe { MapJob::new(&expr, &operands.inputs, operands.output) }
+        })
+    }
+
+    /// Folds the values of `root` into a new array of the kept axes.
+    pub fn fold(mut self, call: &Call, root: NodeId, fold: Fold) -> Result<Array> {
+        let kept: Shape =
+            self.shape.iter().zip(&fold.reduced).filter(|(_, reduced)| !**reduced).map(|(&n, _)| n).collect();
+        let output = Array::unwritten(&kept, fold.dtype)?;
+        self.finish(root)?;
+        let cost = self.cost(None).max(output.size() as u64);
+        self.inputs.iter_mut().for_each(|input| input.layout = input.layout.permuted(&fold.order));
+        let shape: Shape = fold.order.iter().map(|&axis| self.shape[axis]).collect();
+        let reduced: smallvec::SmallVec<[bool; 8]> = fold.order.iter().map(|&axis| fold.reduced[axis]).collect();
+        let expr = self.expr;
+        Launch::new(self.inputs, &output, cost).run(call, move |operands| {
+            // SAFETY: the inputs have this shape, and the output is new, contiguous and holds the kept axes.
+            unsafe {
+                ReduceJob::new(fold.reduction, &expr, &operands.inputs, &shape, &reduced, fold.divisor, operands.output)
+            }
+        })?;
+        Ok(output)
+    }
+
+    /// Makes `root` the last node, and gives every input the formula's shape.
+    fn finish(&mut self, root: NodeId) -> Result<()> {
+        self.expr = self.expr.rooted_at(root);
+        for input in self.inputs.iter_mut().filter(|input| input.layout.shape != self.shape) {
+            input.layout = input.layout.broadcast_to(&self.shape)?;
+        }
+        Ok(())
+    }
+
+    /// A guess at the nanoseconds that one pass takes.
+    fn cost(&self, output: Option<&Array>) -> u64 {
+        let traffic = |array: &Array| match array.layout.collapsed().axes().next_back() {
+            Some((16.., 0 | 1)) | None => 2 * array.dtype().size(),
+            Some(_) => 100,
+        };
+        let width = self.expr.nodes().iter().map(|node| node.dtype.size()).max().unwrap_or(1);
+        let hundredths = self.expr.weight() * width + self.inputs.iter().chain(output).map(traffic).sum::<usize>();
+        (self.shape.iter().product::<usize>() as u64).saturating_mul(hundredths as u64) / 100
+    }
+}
+
+pub fn check_same_kind(result: DType, out: &Array) -> Result<()> {
+    if !result.casts_same_kind(out.dtype()) {
+        bail!(DType, "a {result} result cannot be stored in an array of {}; use astype", out.dtype());
+    }
+    Ok(())
+}

@@ -1,0 +1,198 @@
+//! Indexing with arrays of positions and with masks.
+
+use belay_core::{DType, Kind, Layout, Number, Result, Shape, bail, broadcast_shapes, checked_size, error};
+use belay_cpu::View;
+use belay_cpu::index::{self as kernel, GatherJob, Observer, ScatterJob, Selector};
+
+use super::position_on;
+use crate::launch::{Inputs, Launch, Reach};
+use crate::ops::reduce::{self, Axes};
+use crate::write::fit_value;
+use crate::{Array, Call, Operand};
+
+const NANOSECONDS_PER_ELEMENT: u64 = 3;
+
+/// One index array, and the axes that it picks from.
+#[derive(Clone)]
+pub struct Picker {
+    array: Array,
+    axes: Vec<usize>,
+    /// For a mask, how many elements it picks, if that is known.
+    count: Option<usize>,
+}
+
+type Axis = (usize, (usize, isize));
+
+impl Picker {
+    pub fn positions(picks: &Operand, (axis, (length, _)): Axis) -> Result<Self> {
+        match picks {
+            Operand::Literal(literal) => literal.numbers().try_for_each(|number| match number {
+                Number::Int(at) if i64::try_from(at).is_ok() => position_on(axis, length, at as i64).map(drop),
+                _ if number.kind() == Kind::Signed => bail!(Index, "index {number} is out of range for axis {axis}"),
+                _ => bail!(Type, "an index Array must hold only Integers, or only true and false, not {number}"),
+            })?,
+            _ if Operand::common_dtype([picks]).is_integer() => {}
+            _ => bail!(Type, "an index array must hold integers or bools, not {}", Operand::common_dtype([picks])),
+        }
+        Ok(Self { array: picks.to_argument(DType::I64)?, axes: vec![axis], count: None })
+    }
+
+    pub fn mask(mask: &Operand, axes: impl Iterator<Item = Axis>) -> Result<Self> {
+        let (axes, lengths): (Vec<usize>, Shape) = axes.map(|(axis, (length, _))| (axis, length)).unzip();
+        if mask.shape() != &lengths[..] {
+            bail!(Index, "a mask of shape {:?} does not match the indexed axes, of shape {lengths:?}", mask.shape());
+        }
+        let count = match mask {
+            Operand::Literal(literal) => Some(literal.numbers().filter(|&set| set == Number::Bool(true)).count()),
+            _ => None,
+        };
+        Ok(Self { array: mask.to_argument(DType::Bool)?, axes, count })
+    }
+
+    fn is_mask(&self) -> bool {
+        self.array.dtype() == DType::Bool
+    }
+
+    fn shape(&self) -> Option<Shape> {
+        if self.is_mask() { self.count.map(|count| [count][..].into()) } else { Some(self.array.shape().into()) }
+    }
+}
+
+/// The elements that an index with arrays in it picks.
+#[derive(Clone)]
+pub struct Selection {
+    /// The indexed array with its other indices applied: first the remaining axes, then those that are picked from.
+    source: Array,
+    remaining: usize,
+    pickers: Vec<Picker>,
+    /// How many of the remaining axes come before the picked ones in the result.
+    position: usize,
+}
+
+impl Selection {
+    pub(super) fn new(array: &Array, mut layout: Layout, pickers: Vec<Picker>, position: usize) -> Self {
+        let remaining = layout.ndim();
+        for &axis in pickers.iter().flat_map(|picker| &picker.axes) {
+            layout.push(array.layout.shape[axis], array.layout.strides[axis]);
+        }
+        Self { source: array.viewed(layout), remaining, pickers, position }
+    }
+
+    /// The result's shape, unless it depends on a mask that has not been counted.
+    fn shape(&self) -> Result<Option<Shape>> {
+        let mut picked = Shape::new();
+        for shape in self.pickers.iter().filter_map(Picker::shape) {
+            let mismatch =
+                |_| error!(Index, "index arrays of shapes {picked:?} and {shape:?} cannot be broadcast together");
+            picked = broadcast_shapes(&picked, &shape).map_err(mismatch)?;
+        }
+        let mut shape = Shape::from_slice(&self.source.shape()[..self.remaining]);
+        shape.insert_from_slice(self.position, &picked);
+        checked_size(&shape)?;
+        Ok(self.pickers.iter().all(|picker| picker.shape().is_some()).then_some(shape))
+    }
+
+    fn uncounted(&mut self) -> impl Iterator<Item = &mut Picker> {
+        self.pickers.iter_mut().filter(|picker| picker.shape().is_none())
+    }
+
+    /// Starts counting the masks. The selection that comes back is safe from writes made while the counts are awaited.
+    pub fn count_masks(&self, call: &Call) -> Result<(Self, Vec<Array>)> {
+        let mut selection = self.clone();
+        let count = |picker: &mut Picker| reduce::count_nonzero(call, &picker.array, &Axes::all(&picker.array));
+        let counts = selection.uncounted().map(count).collect::<Result<Vec<_>>>()?;
+        if !counts.iter().all(Array::is_ready) {
+            selection.source = selection.source.snapshot(call)?;
+            for picker in &mut selection.pickers {
+                picker.array = picker.array.snapshot(call)?;
+            }
+        }
+        Ok((selection, counts))
+    }
+
+    pub fn set_counts(&mut self, counts: &[usize]) {
+        self.uncounted().zip(counts).for_each(|(picker, &count)| picker.count = Some(count));
+    }
+
+    /// The masks must have been counted.
+    pub fn gather(&self, call: &Call) -> Result<Array> {
+        let shape = self.shape()?.ok_or_else(|| error!(Internal, "internal error: a mask was not counted"))?;
+        let output = Array::unwritten(&shape, self.source.dtype())?;
+        let (inputs, plan) = (self.inputs(self.source.clone()), self.plan());
+        let launch = Launch { reach: Reach::Gathers, ..Launch::new(inputs, &output, self.cost(output.size())) };
+        launch.run(call, move |operands| {
+            let selection = plan.resolve(&operands.inputs[0], &operands.inputs[1..], operands.observer);
+            // SAFETY: the selectors reach only the source's elements, and the output is new and contiguous.
+            unsafe { GatherJob::new(selection, operands.output) }
+        })?;
+        Ok(output)
+    }
+
+    pub fn scatter(&self, call: &Call, value: &Operand) -> Result<()> {
+        let (destination, dtype) = (&self.source, self.source.dtype());
+        let values = value.to_argument(dtype)?;
+        let shape = self.shape()?;
+        if let Some(shape) = &shape {
+            fit_value(&values.layout, shape)?;
+        }
+        let values = values.cast(call, dtype)?;
+        let mut inputs = self.inputs(values);
+        for input in inputs.iter_mut().filter(|input| input.may_overlap(destination)) {
+            *input = input.copy(call)?;
+        }
+        let (plan, size) = (self.plan(), shape.map_or(destination.size(), |shape| shape.iter().product()));
+        Launch { reach: Reach::Scatters, ..Launch::new(inputs, destination, self.cost(size)) }.run(
+            call,
+            move |operands| {
+                let selection = plan.resolve(&operands.output, &operands.inputs[1..], operands.observer);
+                // SAFETY: the selectors reach only the destination's elements, which no input shares.
+                unsafe { ScatterJob::new(selection, operands.inputs[0].clone()) }
+            },
+        )
+    }
+
+    fn inputs(&self, first: Array) -> Inputs {
+        [first].into_iter().chain(self.pickers.iter().map(|picker| picker.array.clone())).collect()
+    }
+
+    fn cost(&self, size: usize) -> u64 {
+        let sizes = self.pickers.iter().map(|picker| picker.array.size());
+        (sizes.fold(size, usize::saturating_add) as u64).saturating_mul(NANOSECONDS_PER_ELEMENT)
+    }
+
+    fn plan(&self) -> Plan {
+        let axes = self.pickers.iter().map(|picker| picker.axes.first().copied().unwrap_or(0)).collect();
+        Plan { remaining: self.remaining, position: self.position, axes }
+    }
+}
+
+/// What is needed, besides the views, to describe a selection to a kernel.
+struct Plan {
+    remaining: usize,
+    position: usize,
+    axes: Vec<usize>,
+}
+
+impl Plan {
+    fn resolve(&self, source: &View, pickers: &[View], observer: Option<Observer>) -> kernel::Selection {
+        let mut axes = source.layout.axes();
+        let mut rest = Layout::at(source.layout.offset);
+        axes.by_ref().take(self.remaining).for_each(|(length, stride)| rest.push(length, stride));
+        let selectors = pickers.iter().zip(&self.axes).map(|(picker, &axis)| match picker.dtype {
+            DType::Bool => {
+                let strides = axes.by_ref().take(picker.layout.ndim()).map(|(_, stride)| stride).collect();
+                Selector::Mask { mask: picker.clone(), strides }
+            }
+            _ => {
+                let (length, stride) = axes.next().expect("each picker has its axis");
+                Selector::Positions { positions: picker.clone(), axis, length, stride }
+            }
+        });
+        kernel::Selection {
+            selectors: selectors.collect(),
+            rest: source.with_layout(rest),
+            position: self.position,
+            observer,
+        }
+    }
+}

@@ -1,0 +1,37 @@
+use belay_core::{DType, Result};
+
+use crate::formula::Formula;
+use crate::launch::Reach;
+use crate::{Array, Call};
+
+impl Array {
+    /// A contiguous copy.
+    pub fn copy(&self, call: &Call) -> Result<Array> {
+        self.astype(call, self.dtype())
+    }
+
+    /// A contiguous copy in another dtype.
+    pub fn astype(&self, call: &Call, dtype: DType) -> Result<Array> {
+        let (formula, root) = Formula::of(self, dtype);
+        formula.evaluate(call, root, None)
+    }
+
+    /// As `astype`, but the array itself if it has the dtype.
+    pub(crate) fn cast(&self, call: &Call, dtype: DType) -> Result<Array> {
+        if dtype == self.dtype() { Ok(self.clone()) } else { self.astype(call, dtype) }
+    }
+
+    /// A copy in which just those elements have failed that have here. A broadcast stays one.
+    pub(crate) fn snapshot(&self, call: &Call) -> Result<Array> {
+        let mut distinct = self.clone();
+        for (length, _) in
+            distinct.layout.shape.iter_mut().zip(&self.layout.strides).filter(|(_, stride)| **stride == 0)
+        {
+            *length = 1.min(*length);
+        }
+        let copy = Array::unwritten(distinct.shape(), self.dtype())?;
+        let (formula, root) = Formula::of(&distinct, self.dtype());
+        formula.launch(call, root, &copy, Reach::Mirrors)?;
+        copy.broadcast(self.shape())
+    }
+}

@@ -1,0 +1,124 @@
+//! The ops of the table, with NumPy's promotion.
+
+use belay_core::ops::Rule;
+use belay_core::{DType, Kind, NodeId, Number, Op, Result, bail};
+use belay_cpu::map;
+use belay_engine as engine;
+
+use crate::formula::Formula;
+use crate::launch::INLINE_COST;
+use crate::{Array, Call, Operand};
+
+pub fn apply(call: &Call, op: Op, operands: &[Operand], out: Option<&Array>) -> Result<Array> {
+    let mut formula = Formula::default();
+    let root = match operands {
+        [left, right] if op.rule() == Rule::Test => compare(&mut formula, op, left, right)?,
+        _ => calculate(&mut formula, op, operands)?,
+    };
+    formula.evaluate(call, root, out)
+}
+
+fn calculate(formula: &mut Formula, op: Op, operands: &[Operand]) -> Result<NodeId> {
+    let dtype = op.working_dtype(Operand::common_dtype(operands))?;
+    let mut nodes = [0; 3];
+    for (node, operand) in nodes.iter_mut().zip(operands) {
+        *node = formula.operand(operand, dtype)?;
+    }
+    if let (Op::Pow, [_, exponent]) = (op, operands) {
+        let is_negative = |number: Number| number.to_f64() < 0.0;
+        let (shortcut, negative) = match exponent {
+            Operand::Number(number) => (power_shortcut(number.to_f64(), dtype), is_negative(*number)),
+            Operand::Literal(literal) => (None, literal.numbers().any(is_negative)),
+            Operand::Array(_) => (None, false),
+        };
+        if negative && dtype.is_integer() {
+            bail!(Argument, "integers cannot be raised to negative powers; cast to a float dtype first");
+        }
+        if let Some(op) = shortcut {
+            return Ok(formula.apply(op, [nodes[0]]));
+        }
+    }
+    Ok(formula.expr.apply(op, &nodes[..operands.len()]))
+}
+
+/// The powers that NumPy also computes with a cheaper, correctly rounded op.
+fn power_shortcut(exponent: f64, dtype: DType) -> Option<Op> {
+    match exponent {
+        2.0 => Some(Op::Square),
+        0.5 => Some(Op::Sqrt),
+        -1.0 if dtype.is_float() => Some(Op::Reciprocal),
+        _ => None,
+    }
+}
+
+/// Compares integers by value, even where no dtype holds both sides.
+pub(crate) fn compare(formula: &mut Formula, op: Op, left: &Operand, right: &Operand) -> Result<NodeId> {
+    let mut dtype = Operand::common_dtype([left, right]);
+    // The answer when one side is known to be the smaller.
+    let verdict = |formula: &mut Formula, left_is_less: bool| {
+        let holds = match op {
+            Op::Less | Op::LessEqual => left_is_less,
+            Op::Greater | Op::GreaterEqual => !left_is_less,
+            _ => op == Op::NotEqual,
+        };
+        formula.expr.constant(holds as u64, DType::Bool)
+    };
+    for (this, other, is_left) in [(left, right, true), (right, left, false)] {
+        match (this, other) {
+            (Operand::Number(number), Operand::Array(array)) if number.to_word(dtype).is_err() => {
+                formula.array(array, array.dtype())?;
+                return Ok(verdict(formula, (number.to_f64() < 0.0) == is_left));
+            }
+            (Operand::Array(signed), Operand::Array(unsigned))
+                if signed.dtype().kind() == Kind::Signed && unsigned.dtype() == DType::U64 =>
+            {
+                let below = [formula.array(signed, DType::I64)?, formula.expr.constant(0, DType::I64)];
+                let both = [formula.operand(left, DType::U64)?, formula.operand(right, DType::U64)?];
+                let (is_negative, compared) = (formula.apply(Op::Less, below), formula.apply(op, both));
+                let if_negative = verdict(formula, is_left);
+                return Ok(formula.expr.select(is_negative, if_negative, compared));
+            }
+            (Operand::Literal(_), _) if dtype.is_integer() && dtype != DType::U64 => dtype = DType::I64,
+            _ => {}
+        }
+    }
+    let operands = [formula.operand(left, dtype)?, formula.operand(right, dtype)?];
+    Ok(formula.apply(op, operands))
+}
+
+/// An operand of [`try_apply_directly`].
+#[derive(Clone, Copy)]
+pub enum Simple<'a> {
+    Array(&'a Array),
+    Number(Number),
+}
+
+/// The result that [`apply`] would give, with no formula built, if the operands are small, at rest and alike.
+/// `other` is ignored by a unary op.
+#[inline]
+pub fn try_apply_directly(_: &Call, op: Op, array: &Array, other: Simple) -> Option<Array> {
+    let (dtype, size) = (array.dtype(), array.size());
+    let is_plain = |array: &Array| array.storage.is_at_rest() && array.is_contiguous();
+    let elements =
+        |array: &Array| map::Operand::Elements(array.storage.base().wrapping_add(array.layout.offset * dtype.size()));
+    let cost = size.saturating_mul((op.weight(dtype) + 8) * dtype.size()) as u64 / 100;
+    if cost > INLINE_COST || size == 0 || !is_plain(array) || dtype.widened() != dtype || op.can_fail(dtype) {
+        return None;
+    }
+    let second = match other {
+        Simple::Array(other) if other.dtype() == dtype && other.shape() == array.shape() && is_plain(other) => {
+            elements(other)
+        }
+        Simple::Number(number) if op != Op::Pow && dtype.promote_weak(number.kind()) == dtype => {
+            map::Operand::Constant(number.to_word(dtype).ok()?)
+        }
+        _ => return None,
+    };
+    op.working_dtype(dtype).ok().filter(|&working| working == dtype)?;
+    let output = Array::unwritten(array.shape(), op.result_dtype(dtype)).ok()?;
+    output.storage.check_room().and_then(|()| output.storage.allocate()).ok()?;
+    // SAFETY: the operands are `size` adjacent elements of `dtype` that no task writes, and the output is new.
+    unsafe { map::apply_contiguous(op, dtype, [elements(array), second], output.storage.base(), size) }.ok()?;
+    engine::count_inline();
+    Some(output)
+}

@@ -1,0 +1,55 @@
+use belay_core::{DType, Number, Op, Result, Shape, bail};
+
+use super::join::join;
+use super::rearrange::take;
+use crate::formula::Formula;
+use crate::{Array, Call, Operand};
+
+#[derive(Clone, Copy)]
+pub enum Padding {
+    Constant(Number),
+    Edge,
+    Reflect,
+    Wrap,
+}
+
+/// `widths` holds the widths before and after each axis, or one pair for all.
+pub fn pad(call: &Call, array: &Array, widths: &[[usize; 2]], padding: Padding) -> Result<Array> {
+    if widths.len() != array.ndim() && widths.len() != 1 {
+        bail!(Shape, "pad needs one pair of widths, or one for each of {} axes, not {}", array.ndim(), widths.len());
+    }
+    let widths = widths.iter().cycle().take(array.ndim());
+    let padded_length =
+        |(&length, [before, after]): (&usize, &[usize; 2])| length.saturating_add(*before).saturating_add(*after);
+    Array::check_fits(&array.shape().iter().zip(widths.clone()).map(padded_length).collect::<Shape>(), array.dtype())?;
+    let mut padded = array.clone();
+    for (axis, &[before, after]) in widths.enumerate().filter(|(_, pair)| **pair != [0, 0]) {
+        let before = border(call, &padded, axis, -(before as i64), before, padding)?;
+        let after = border(call, &padded, axis, array.shape()[axis] as i64, after, padding)?;
+        padded = join(call, &[before, padded, after], axis, array.dtype())?;
+    }
+    if padded.shares_storage(array) { array.copy(call) } else { Ok(padded) }
+}
+
+/// What lies at the `width` positions from `start`, all of which are outside the axis.
+fn border(call: &Call, array: &Array, axis: usize, start: i64, width: usize, padding: Padding) -> Result<Array> {
+    let (length, mut shape) = (array.shape()[axis], Shape::from_slice(array.shape()));
+    shape[axis] = width;
+    let period = match padding {
+        Padding::Constant(value) => return Operand::Number(value).to_argument(array.dtype())?.broadcast(&shape),
+        _ if length == 0 => bail!(Shape, "axis {axis} is empty, so it can be padded only with a constant"),
+        Padding::Wrap => length,
+        Padding::Reflect if length > 1 => 2 * (length - 1),
+        _ => return array.sliced(axis, if start < 0 { 0 } else { length - 1 }, 1).broadcast(&shape),
+    };
+    let mut formula = Formula::of_shape(&[width]);
+    let [start, period] = [start as u64, period as u64].map(|value| formula.expr.constant(value, DType::I64));
+    let position = formula.expr.position();
+    let outside = formula.apply(Op::Add, [start, position]);
+    let mut inside = formula.apply(Op::Mod, [outside, period]);
+    if matches!(padding, Padding::Reflect) {
+        let mirrored = formula.apply(Op::Subtract, [period, inside]);
+        inside = formula.apply(Op::Minimum, [inside, mirrored]);
+    }
+    take(call, array, formula.evaluate(call, inside, None)?, axis)
+}

@@ -1,0 +1,36 @@
+use belay_core::{DType, Result, Shape, bail};
+use belay_cpu::quantile::QuantileJob;
+
+use super::reduce::Axes;
+use crate::launch::Launch;
+use crate::{Array, Call};
+
+const NANOSECONDS_PER_ELEMENT: u64 = 10;
+
+/// The result has the quantiles' shape, then the kept axes.
+pub fn quantile(
+    call: &Call,
+    array: &Array,
+    axes: &Axes,
+    (shape, quantiles): (&[usize], &[f64]),
+    skips_nan: bool,
+) -> Result<Array> {
+    if let Some(outside) = quantiles.iter().find(|q| !(0.0..=1.0).contains(*q)) {
+        bail!(Argument, "a quantile must be from 0 to 1, not {outside}");
+    }
+    let mut order: Shape = (0..array.ndim()).collect();
+    order.sort_by_key(|&axis| axes.reduced[axis]);
+    let source = array.viewed(array.layout.permuted(&order));
+    let lane_axes = axes.reduced.iter().filter(|&&reduced| reduced).count();
+    let dtype = if array.dtype().is_float() { array.dtype() } else { DType::F64 };
+
+    let output = Array::unwritten(&[shape, &axes.result_shape()].concat(), dtype)?;
+    let by_lane = [&[quantiles.len()], &source.shape()[..array.ndim() - lane_axes]].concat();
+    let cost = ((array.size() + output.size()) as u64).saturating_mul(NANOSECONDS_PER_ELEMENT);
+    let (quantiles, lanes) = (quantiles.to_vec(), output.viewed(belay_core::Layout::contiguous(&by_lane)));
+    Launch::new([source].into_iter().collect(), &lanes, cost).run(call, move |operands| {
+        // SAFETY: the output is new and contiguous, with one float for each quantile of each lane.
+        unsafe { QuantileJob::new(operands.inputs[0].clone(), lane_axes, quantiles, skips_nan, operands.output) }
+    })?;
+    Ok(output)
+}

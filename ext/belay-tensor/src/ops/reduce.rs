@@ -1,0 +1,148 @@
+//! The reductions that are one fold.
+
+use belay_core::{DType, Kind, NodeId, Reduction, Result, Shape, bail};
+use smallvec::SmallVec;
+
+use crate::array::resolve_axes;
+use crate::formula::{Fold, Formula};
+use crate::{Array, Call};
+
+/// Which axes of an array are reduced, and whether they stay with length 1.
+#[derive(Clone)]
+pub struct Axes {
+    pub(crate) reduced: SmallVec<[bool; 8]>,
+    keepdims: bool,
+    shape: Shape,
+    /// The array's axes from the widest stride to the narrowest.
+    memory_order: Shape,
+}
+
+impl Axes {
+    pub fn all(array: &Array) -> Self {
+        let mut memory_order: Shape = (0..array.ndim()).collect();
+        if !array.is_contiguous() {
+            memory_order
+                .sort_by_key(|&axis| std::cmp::Reverse(array.layout.strides[axis].unsigned_abs().wrapping_sub(1)));
+        }
+        Self {
+            reduced: array.shape().iter().map(|_| true).collect(),
+            keepdims: false,
+            shape: array.shape().into(),
+            memory_order,
+        }
+    }
+
+    /// `None` stands for all axes.
+    pub fn new(array: &Array, axes: Option<&[i64]>, keepdims: bool) -> Result<Self> {
+        let mut this = Self { keepdims, ..Self::all(array) };
+        if let Some(axes) = axes {
+            this.reduced.fill(false);
+            resolve_axes(axes, array.ndim())?.into_iter().for_each(|axis| this.reduced[axis] = true);
+        }
+        Ok(this)
+    }
+
+    pub(crate) fn keeping_dims(&self) -> Self {
+        Self { keepdims: true, ..self.clone() }
+    }
+
+    /// The number of elements that go into each result.
+    pub(crate) fn count(&self) -> usize {
+        self.shape.iter().zip(&self.reduced).filter(|(_, reduced)| **reduced).map(|(length, _)| length).product()
+    }
+
+    pub(crate) fn result_shape(&self) -> Shape {
+        let lengths = self.shape.iter().zip(&self.reduced);
+        lengths
+            .filter_map(|(&length, &reduced)| if reduced { self.keepdims.then_some(1) } else { Some(length) })
+            .collect()
+    }
+
+    /// As near to memory order as the result allows: kept axes never pass each other, nor do those that positions count.
+    fn walking_order(&self, reduction: Reduction) -> Shape {
+        let mut in_order =
+            [false, true].map(|reduced| (0..self.shape.len()).filter(move |&axis| self.reduced[axis] == reduced));
+        let counts_positions = matches!(reduction, Reduction::ArgMin | Reduction::ArgMax);
+        let place = |&axis: &usize| match self.reduced[axis] {
+            true if !counts_positions => axis,
+            reduced => in_order[reduced as usize].next().expect("as many axes of a kind as there are places"),
+        };
+        self.memory_order.iter().map(place).collect()
+    }
+
+    /// Folds the values of a formula that has the array's shape, into an array of `dtype`.
+    pub(crate) fn fold(
+        &self,
+        call: &Call,
+        reduction: Reduction,
+        values: (Formula, NodeId),
+        dtype: DType,
+    ) -> Result<Array> {
+        self.fold_and_divide(call, reduction, values, dtype, None)
+    }
+
+    pub(crate) fn fold_and_divide(
+        &self,
+        call: &Call,
+        reduction: Reduction,
+        (mut formula, root): (Formula, NodeId),
+        dtype: DType,
+        divisor: Option<f64>,
+    ) -> Result<Array> {
+        let root = formula.expr.cast(root, formula.expr.dtype_of(root).widened());
+        let fold =
+            Fold { reduction, order: self.walking_order(reduction), reduced: self.reduced.clone(), divisor, dtype };
+        let mut result = formula.fold(call, root, fold)?;
+        result.layout = belay_core::Layout::contiguous(&self.result_shape());
+        Ok(result)
+    }
+
+    pub(crate) fn check_not_empty(&self) -> Result<()> {
+        if self.count() == 0 {
+            bail!(Shape, "there is no least or greatest element along an empty axis of shape {:?}", self.shape);
+        }
+        Ok(())
+    }
+}
+
+/// The dtype that NumPy adds up in.
+pub(crate) fn total_dtype(dtype: DType) -> DType {
+    match dtype.kind() {
+        Kind::Bool | Kind::Signed => DType::I64,
+        Kind::Unsigned => DType::U64,
+        Kind::Float => dtype,
+    }
+}
+
+/// A sum or a product.
+pub fn total(call: &Call, reduction: Reduction, array: &Array, axes: &Axes, dtype: Option<DType>) -> Result<Array> {
+    let dtype = dtype.unwrap_or(total_dtype(array.dtype()));
+    let (mut formula, value) = Formula::of(array, dtype);
+    if dtype == DType::Bool {
+        let logical = if reduction == Reduction::Sum { Reduction::Max } else { Reduction::Min };
+        return axes.fold(call, logical, (formula, value), dtype);
+    }
+    let value = formula.expr.cast(value, total_dtype(dtype));
+    axes.fold(call, reduction, (formula, value), total_dtype(dtype))?.cast(call, dtype)
+}
+
+/// A minimum or maximum, or its position.
+pub fn extreme(call: &Call, reduction: Reduction, array: &Array, axes: &Axes) -> Result<Array> {
+    axes.check_not_empty()?;
+    let dtype = if matches!(reduction, Reduction::Min | Reduction::Max) { array.dtype() } else { DType::I64 };
+    axes.fold(call, reduction, Formula::of(array, array.dtype()), dtype)
+}
+
+pub fn all(call: &Call, array: &Array, axes: &Axes) -> Result<Array> {
+    total(call, Reduction::Prod, array, axes, Some(DType::Bool))
+}
+
+pub fn any(call: &Call, array: &Array, axes: &Axes) -> Result<Array> {
+    total(call, Reduction::Sum, array, axes, Some(DType::Bool))
+}
+
+pub fn count_nonzero(call: &Call, array: &Array, axes: &Axes) -> Result<Array> {
+    let (mut formula, is_set) = Formula::of(array, DType::Bool);
+    let one_or_zero = formula.expr.cast(is_set, DType::I64);
+    axes.fold(call, Reduction::Sum, (formula, one_or_zero), DType::I64)
+}

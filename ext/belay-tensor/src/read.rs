@@ -1,0 +1,142 @@
+//! Getting values out, and finding out when they will be there.
+
+use std::sync::{Arc, OnceLock};
+
+use belay_core::{Job, Layout, Number, Result, bail};
+use belay_engine::{self as engine, Failure, Memory, Peek, Signal, Task, Work};
+
+use crate::storage::Storage;
+use crate::{Array, Call};
+
+/// Reads of up to this many elements are answered from the write log rather than wait for it.
+const MOST_PEEKED: usize = 4096;
+
+/// How the writes queued before some moment turned out.
+#[derive(Clone)]
+pub struct Watch {
+    pub signal: Arc<Signal>,
+    failure: Arc<OnceLock<Arc<Failure>>>,
+}
+
+impl Watch {
+    /// Once the signal has fired. This counts as seeing the failure.
+    pub fn outcome(&self) -> Result<()> {
+        self.failure.get().map_or(Ok(()), |failure| Err(failure.see()))
+    }
+}
+
+/// Reads nothing, but stands in the queue as a reader, so that later writes cannot change what it finds.
+struct Probe(Array, Watch);
+
+impl Work for Probe {
+    fn start(&mut self) -> Result<Option<Box<dyn Job>>> {
+        self.0.failure().map(|failure| self.1.failure.set(failure));
+        Ok(None)
+    }
+
+    fn complete(self: Box<Self>, _: Result<()>) {
+        drop(self.0);
+        self.1.signal.fire();
+    }
+}
+
+impl Array {
+    /// Whether every write queued so far to these elements is done.
+    #[inline]
+    pub fn is_ready(&self) -> bool {
+        self.is_clear(false)
+    }
+
+    #[inline]
+    pub(crate) fn failure(&self) -> Option<Arc<Failure>> {
+        self.storage.resource().failure_in(&self.layout)
+    }
+
+    /// Raises the failure of any of these elements, which counts as seeing it.
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        self.failure().map_or(Ok(()), |failure| Err(failure.see()))
+    }
+
+    pub fn watch(&self, _: &Call) -> Result<Watch> {
+        if self.is_ready() {
+            let failure = Arc::new(self.failure().map_or_else(OnceLock::new, OnceLock::from));
+            return Ok(Watch { signal: Signal::fired(), failure });
+        }
+        let watch = Watch { signal: Arc::default(), failure: Arc::default() };
+        let (accesses, work) = (self.access(false).into_iter().collect(), Box::new(Probe(self.clone(), watch.clone())));
+        engine::submit(Task { accesses, work, cost: 0, is_op: false, refusable: false })?;
+        Ok(watch)
+    }
+
+    /// The element at an offset that [`Array::offset_of`] gave, unless that needs a wait.
+    #[inline]
+    pub fn peek(&self, _: &Call, offset: usize) -> Result<Option<Number>> {
+        Ok(self.peek_word(offset)?.map(|word| Number::from_word(word, self.dtype())))
+    }
+
+    #[inline]
+    fn peek_word(&self, offset: usize) -> Result<Option<u64>> {
+        assert!(offset < self.storage.bytes() >> self.dtype().size().ilog2());
+        let resource = self.storage.resource();
+        match engine::peek(resource, offset) {
+            Peek::Pending => Ok(None),
+            Peek::Logged(word) => Ok(Some(word)),
+            Peek::InMemory => match resource.has_faults().then(|| resource.failure_in(&Layout::at(offset))) {
+                Some(Some(failure)) => Err(failure.see()),
+                // SAFETY: the element exists, no task is to write it, and the last one that did succeeded.
+                _ => Ok(Some(unsafe { self.storage.load(offset) })),
+            },
+        }
+    }
+
+    /// These values as they are now, in an array that is ready or will be whatever is written later.
+    pub fn for_reading(&self, call: &Call) -> Result<Array> {
+        if self.is_ready() {
+            return Ok(self.clone());
+        }
+        if self.size() <= MOST_PEEKED
+            && let Some(words) = self.layout.offsets().map(|at| self.peek_word(at).ok()?).collect::<Option<Vec<_>>>()
+        {
+            return Array::filled(self.shape(), self.dtype(), Storage::allocate, |bytes| {
+                pack(words.into_iter(), self.dtype().size(), bytes);
+                Ok(())
+            });
+        }
+        call.admit();
+        self.copy(call)
+    }
+
+    fn words<'a>(&'a self, _: &'a Call) -> Result<impl Iterator<Item = u64> + 'a> {
+        if !self.is_ready() {
+            bail!(Internal, "internal error: an array was read before it was ready");
+        }
+        self.check()?;
+        // SAFETY: the elements have been written, and no task can be queued to write them while the call is in use.
+        Ok(self.layout.offsets().map(|offset| unsafe { self.storage.load(offset) }))
+    }
+
+    /// The elements of a ready array, in row-major order.
+    pub fn numbers<'a>(&'a self, call: &'a Call) -> Result<impl Iterator<Item = Number> + 'a> {
+        Ok(self.words(call)?.map(|word| Number::from_word(word, self.dtype())))
+    }
+
+    /// Packs the elements of a ready array into `bytes`, in row-major order.
+    pub fn read_into(&self, call: &Call, bytes: &mut [u8]) -> Result<()> {
+        assert_eq!(bytes.len(), self.nbytes());
+        let words = self.words(call)?;
+        if self.is_contiguous() && !bytes.is_empty() {
+            // SAFETY: as in `words`, and the elements are adjacent.
+            bytes.copy_from_slice(unsafe { std::slice::from_raw_parts(self.raw().first(), bytes.len()) });
+        } else {
+            pack(words, self.dtype().size(), bytes);
+        }
+        Ok(())
+    }
+}
+
+fn pack(words: impl Iterator<Item = u64>, size: usize, bytes: &mut [u8]) {
+    for (element, word) in bytes.chunks_exact_mut(size).zip(words) {
+        element.copy_from_slice(&word.to_le_bytes()[..size]);
+    }
+}

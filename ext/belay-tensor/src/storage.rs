@@ -1,0 +1,166 @@
+use std::cell::UnsafeCell;
+use std::ptr::null_mut;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use belay_core::{DType, Result, bail};
+use belay_cpu::memory::{self, Block};
+use belay_engine::{self as engine, Batch, Memory, Resource, Slot, Write};
+use parking_lot::Mutex;
+
+/// Arrays this small live inside their storage, which saves an allocation where that is most of the cost.
+const INLINE_BYTES: usize = 64;
+
+#[expect(dead_code, reason = "the owners are only ever dropped")]
+enum Owner {
+    Nobody,
+    Cache(Block),
+    Pool(Slot),
+}
+
+/// The elements that an array and its views share. Memory is allocated when the first task that writes it starts.
+pub struct Storage {
+    resource: Resource,
+    pub dtype: DType,
+    bytes: usize,
+    base: AtomicPtr<u8>,
+    owner: Mutex<Owner>,
+    inline: UnsafeCell<[u64; INLINE_BYTES / 8]>,
+}
+
+// SAFETY: the inline elements are reached only through raw pointers, under the engine's ordering like any others.
+unsafe impl Sync for Storage {}
+
+impl Storage {
+    #[inline]
+    pub fn new(dtype: DType, length: usize) -> Self {
+        let (resource, base, owner) = (Resource::default(), AtomicPtr::new(null_mut()), Mutex::new(Owner::Nobody));
+        Self { resource, dtype, bytes: length * dtype.size(), base, owner, inline: UnsafeCell::new([0; _]) }
+    }
+
+    /// Null until allocated.
+    #[inline]
+    pub fn base(&self) -> *mut u8 {
+        if self.bytes <= INLINE_BYTES { self.inline.get().cast() } else { self.base.load(Acquire) }
+    }
+
+    /// Whether a call may use the elements as they are, with no further check.
+    #[inline]
+    pub fn is_at_rest(&self) -> bool {
+        self.resource.is_idle() && !self.resource.has_faults()
+    }
+
+    /// Refuses a call whose output would not fit beside what is in use and what queued tasks will need.
+    #[inline]
+    pub fn check_room(&self) -> Result<()> {
+        let taken = || memory::live_bytes() + engine::promised_bytes();
+        if !self.is_allocated() && taken().saturating_add(self.bytes) > memory::limit() {
+            bail!(MemoryFull, "{}", memory::over_limit(self.bytes));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn allocate(&self) -> Result<()> {
+        if self.is_allocated() {
+            return Ok(());
+        }
+        self.adopt(|| Block::allocate(self.bytes).map(|block| (block.as_ptr(), Owner::Cache(block))))
+    }
+
+    /// Allocates from the argument pool, for values that last only as long as the op that they were given to.
+    pub fn allocate_argument(&self) -> Result<()> {
+        self.adopt(|| Slot::take(self.bytes).map(|mut slot| (slot.as_mut_ptr().cast(), Owner::Pool(slot))))
+    }
+
+    fn adopt(&self, allocate: impl FnOnce() -> Result<(*mut u8, Owner)>) -> Result<()> {
+        let mut owner = self.owner.lock();
+        if !self.is_allocated() {
+            let base;
+            (base, *owner) = allocate()?;
+            self.base.store(base, Release);
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// The element exists and is allocated, and no task is writing it.
+    #[inline]
+    pub unsafe fn load(&self, offset: usize) -> u64 {
+        let base = self.base();
+        // SAFETY: the caller's promise; every allocation is aligned for any element.
+        unsafe {
+            match self.dtype.size() {
+                1 => *base.add(offset) as u64,
+                2 => *base.cast::<u16>().add(offset) as u64,
+                4 => *base.cast::<u32>().add(offset) as u64,
+                _ => *base.cast::<u64>().add(offset),
+            }
+        }
+    }
+
+    /// # Safety
+    /// The element exists and is allocated, and no task is using it.
+    #[inline]
+    pub unsafe fn store(&self, offset: usize, word: u64) {
+        let base = self.base();
+        // SAFETY: as in `load`.
+        unsafe {
+            match self.dtype.size() {
+                1 => *base.add(offset) = word as u8,
+                2 => *base.cast::<u16>().add(offset) = word as u16,
+                4 => *base.cast::<u32>().add(offset) = word as u32,
+                _ => *base.cast::<u64>().add(offset) = word,
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Storage::store`], for each element of the run. Its values lie outside this storage.
+    #[inline]
+    pub unsafe fn store_run(&self, run: Write) {
+        /// # Safety
+        /// As above, with `start` the first element and `N` its size.
+        unsafe fn spread<const N: usize>(start: *mut u8, run: Write) {
+            for (at, value) in run.values.as_chunks::<N>().0.iter().enumerate() {
+                // SAFETY: this is an element of the run.
+                unsafe { *start.cast::<[u8; N]>().offset(at as isize * run.stride) = *value };
+            }
+        }
+        // SAFETY: the caller's promise.
+        unsafe {
+            let start = self.base().add(run.offset * self.dtype.size());
+            match self.dtype.size() {
+                _ if run.stride == 1 => start.copy_from_nonoverlapping(run.values.as_ptr(), run.values.len()),
+                1 => spread::<1>(start, run),
+                2 => spread::<2>(start, run),
+                4 => spread::<4>(start, run),
+                _ => spread::<8>(start, run),
+            }
+        }
+    }
+}
+
+impl Memory for Storage {
+    #[inline]
+    fn resource(&self) -> &Resource {
+        &self.resource
+    }
+
+    #[inline]
+    fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    #[inline]
+    fn is_allocated(&self) -> bool {
+        !self.base().is_null()
+    }
+
+    unsafe fn apply(&self, batch: &Batch) -> Result<()> {
+        self.allocate()?;
+        // SAFETY: every logged write was to a view of this storage, and the caller has reserved those elements.
+        batch.writes().for_each(|write| unsafe { self.store_run(write) });
+        Ok(())
+    }
+}
