@@ -1,0 +1,254 @@
+//! `on_ready` and `on_drain`: blocks that wait here until the dispatcher, a Ruby thread, takes them one at a time.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::task::{Wake, Waker};
+use std::time::{Duration, Instant};
+
+use belay_core::bail;
+use belay_tensor::Watch;
+use belay_tensor::engine::{self, Signal};
+use crossbeam::queue::SegQueue;
+use magnus::{RClass, RModule};
+use parking_lot::Mutex;
+
+use crate::error::{self, Result};
+use crate::frame::Frame;
+use crate::pins::Pins;
+use crate::ruby::{self, List, NIL, VALUE};
+use crate::wait::{self, Deadline};
+use crate::{collector, handle, runtime};
+
+/// How long the dispatcher stays with nothing to wait for. A thread that never ended would hide deadlocks from Ruby.
+const LINGER: Duration = Duration::from_millis(250);
+const MOST_OUTSTANDING: usize = 1 << 16;
+const SUMMONS_INTERVAL: Duration = Duration::from_millis(50);
+
+type Id = u64;
+
+struct Callback {
+    block: VALUE,
+    signal: Arc<Signal>,
+    /// The receiver of `on_ready`, and how it turned out.
+    subject: Option<(VALUE, Watch)>,
+    /// The previous callback on the same receiver, which goes first.
+    after: Option<Id>,
+    /// The next one, if it is waiting only for this.
+    holds_up: Option<Id>,
+    _pins: Pins,
+}
+
+/// Used only with the GVL, and never across a call into Ruby.
+struct State {
+    outstanding: BTreeMap<Id, Callback>,
+    latest_on: BTreeMap<VALUE, Id>,
+    last_id: Id,
+    /// The callback that is running, and its thread.
+    running: Option<(Id, VALUE)>,
+    /// Signals to fire once the callbacks up to an id have run.
+    awaited: Vec<(Id, Arc<Signal>)>,
+    summoned_at: Option<Instant>,
+}
+
+static STATE: Mutex<State> = Mutex::new(State::starting_after(0));
+static DUE: SegQueue<Id> = SegQueue::new();
+static DOORBELL: Mutex<Option<Arc<Signal>>> = Mutex::new(None);
+
+/// Runs on whichever thread fired the signal, so it touches no Ruby object.
+struct MakeDue(Id);
+
+impl Wake for MakeDue {
+    fn wake(self: Arc<Self>) {
+        DUE.push(self.0);
+        ring();
+    }
+}
+
+fn ring() {
+    let doorbell = DOORBELL.lock().take();
+    doorbell.inspect(|signal| signal.fire());
+}
+
+impl State {
+    const fn starting_after(last_id: Id) -> Self {
+        Self {
+            outstanding: BTreeMap::new(),
+            latest_on: BTreeMap::new(),
+            last_id,
+            running: None,
+            awaited: Vec::new(),
+            summoned_at: None,
+        }
+    }
+
+    /// An `on_drain` whose moment has not come is owed to nobody.
+    fn owes_any_up_to(&self, id: Id) -> bool {
+        self.outstanding.range(..=id).any(|(_, callback)| callback.subject.is_some() || callback.signal.has_fired())
+    }
+
+    fn take_due(&mut self) -> Option<Id> {
+        std::iter::from_fn(|| DUE.pop()).find(|&id| {
+            let Some(callback) = self.outstanding.get(&id) else { return false };
+            let earlier = callback.after.and_then(|after| self.outstanding.get_mut(&after));
+            earlier.map(|earlier| earlier.holds_up = Some(id)).is_none()
+        })
+    }
+
+    fn finish_running(&mut self) {
+        let Some((id, callback)) = self.running.take().and_then(|(id, _)| self.outstanding.remove_entry(&id)) else {
+            return;
+        };
+        if let Some((receiver, _)) =
+            callback.subject.as_ref().filter(|(receiver, _)| self.latest_on.get(receiver) == Some(&id))
+        {
+            self.latest_on.remove(receiver);
+        }
+        callback.holds_up.inspect(|&next| DUE.push(next));
+        drop(callback);
+        let mut awaited = std::mem::take(&mut self.awaited);
+        awaited.extract_if(.., |(id, _)| !self.owes_any_up_to(*id)).for_each(|(_, signal)| signal.fire());
+        self.awaited = awaited;
+    }
+}
+
+pub fn init(belay: RModule, native: RModule, class: RClass) {
+    ruby::define(class, "on_ready", method!(0, |this, []| on_ready(this)));
+    ruby::define_singleton(
+        belay,
+        "on_drain",
+        method!(0, |_, []| register(given_block()?, engine::when_relieved(), None).map(|()| NIL)),
+    );
+    ruby::define_singleton(native, "next_callback", method!(0, |_, []| next_callback()));
+    ruby::define_singleton(native, "finish_callback", method!(0, |_, []| finish_callback()));
+    ruby::define_singleton(native, "callbacks?", method!(0, |_, []| Ok(ruby::boolean(needs_dispatcher()))));
+}
+
+fn current_thread() -> VALUE {
+    // SAFETY: it only reads the state of the VM.
+    unsafe { rb_sys::rb_thread_current() }
+}
+
+fn is_in_callback() -> bool {
+    STATE.lock().running.is_some_and(|(_, thread)| thread == current_thread())
+}
+
+fn needs_dispatcher() -> bool {
+    let state = STATE.lock();
+    state.running.is_none() && !state.outstanding.is_empty()
+}
+
+fn given_block() -> Result<VALUE> {
+    if !ruby::api().block_given() {
+        bail!(Argument, "a block is required");
+    }
+    // SAFETY: there is a block to make a Proc of.
+    ruby::protect(|| unsafe { rb_sys::rb_block_proc() })
+}
+
+fn on_ready(this: VALUE) -> Result<VALUE> {
+    crate::frame::check_stack()?;
+    let (array, block) = (handle::get(&this)?, given_block()?);
+    if STATE.lock().outstanding.len() >= MOST_OUTSTANDING.max(runtime::max_pending_ops()) && !is_in_callback() {
+        if !runtime::waits_for_room() {
+            bail!(Backlog, "the queue is full: at least {MOST_OUTSTANDING} callbacks have yet to run");
+        }
+        wait_up_to(last_id() - MOST_OUTSTANDING as Id / 2, None)?;
+    }
+    let watch = Frame::new("on_ready", this).attempt(|call| array.watch(call))?;
+    register(block, watch.signal.clone(), Some((this, watch))).map(|()| this)
+}
+
+fn register(block: VALUE, signal: Arc<Signal>, subject: Option<(VALUE, Watch)>) -> Result<()> {
+    let mut pins = Pins::default();
+    pins.add(&[block]);
+    let mut state = STATE.lock();
+    state.last_id += 1;
+    let id = state.last_id;
+    let after = subject.as_ref().and_then(|(receiver, _)| {
+        pins.add(&[*receiver]);
+        state.latest_on.insert(*receiver, id)
+    });
+    state
+        .outstanding
+        .insert(id, Callback { block, signal: signal.clone(), subject, after, holds_up: None, _pins: pins });
+    drop(state);
+    signal.subscribe(Waker::from(Arc::new(MakeDue(id))));
+    start_dispatcher()
+}
+
+fn start_dispatcher() -> Result<()> {
+    ruby::call_belay("Dispatcher", "start", ()).map(drop)
+}
+
+/// Has the dispatcher stand by to collect garbage. Cheap enough for every call.
+pub fn summon_dispatcher() -> Result<()> {
+    let mut state = STATE.lock();
+    if state.summoned_at.is_some_and(|then| then.elapsed() < SUMMONS_INTERVAL) {
+        return Ok(());
+    }
+    state.summoned_at = Some(Instant::now());
+    drop(state);
+    ring();
+    start_dispatcher()
+}
+
+/// Waits for a callback to be due, and gives its block and arguments; or nil when this thread is no longer needed.
+fn next_callback() -> Result<VALUE> {
+    let mut needed_at = Instant::now();
+    loop {
+        let doorbell = DOORBELL.lock().get_or_insert_default().clone();
+        let mut state = STATE.lock();
+        if state.running.is_some() {
+            return Ok(NIL);
+        }
+        if let Some(id) = state.take_due() {
+            state.running = Some((id, current_thread()));
+            let (block, subject) = (state.outstanding[&id].block, state.outstanding[&id].subject.clone());
+            drop(state);
+            return Ok(match subject.map(|(receiver, watch)| watch.outcome().map(|()| receiver)) {
+                None => List::collect([block].into_iter()),
+                Some(Ok(receiver)) => List::collect([block, receiver, NIL].into_iter()),
+                Some(Err(failure)) => List::collect([block, NIL, error::exception(failure)?].into_iter()),
+            });
+        }
+        if !state.outstanding.is_empty() || collector::is_growth_ahead() {
+            needed_at = Instant::now();
+        } else if needed_at.elapsed() >= LINGER {
+            return Ok(NIL);
+        }
+        drop(state);
+        wait::sleep(&doorbell, Some(needed_at + LINGER), false)?;
+    }
+}
+
+fn finish_callback() -> Result<VALUE> {
+    if is_in_callback() {
+        STATE.lock().finish_running();
+    }
+    Ok(NIL)
+}
+
+pub fn last_id() -> Id {
+    STATE.lock().last_id
+}
+
+/// Waits for the callbacks up to `id`, unless this is one of them.
+pub fn wait_up_to(id: Id, deadline: Deadline) -> Result<()> {
+    if is_in_callback() || !STATE.lock().owes_any_up_to(id) {
+        return Ok(());
+    }
+    let signal = Arc::<Signal>::default();
+    let mut state = STATE.lock();
+    state.awaited.retain(|(_, signal)| Arc::strong_count(signal) > 1);
+    state.awaited.push((id, signal.clone()));
+    drop(state);
+    start_dispatcher()?;
+    wait::until(&signal, deadline)
+}
+
+/// The parent's callbacks are the parent's to run.
+pub fn forget_after_fork() {
+    let mut state = STATE.lock();
+    state.awaited.iter().for_each(|(_, signal)| signal.fire());
+    *state = State::starting_after(state.last_id);
+}

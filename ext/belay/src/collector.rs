@@ -1,0 +1,108 @@
+//! Prompting Ruby's GC as array memory grows. Ruby sees only small handles, and would let their memory pile up.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Instant;
+
+use belay_core::bail;
+use belay_tensor::{engine, memory};
+use magnus::value::ReprValue;
+use magnus::{Value, kwargs};
+
+use crate::error::Result;
+use crate::{callbacks, ruby, runtime, wait};
+
+const MIB: usize = 1 << 20;
+/// Growth between two minor collections is what takes far longer to compute than one of them does, within bounds.
+const GROWTH_PER_MICROSECOND_OF_GC: usize = 64 << 10;
+const LEAST_GROWTH: usize = 8 * MIB;
+const MOST_GROWTH: usize = 64 * MIB;
+/// What minor collections may leave behind before a major one is tried.
+const SURVIVORS_ALLOWED: usize = 96 * MIB;
+/// With this much promised to queued ops, a thread stands by to collect even if the program never calls again.
+const WATCHED_FROM: usize = 128 * MIB;
+
+/// The least that was live since the last collection, and since the last major one.
+static LOW_WATER: AtomicUsize = AtomicUsize::new(0);
+static MAJOR_LOW_WATER: AtomicUsize = AtomicUsize::new(0);
+static GROWTH: AtomicUsize = AtomicUsize::new(LEAST_GROWTH);
+static REPORTED: AtomicUsize = AtomicUsize::new(0);
+
+/// Needs no GVL.
+#[inline]
+pub fn is_due() -> bool {
+    let low = LOW_WATER.load(Relaxed);
+    memory::live_bytes() > low + GROWTH.load(Relaxed).max(low / 8)
+}
+
+/// Whether memory may grow without any further call. Needs no GVL.
+pub fn is_growth_ahead() -> bool {
+    engine::promised_bytes() > 0
+}
+
+#[inline]
+pub fn collect_if_due() -> Result<()> {
+    if memory::live_bytes().abs_diff(REPORTED.load(Relaxed)) >= MIB || is_due() { catch_up() } else { Ok(()) }
+}
+
+#[cold]
+fn catch_up() -> Result<()> {
+    if is_due() {
+        if !is_disabled() {
+            let began = Instant::now();
+            collect(false)?;
+            let growth =
+                (began.elapsed().as_micros() as usize * GROWTH_PER_MICROSECOND_OF_GC).clamp(LEAST_GROWTH, MOST_GROWTH);
+            GROWTH.store((GROWTH.load(Relaxed) * 3 + growth) / 4, Relaxed);
+            let settled = MAJOR_LOW_WATER.load(Relaxed);
+            if memory::live_bytes() > settled + SURVIVORS_ALLOWED.max(settled / 2) {
+                collect(true)?;
+            }
+        }
+        LOW_WATER.store(memory::live_bytes(), Relaxed);
+    }
+    let live = memory::live_bytes();
+    LOW_WATER.fetch_min(live, Relaxed);
+    MAJOR_LOW_WATER.fetch_min(live, Relaxed);
+    ruby::api().gc_adjust_memory_usage(live.wrapping_sub(REPORTED.swap(live, Relaxed)) as isize);
+    Ok(())
+}
+
+fn is_disabled() -> bool {
+    let ruby = ruby::api();
+    ruby.gc_enable() && !ruby.gc_disable()
+}
+
+fn collect(is_major: bool) -> Result<()> {
+    // A finalizer that calls Belay must not find a collection still due.
+    LOW_WATER.store(memory::live_bytes(), Relaxed);
+    let ruby = ruby::api();
+    let _: Value = ruby.module_gc().funcall("start", (kwargs!(&ruby, "full_mark" => is_major),))?;
+    if is_major {
+        MAJOR_LOW_WATER.store(memory::live_bytes(), Relaxed);
+    }
+    Ok(())
+}
+
+/// Takes the next, costlier step towards room under `memory_limit`. Returns false when none is left.
+pub fn reclaim(steps_taken: &mut usize) -> Result<bool> {
+    *steps_taken += 1;
+    match *steps_taken {
+        1 => collect(false)?,
+        2 if runtime::waits_for_room() => {
+            wait::until(&engine::when_drained(), None)?;
+            collect(false)?;
+        }
+        2 => {}
+        3 => collect(true)?,
+        _ if !runtime::waits_for_room() && engine::pending_ops() > 0 => {
+            bail!(Backlog, "the queue is full: its ops hold or await the memory that memory_limit allows")
+        }
+        _ => return Ok(false),
+    }
+    Ok(true)
+}
+
+#[inline]
+pub fn keep_watch() -> Result<()> {
+    if engine::promised_bytes() >= WATCHED_FROM { callbacks::summon_dispatcher() } else { Ok(()) }
+}

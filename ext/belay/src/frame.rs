@@ -1,0 +1,150 @@
+//! One call from Ruby: what it pins, and making room for it when the queue or memory is full.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::ffi::CStr;
+use std::hint::black_box;
+use std::mem::MaybeUninit;
+use std::sync::Arc;
+
+use belay_core::{Error, ErrorKind};
+use belay_tensor::Call;
+use belay_tensor::engine::{self, Lease, Slot};
+use parking_lot::Mutex;
+
+use crate::error::Result;
+use crate::pins::Pins;
+use crate::ruby::{self, NIL, VALUE};
+use crate::{collector, runtime, wait};
+
+const HANDLES_ON_STACK: usize = 4;
+
+/// What a queued call holds. Its tasks share it, and the completion of the last one releases it.
+struct Record {
+    operation: &'static str,
+    /// A copy of the call's keys and values and of its place in the program, as text.
+    text: Option<(Slot, usize)>,
+    pins: Mutex<Pins>,
+}
+
+impl Lease for Record {
+    fn origin(&self) -> String {
+        let text = self.text.as_ref().map_or(&[][..], |(slot, length)| &slot.as_bytes()[..*length]);
+        format!("{}{}", self.operation, String::from_utf8_lossy(text))
+    }
+}
+
+/// A keyword's name and value, if the value is one that can be shown without running Ruby code.
+pub type Keywords<'a> = &'a dyn Fn(&mut String);
+
+pub struct Frame<'a> {
+    operation: &'static str,
+    keywords: Option<Keywords<'a>>,
+    handles: [Cell<VALUE>; HANDLES_ON_STACK],
+    record: OnceCell<Arc<Record>>,
+}
+
+impl<'a> Frame<'a> {
+    #[inline]
+    pub fn new(operation: &'static str, receiver: VALUE) -> Self {
+        Self { operation, keywords: None, handles: [receiver, NIL, NIL, NIL].map(Cell::new), record: OnceCell::new() }
+    }
+
+    /// Runs a whole call, with everything that comes before and after it.
+    pub fn run(
+        operation: &'static str,
+        keywords: Option<Keywords<'a>>,
+        body: impl FnOnce(&Frame) -> Result<VALUE>,
+    ) -> Result<VALUE> {
+        check_stack()?;
+        collector::collect_if_due()?;
+        let frame = Self { keywords, ..Self::new(operation, NIL) };
+        let result = body(&frame)?;
+        frame.finish(result)
+    }
+
+    /// Has the handle pinned for as long as anything that this call queues is pending.
+    pub fn retain(&self, handle: VALUE) {
+        match self.handles.iter().find(|free| free.get() == NIL) {
+            Some(free) if self.record.get().is_none() => free.set(handle),
+            _ => self.record().pins.lock().add(&[handle]),
+        }
+    }
+
+    /// Makes no Ruby object, as it may run under the engine's lock.
+    #[cold]
+    fn record(&self) -> &Arc<Record> {
+        self.record.get_or_init(|| {
+            let mut pins = Pins::default();
+            let handles = self.handles.each_ref().map(Cell::get);
+            pins.add(&handles[..handles.iter().take_while(|&&handle| handle != NIL).count()]);
+            Arc::new(Record { operation: self.operation, text: self.describe(), pins: pins.into() })
+        })
+    }
+
+    fn describe(&self) -> Option<(Slot, usize)> {
+        use std::fmt::Write;
+        thread_local!(static TEXT: RefCell<String> = const { RefCell::new(String::new()) });
+        TEXT.with_borrow_mut(|text| {
+            text.clear();
+            self.keywords.inspect(|keywords| keywords(text));
+            // SAFETY: both only read the VM's stack; the path is NULL or a C string that is copied at once.
+            let (path, line) =
+                unsafe { (rb_sys::rb_sourcefile().as_ref().map(|path| CStr::from_ptr(path)), rb_sys::rb_sourceline()) };
+            write!(text, ", queued at {}:{line}", path.unwrap_or(c"-").to_string_lossy()).ok()?;
+            let mut slot = Slot::take(text.len()).ok()?;
+            slot.as_bytes_mut()[..text.len()].copy_from_slice(text.as_bytes());
+            Some((slot, text.len()))
+        })
+    }
+
+    /// Runs `body`, which must not run Ruby code, again and again until there is room for what it queues.
+    #[inline]
+    pub fn attempt<T>(&self, mut body: impl FnMut(&Call) -> belay_core::Result<T>) -> Result<T> {
+        let lease = || self.record().clone() as Arc<dyn Lease>;
+        let mut shortages = 0;
+        loop {
+            // SAFETY: the GVL is held, and only Ruby code or a wait could pass it to another call.
+            match body(&unsafe { Call::new(&lease) }) {
+                Ok(value) => return Ok(value),
+                Err(error) => make_room(error, &mut shortages)?,
+            }
+        }
+    }
+
+    #[inline]
+    pub fn finish(self, result: VALUE) -> Result<VALUE> {
+        let Some(record) = self.record.into_inner() else { return Ok(result) };
+        if crate::handle::array_in(&result).is_some() {
+            record.pins.lock().add(&[result]);
+        }
+        drop(record);
+        if runtime::is_serial() {
+            wait::until(&engine::when_drained(), None)?;
+        }
+        collector::keep_watch()?;
+        Ok(result)
+    }
+}
+
+/// Returns once another attempt may succeed, or with the error if none will.
+#[cold]
+fn make_room(error: Error, shortages: &mut usize) -> Result<()> {
+    match error.kind() {
+        ErrorKind::Backlog if runtime::waits_for_room() => wait::until(&engine::when_room(), None).map(drop),
+        ErrorKind::MemoryFull if collector::reclaim(shortages)? => Ok(()),
+        _ => Err(error.into()),
+    }
+}
+
+/// Ruby answers a stack overflow by jumping out of whatever is running, which must not be code that holds a lock. So
+/// this overflows first, if the stack is too short for the engine and an inline kernel.
+#[inline(never)]
+pub fn check_stack() -> Result<()> {
+    const NEEDED_BYTES: usize = 32 << 10;
+    black_box(&MaybeUninit::<[u8; NEEDED_BYTES]>::uninit());
+    // SAFETY: it only compares the stack pointer with its limit.
+    if unsafe { rb_sys::ruby_stack_check() } != 0 {
+        return Err(magnus::Error::new(ruby::api().exception_sys_stack_error(), "stack level too deep").into());
+    }
+    Ok(())
+}

@@ -1,0 +1,107 @@
+//! `Belay::NDArray` objects: each owns one [`Array`].
+
+use std::ffi::{CStr, c_void};
+use std::sync::LazyLock;
+
+use belay_core::bail;
+use belay_tensor::Array;
+use magnus::{Class, Module, RClass, RModule, Ruby};
+use rb_sys::rbimpl_typeddata_flags::{RUBY_TYPED_FREE_IMMEDIATELY, RUBY_TYPED_WB_PROTECTED};
+use rb_sys::{rb_data_type_t, ruby_value_type};
+
+use crate::error::Result;
+use crate::ruby::{self, Global, VALUE};
+
+/// Handles that keep this many bytes alive are made without write-barrier protection. Ruby never promotes such an
+/// object, so a minor GC can free it however many collections it sat out while pinned.
+const NEVER_PROMOTED_FROM: usize = 32 << 10;
+
+struct Types {
+    light: rb_data_type_t,
+    heavy: rb_data_type_t,
+}
+
+// SAFETY: the types hold only pointers to constants and functions, and never change.
+unsafe impl Sync for Types {}
+// SAFETY: as for `Sync`.
+unsafe impl Send for Types {}
+
+static CLASS: Global = Global::new();
+static TYPES: LazyLock<Types> = LazyLock::new(|| {
+    let with_flags = |flags: VALUE| {
+        let mut kind = data_type(c"Belay::NDArray");
+        kind.function.dfree = Some(free);
+        kind.function.dsize = Some(size);
+        kind.flags = RUBY_TYPED_FREE_IMMEDIATELY as VALUE | flags;
+        kind
+    };
+    Types { light: with_flags(RUBY_TYPED_WB_PROTECTED as VALUE), heavy: with_flags(0) }
+});
+
+pub fn data_type(name: &'static CStr) -> rb_data_type_t {
+    // SAFETY: all zeros is a type with no functions, parent or flags.
+    rb_data_type_t { wrap_struct_name: name.as_ptr(), ..unsafe { std::mem::zeroed() } }
+}
+
+pub fn init(ruby: &Ruby, belay: RModule) -> std::result::Result<RClass, magnus::Error> {
+    let class = belay.define_class("NDArray", ruby.class_object())?;
+    class.undef_default_alloc_func();
+    CLASS.set(class);
+    Ok(class)
+}
+
+unsafe extern "C" fn free(data: *mut c_void) {
+    // SAFETY: the data is the box that `wrap` gave away, and Ruby frees an object once.
+    drop(unsafe { Box::from_raw(data.cast::<Array>()) });
+}
+
+unsafe extern "C" fn size(data: *const c_void) -> rb_sys::size_t {
+    // SAFETY: as in `free`, and the object is alive.
+    let array = unsafe { &*data.cast::<Array>() };
+    (size_of::<Array>() + array.nbytes().min(array.storage_bytes())) as _
+}
+
+#[inline]
+pub fn wrap(array: Array) -> Result<VALUE> {
+    array.check_axes()?;
+    let kind = if array.storage_bytes() < NEVER_PROMOTED_FROM { &TYPES.light } else { &TYPES.heavy };
+    // SAFETY: the type's functions expect this box.
+    Ok(unsafe { rb_sys::rb_data_typed_object_wrap(CLASS.get(), Box::into_raw(Box::new(array)).cast(), kind) })
+}
+
+/// Wraps an array that was made from `source`. A view of a frozen handle is frozen too.
+pub fn wrap_derived(array: Array, source: VALUE) -> Result<VALUE> {
+    let is_read_only = ruby::is_frozen(source) && array_in(&source).is_some_and(|source| source.shares_storage(&array));
+    wrap(array).map(|handle| if is_read_only { ruby::freeze(handle) } else { handle })
+}
+
+/// The borrow is of the place that holds the handle, and so keeps it where the GC sees it.
+#[inline]
+pub fn array_in(value: &VALUE) -> Option<&Array> {
+    // SAFETY: each test makes the next one valid, and an object of either type holds an `Array` until it is freed.
+    unsafe {
+        let is_typed = ruby::is_type(*value, ruby_value_type::RUBY_T_DATA) && rb_sys::RTYPEDDATA_P(*value);
+        let is_ours = |kind| std::ptr::eq(kind, &TYPES.light) || std::ptr::eq(kind, &TYPES.heavy);
+        (is_typed && is_ours(rb_sys::RTYPEDDATA_TYPE(*value))).then(|| &*rb_sys::RTYPEDDATA_GET_DATA(*value).cast())
+    }
+}
+
+#[inline]
+pub fn get(value: &VALUE) -> Result<&Array> {
+    match array_in(value) {
+        Some(array) => Ok(array),
+        None => bail!(Type, "expected a Belay::NDArray, not {}", ruby::describe(*value)),
+    }
+}
+
+#[inline]
+pub fn get_writable(value: &VALUE) -> Result<&Array> {
+    let array = get(value)?;
+    if ruby::is_frozen(*value) {
+        bail!(
+            Frozen,
+            "can't modify a frozen Belay::NDArray (broadcasts, diagonals and views of frozen arrays are too)"
+        );
+    }
+    Ok(array)
+}

@@ -1,0 +1,128 @@
+//! `[]` and `[]=`. One element, or one row from an Array, is decoded straight from Ruby's arguments.
+
+use std::mem::MaybeUninit;
+
+use belay_core::{DType, MAX_AXES, bail};
+use belay_tensor::Array;
+use belay_tensor::index::{Index, Indexed, Selection};
+use smallvec::SmallVec;
+
+use super::reading::{self, to_ruby};
+use crate::error::Result;
+use crate::frame::{Frame, check_stack};
+use crate::ruby::{self, List, TRUE, VALUE};
+use crate::{decode, handle};
+
+/// The indices, if they are `count` small Integers.
+#[inline]
+fn positions(indices: &[VALUE], count: usize) -> Option<impl Iterator<Item = i64> + Clone> {
+    let all_small = indices.len() == count && indices.iter().all(|&index| ruby::as_fixnum(index).is_some());
+    all_small.then(|| indices.iter().map(|&index| index as i64 >> 1))
+}
+
+#[inline]
+fn quick_frame(name: &'static str, this: VALUE, array: &Array) -> Result<Frame<'static>> {
+    if !array.is_at_rest() {
+        check_stack()?;
+    }
+    Ok(Frame::new(name, this))
+}
+
+fn resolve(frame: &Frame, this: VALUE, indices: &[VALUE]) -> Result<Indexed> {
+    if indices.len() > 2 * MAX_AXES + 1 {
+        bail!(Index, "too many indices: {}", indices.len());
+    }
+    frame.retain(this);
+    let indices = indices.iter().map(|&index| decode::index(frame, index)).collect::<Result<SmallVec<[Index; 3]>>>()?;
+    let array = handle::get(&this)?;
+    frame.attempt(|_| array.index(&indices))
+}
+
+#[inline]
+pub fn get(this: VALUE, indices: &[VALUE]) -> Result<VALUE> {
+    let array = handle::get(&this)?;
+    if let Some(positions) = positions(indices, array.ndim()) {
+        let offset = array.offset_of(positions)?;
+        if let Some(number) = quick_frame("[]", this, array)?.attempt(|call| array.peek(call, offset))? {
+            return Ok(to_ruby(number));
+        }
+    }
+    get_any(this, array, indices)
+}
+
+#[inline(never)]
+fn get_any(this: VALUE, array: &Array, indices: &[VALUE]) -> Result<VALUE> {
+    Frame::run("[]", None, |frame| match resolve(frame, this, indices)? {
+        Indexed::Element(offset) => reading::number(frame, &array.element(offset)).map(to_ruby),
+        Indexed::View(view) => handle::wrap_derived(view, this),
+        Indexed::Selection(selection) => handle::wrap(gather(frame, &selection)?),
+    })
+}
+
+fn gather(frame: &Frame, selection: &Selection) -> Result<Array> {
+    let (mut selection, counts) = frame.attempt(|call| selection.count_masks(call))?;
+    let read = |count| reading::number(frame, count).map(|count| count.to_f64() as usize);
+    selection.set_counts(&counts.iter().map(read).collect::<Result<Vec<_>>>()?);
+    frame.attempt(|call| selection.gather(call))
+}
+
+#[inline]
+pub fn set(this: VALUE, arguments: &[VALUE]) -> Result<VALUE> {
+    let array = handle::get_writable(&this)?;
+    let [indices @ .., value] = arguments else { bail!(Argument, "wrong number of arguments (given 0, expected 1+)") };
+    if let (Some(positions), Some(number)) = (positions(indices, array.ndim()), decode::simple_number(*value)) {
+        let (offset, frame) = (array.offset_of(positions)?, quick_frame("[]=", this, array)?);
+        frame.attempt(|call| array.write_element(call, offset, number))?;
+        return frame.finish(*value);
+    }
+    if set_row(this, array, indices, *value)? { Ok(*value) } else { set_any(this, array, indices, *value) }
+}
+
+/// Returns false, having done nothing, unless this is a short row of plain numbers that all fit.
+#[inline(never)]
+fn set_row(this: VALUE, array: &Array, indices: &[VALUE], value: VALUE) -> Result<bool> {
+    let Some((list, (&length, outer))) = List::of(value).zip(array.shape().split_last()) else { return Ok(false) };
+    let indices =
+        if indices.len() == array.ndim() { indices.strip_suffix(&[TRUE]).unwrap_or(indices) } else { indices };
+    let fits = list.len() == length && length * array.dtype().size() <= Array::SMALL_WRITE_BYTES;
+    let Some(positions) = positions(indices, outer.len()).filter(|_| fits) else { return Ok(false) };
+    let mut buffer = [MaybeUninit::uninit(); Array::SMALL_WRITE_BYTES];
+    // SAFETY: packing calls no Ruby.
+    let values = unsafe { list.as_slice() };
+    let packed = match array.dtype() {
+        DType::F32 => pack::<4>(values, DType::F32, &mut buffer),
+        DType::F64 => pack::<8>(values, DType::F64, &mut buffer),
+        dtype if dtype.size() == 1 => pack::<1>(values, dtype, &mut buffer),
+        dtype if dtype.size() == 2 => pack::<2>(values, dtype, &mut buffer),
+        dtype if dtype.size() == 4 => pack::<4>(values, dtype, &mut buffer),
+        dtype => pack::<8>(values, dtype, &mut buffer),
+    };
+    let Some(packed) = packed else { return Ok(false) };
+    let frame = quick_frame("[]=", this, array)?;
+    let is_written = frame.attempt(|call| array.write_row(call, positions.clone(), packed))?;
+    frame.finish(value).map(|_| is_written)
+}
+
+#[inline(always)]
+fn pack<'a, const N: usize>(values: &[VALUE], dtype: DType, buffer: &'a mut [MaybeUninit<u8>]) -> Option<&'a [u8]> {
+    let elements = &mut buffer.as_chunks_mut::<N>().0[..values.len()];
+    for (element, &value) in elements.iter_mut().zip(values) {
+        let word = decode::simple_number(value)?.to_word(dtype).ok()?.to_le_bytes();
+        *element = std::array::from_fn(|at| MaybeUninit::new(word[at]));
+    }
+    // SAFETY: the loop has written each of these bytes.
+    Some(unsafe { std::slice::from_raw_parts(elements.as_ptr().cast(), values.len() * N) })
+}
+
+#[inline(never)]
+fn set_any(this: VALUE, array: &Array, indices: &[VALUE], value: VALUE) -> Result<VALUE> {
+    Frame::run("[]=", None, |frame| {
+        let (target, operand) = (resolve(frame, this, indices)?, decode::operand(frame, value)?);
+        frame.attempt(|call| match &target {
+            Indexed::Element(offset) => array.element(*offset).assign(call, &operand),
+            Indexed::View(view) => view.assign(call, &operand),
+            Indexed::Selection(selection) => selection.scatter(call, &operand),
+        })?;
+        Ok(value)
+    })
+}

@@ -1,0 +1,97 @@
+use belay_core::{DType, Kind, Number, Reduction, bail};
+use belay_tensor::ops::quantile::quantile;
+use belay_tensor::ops::reduce::{self, Axes};
+use belay_tensor::ops::statistics::{self, Sample};
+use belay_tensor::{Array, Call, Operand};
+
+use super::{Home, Invocation, Rows};
+use crate::decode;
+use crate::error::Result;
+use crate::ndarray::reading;
+
+const PLAIN: &str = "array, axis:, keepdims:, out:";
+const TYPED: &str = "array, axis:, keepdims:, dtype:, out:";
+const SPREAD: &str = "array, axis:, keepdims:, ddof:, dtype:, out:";
+
+struct Reducing {
+    array: Array,
+    axes: Axes,
+    dtype: Option<DType>,
+    ddof: f64,
+}
+
+impl Reducing {
+    fn decode(it: &Invocation) -> Result<Self> {
+        let (array, axes) =
+            (it.array()?, it.optional("axis", |axis, what| decode::per_axis(axis, what, decode::integer))?);
+        let axes = Axes::new(&array, axes.as_deref(), it.or("keepdims", false, decode::flag)?)?;
+        Ok(Self { array, axes, dtype: it.optional("dtype", decode::dtype)?, ddof: it.or("ddof", 0.0, decode::float)? })
+    }
+
+    fn sample(&self, skips_nan: bool) -> belay_core::Result<Sample<'_>> {
+        Sample::new(&self.array, &self.axes, self.dtype, skips_nan)
+    }
+}
+
+type Reduce = fn(&Call, &Reducing) -> belay_core::Result<Array>;
+
+const REDUCTIONS: &[(&str, &str, Reduce)] = &[
+    ("sum", TYPED, |call, it| reduce::total(call, Reduction::Sum, &it.array, &it.axes, it.dtype)),
+    ("prod", TYPED, |call, it| reduce::total(call, Reduction::Prod, &it.array, &it.axes, it.dtype)),
+    ("min", PLAIN, |call, it| reduce::extreme(call, Reduction::Min, &it.array, &it.axes)),
+    ("max", PLAIN, |call, it| reduce::extreme(call, Reduction::Max, &it.array, &it.axes)),
+    ("argmin", PLAIN, |call, it| reduce::extreme(call, Reduction::ArgMin, &it.array, &it.axes)),
+    ("argmax", PLAIN, |call, it| reduce::extreme(call, Reduction::ArgMax, &it.array, &it.axes)),
+    ("all", PLAIN, |call, it| reduce::all(call, &it.array, &it.axes)),
+    ("any", PLAIN, |call, it| reduce::any(call, &it.array, &it.axes)),
+    ("count_nonzero", PLAIN, |call, it| reduce::count_nonzero(call, &it.array, &it.axes)),
+    ("logsumexp", PLAIN, |call, it| statistics::logsumexp(call, &it.array, &it.axes)),
+    ("mean", TYPED, |call, it| it.sample(false)?.mean(call)),
+    ("var", SPREAD, |call, it| it.sample(false)?.variance(call, it.ddof)),
+    ("std", SPREAD, |call, it| it.sample(false)?.deviation(call, it.ddof)),
+    ("median", PLAIN, |call, it| quantile(call, &it.array, &it.axes, (&[], &[0.5]), false)),
+    ("nansum", TYPED, |call, it| statistics::nansum(call, &it.array, &it.axes, it.dtype)),
+    ("nanmin", PLAIN, |call, it| statistics::nan_extreme(call, Reduction::Min, &it.array, &it.axes)),
+    ("nanmax", PLAIN, |call, it| statistics::nan_extreme(call, Reduction::Max, &it.array, &it.axes)),
+    ("nanmean", TYPED, |call, it| it.sample(true)?.mean(call)),
+    ("nanvar", SPREAD, |call, it| it.sample(true)?.variance(call, it.ddof)),
+    ("nanstd", SPREAD, |call, it| it.sample(true)?.deviation(call, it.ddof)),
+    ("nanmedian", PLAIN, |call, it| quantile(call, &it.array, &it.axes, (&[], &[0.5]), true)),
+];
+
+pub fn declare(rows: &mut Rows) {
+    for &(name, signature, reduce) in REDUCTIONS {
+        rows.operation(name, signature, move |it| {
+            let reducing = Reducing::decode(it)?;
+            it.compute(|call| reduce(call, &reducing))
+        });
+    }
+    rows.operation("quantile", "array, q, axis:, keepdims:, out:", |it| {
+        let (Reducing { array, axes, .. }, q) = (Reducing::decode(it)?, it.operand_at(1)?);
+        let fractions: Vec<_> = numbers_of(it, &q)?.into_iter().map(Number::to_f64).collect();
+        it.compute(|call| quantile(call, &array, &axes, (q.shape(), &fractions), false))
+    });
+    for (name, reduction) in [("all?", Reduction::Prod), ("any?", Reduction::Sum)] {
+        rows.add(Home::Method, name, "array", move |it| {
+            if crate::ruby::api().block_given() {
+                bail!(Argument, "{name} takes no block; compare first, as in a.gt(0).{name}");
+            }
+            let array = it.array()?;
+            reading::verdict(it.frame, |call| {
+                reduce::total(call, reduction, &array, &Axes::all(&array), Some(DType::Bool))
+            })
+        });
+    }
+}
+
+/// The numbers of a parameter that shapes the result, and so must be known at the call: an NDArray is waited for.
+pub fn numbers_of(it: &Invocation, operand: &Operand) -> Result<Vec<Number>> {
+    if Operand::common_dtype([operand]).kind() == Kind::Bool {
+        bail!(Type, "expected numbers, not true or false");
+    }
+    match operand {
+        Operand::Number(number) => Ok(vec![*number]),
+        Operand::Literal(literal) => Ok(literal.numbers().collect()),
+        Operand::Array(array) => reading::numbers(it.frame, array),
+    }
+}

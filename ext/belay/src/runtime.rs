@@ -1,0 +1,116 @@
+//! The engine as a whole: settings, statistics, waiting for everything, fork and exit.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use belay_tensor::settings::Settings;
+use belay_tensor::{engine, memory};
+use magnus::RModule;
+use magnus::rb_sys::AsRawValue;
+
+use crate::decode::{self, Signature};
+use crate::error::{self, Result};
+use crate::ruby::{self, List, NIL, TRUE, VALUE};
+use crate::{callbacks, pins, wait};
+
+static IS_SERIAL: AtomicBool = AtomicBool::new(false);
+static WAITS_FOR_ROOM: AtomicBool = AtomicBool::new(true);
+static MAX_PENDING_OPS: AtomicUsize = AtomicUsize::new(0);
+
+#[inline]
+pub fn is_serial() -> bool {
+    IS_SERIAL.load(Relaxed)
+}
+
+pub fn waits_for_room() -> bool {
+    WAITS_FOR_ROOM.load(Relaxed) || is_serial()
+}
+
+pub fn max_pending_ops() -> usize {
+    MAX_PENDING_OPS.load(Relaxed)
+}
+
+pub fn init(belay: RModule, native: RModule) {
+    let public = [
+        ("wait_all", method!(|_, arguments| wait_all(arguments))),
+        ("stats", method!(0, |_, []| stats())),
+        ("backlogged?", method!(0, |_, []| Ok(ruby::boolean(engine::is_backlogged())))),
+    ];
+    let private = [
+        ("defaults", method!(0, |_, []| Ok(defaults()))),
+        ("configure", method!(6, |_, settings| configure(settings))),
+        ("drain", method!(0, |_, []| wait::blocking(&engine::when_drained()).map(|()| NIL))),
+        ("after_fork", method!(0, |_, []| Ok(after_fork()))),
+        ("finish_callbacks", method!(0, |_, []| finish_callbacks())),
+        ("unseen_failure", method!(0, |_, []| engine::take_unseen_failure().map_or(Ok(NIL), error::exception))),
+    ];
+    public.into_iter().for_each(|(name, method)| ruby::define_singleton(belay, name, method));
+    private.into_iter().for_each(|(name, method)| ruby::define_singleton(native, name, method));
+    // SAFETY: the hook is a plain function that touches no Ruby object.
+    unsafe { rb_sys::ruby_vm_at_exit(Some(shut_down)) };
+}
+
+fn defaults() -> VALUE {
+    let Settings { threads, max_pending_ops, memory_limit, .. } = Settings::default();
+    List::collect([threads, max_pending_ops, memory_limit].into_iter().map(ruby::integer))
+}
+
+fn configure([threads, max_pending_ops, memory_limit, huge_pages, is_serial, waits]: [VALUE; 6]) -> Result<VALUE> {
+    let settings = Settings {
+        threads: decode::count(threads, "threads")?.max(1),
+        max_pending_ops: decode::count(max_pending_ops, "max_pending_ops")?.max(1),
+        memory_limit: decode::count(memory_limit, "memory_limit")?,
+        huge_pages: huge_pages == TRUE,
+    };
+    settings.apply();
+    MAX_PENDING_OPS.store(settings.max_pending_ops, Relaxed);
+    IS_SERIAL.store(is_serial == TRUE, Relaxed);
+    WAITS_FOR_ROOM.store(waits == TRUE, Relaxed);
+    Ok(NIL)
+}
+
+fn stats() -> Result<VALUE> {
+    let stats = [
+        ("pending_ops", engine::pending_ops()),
+        ("completed_ops", engine::completed_ops() as usize),
+        ("pinned_handles", pins::count()),
+        ("argument_bytes", engine::argument_bytes()),
+        ("live_bytes", memory::live_bytes()),
+        ("cached_bytes", memory::cached_bytes()),
+    ];
+    let ruby = ruby::api();
+    Ok(ruby
+        .hash_try_from_iter(stats.map(|(name, value)| Ok::<_, magnus::Error>((ruby.sym_new(name), value))))?
+        .as_raw())
+}
+
+fn wait_all(arguments: &[VALUE]) -> Result<VALUE> {
+    crate::frame::check_stack()?;
+    let deadline = wait::deadline(Signature::timeout_only("wait_all", arguments)?)?;
+    let last_callback = callbacks::last_id();
+    wait::until(&engine::when_drained(), deadline)?;
+    callbacks::wait_up_to(last_callback, deadline)?;
+    engine::take_unseen_failure().map_or(Ok(NIL), |failure| Err(failure.into()))
+}
+
+/// Waits for the callbacks that there are now. Returns whether they have brought more.
+fn finish_callbacks() -> Result<VALUE> {
+    let last = callbacks::last_id();
+    callbacks::wait_up_to(last, None)?;
+    Ok(ruby::boolean(callbacks::last_id() > last))
+}
+
+fn after_fork() -> VALUE {
+    callbacks::forget_after_fork();
+    engine::forget_unseen_failures();
+    engine::resume();
+    NIL
+}
+
+/// Runs after the last Ruby code. Work that has not started never will.
+unsafe extern "C" fn shut_down(_: *mut rb_sys::ruby_vm_t) {
+    use std::io::Write;
+    engine::pause::stop();
+    while let Some(failure) = engine::take_unseen_failure() {
+        let _ = writeln!(std::io::stderr(), "belay: unseen failure: {failure}");
+    }
+}

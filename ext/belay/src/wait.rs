@@ -1,0 +1,176 @@
+//! Waiting without stopping Ruby: other threads and fibers run, and signals and timeouts arrive.
+
+use std::ffi::c_void;
+use std::io::{PipeReader, PipeWriter, Write};
+use std::os::fd::AsRawFd;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::task::{Wake, Waker};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use belay_core::bail;
+use belay_tensor::engine::{self, Signal};
+
+use crate::error::Result;
+use crate::ruby::{self, NIL, VALUE};
+use crate::{collector, decode};
+
+/// Getting the GVL back from a busy thread takes up to 100 ms, so a short wait is over sooner without letting go.
+const HELD_FOR: Duration = Duration::from_micros(250);
+/// How often a sleeper looks at memory while queued ops are allocating it.
+const MEMORY_POLL: Duration = Duration::from_millis(2);
+/// How often it offers to help again, which is all the progress there is if no worker could be started.
+const HELP_POLL: Duration = Duration::from_millis(100);
+/// Beyond this many waiting fibers the rest poll, so that they cannot use up the process's file descriptors.
+const MOST_BELLS: usize = 64;
+
+/// A moment after which a wait gives up.
+pub type Deadline = Option<Instant>;
+
+pub fn deadline(timeout: Option<VALUE>) -> Result<Deadline> {
+    let Some(seconds) = timeout.map(|timeout| decode::float(timeout, "timeout")).transpose()? else { return Ok(None) };
+    if seconds.is_nan() || seconds < 0.0 {
+        bail!(Argument, "timeout must be at least 0, not {seconds}");
+    }
+    Ok(Duration::try_from_secs_f64(seconds).ok().and_then(|timeout| Instant::now().checked_add(timeout)))
+}
+
+fn has_passed(deadline: Deadline) -> bool {
+    deadline.is_some_and(|deadline| Instant::now() >= deadline)
+}
+
+/// Returns once the signal fires, or raises `TimeoutError`.
+pub fn until(signal: &Signal, deadline: Deadline) -> Result<()> {
+    if signal.has_fired() {
+        return Ok(());
+    }
+    // SAFETY: both only read the state of the VM.
+    let (has_scheduler, is_alone) =
+        unsafe { (rb_sys::rb_fiber_scheduler_current() != NIL, rb_sys::rb_thread_alone() != 0) };
+    if has_scheduler || !is_alone {
+        let brief = Instant::now() + HELD_FOR;
+        engine::help(|| signal.has_fired() || has_passed(Some(brief)) || has_passed(deadline));
+    }
+    while !signal.has_fired() {
+        if has_passed(deadline) {
+            bail!(Timeout, "the work did not finish in time; it has not been cancelled");
+        }
+        if has_scheduler { yield_fiber(signal, deadline)? } else { sleep(signal, deadline, true)? }
+    }
+    Ok(())
+}
+
+/// As [`until`], but other fibers of this thread do not run.
+pub fn blocking(signal: &Signal) -> Result<()> {
+    while !signal.has_fired() {
+        sleep(signal, None, true)?;
+    }
+    Ok(())
+}
+
+struct Sleeper {
+    thread: Thread,
+    is_interrupted: AtomicBool,
+}
+
+impl Wake for Sleeper {
+    fn wake(self: Arc<Self>) {
+        self.thread.unpark();
+    }
+}
+
+struct Subscription<'a>(&'a Signal, usize);
+
+impl<'a> Subscription<'a> {
+    fn new(signal: &'a Signal, waker: impl Into<Waker>) -> Self {
+        Self(signal, signal.subscribe(waker.into()))
+    }
+}
+
+impl Drop for Subscription<'_> {
+    fn drop(&mut self) {
+        self.0.unsubscribe(self.1);
+    }
+}
+
+/// Lets go of the GVL until the signal, the deadline, an interrupt or a due collection, and then deals with the last two.
+pub fn sleep(signal: &Signal, deadline: Deadline, helps: bool) -> Result<()> {
+    let sleeper = Arc::new(Sleeper { thread: thread::current(), is_interrupted: false.into() });
+    let _subscription = Subscription::new(signal, sleeper.clone());
+    let is_over =
+        || signal.has_fired() || sleeper.is_interrupted.load(Relaxed) || collector::is_due() || has_passed(deadline);
+    without_gvl(&sleeper, &mut || {
+        let mut next_help = Instant::now();
+        while !is_over() {
+            if helps && has_passed(Some(next_help)) {
+                engine::help(is_over);
+                next_help = Instant::now() + HELP_POLL;
+                continue;
+            }
+            let poll = if collector::is_growth_ahead() { MEMORY_POLL } else { HELP_POLL };
+            thread::park_timeout(
+                deadline.map_or(poll, |deadline| poll.min(deadline.saturating_duration_since(Instant::now()))),
+            );
+        }
+    })?;
+    // Work that is done comes first: a collection can as well be left to the next call.
+    if signal.has_fired() { Ok(()) } else { collector::collect_if_due() }
+}
+
+fn without_gvl(sleeper: &Sleeper, mut body: &mut dyn FnMut()) -> Result<()> {
+    unsafe extern "C" fn run(body: *mut c_void) -> *mut c_void {
+        // SAFETY: this is the `&mut body` below, which outlives the call.
+        let _ = catch_unwind(AssertUnwindSafe(unsafe { &mut *body.cast::<&mut dyn FnMut()>() }));
+        std::ptr::null_mut()
+    }
+    /// May run in a signal handler: it only stores to atomics and wakes a futex.
+    unsafe extern "C" fn interrupt(sleeper: *mut c_void) {
+        // SAFETY: this is the sleeper below, and Ruby calls this only until `rb_nogvl` returns.
+        let sleeper = unsafe { &*sleeper.cast::<Sleeper>() };
+        sleeper.is_interrupted.store(true, Relaxed);
+        sleeper.thread.unpark();
+    }
+    let (body, sleeper) = ((&raw mut body).cast(), std::ptr::from_ref(sleeper).cast_mut().cast());
+    let released = ruby::protect(|| {
+        // SAFETY: the body touches no Ruby object, and `protect` catches what the interrupt checks around it raise.
+        unsafe { rb_sys::rb_nogvl(Some(run), body, Some(interrupt), sleeper, rb_sys::RB_NOGVL_UBF_ASYNC_SAFE as _) };
+        NIL
+    });
+    released.map(drop)
+}
+
+/// A pipe that becomes readable, which is what every Fiber scheduler can wait for.
+struct Bell(PipeReader, PipeWriter);
+
+static BELLS: AtomicUsize = AtomicUsize::new(0);
+
+impl Bell {
+    fn new() -> Option<Arc<Self>> {
+        let (reader, writer) = (BELLS.load(Relaxed) < MOST_BELLS).then(std::io::pipe)?.ok()?;
+        BELLS.fetch_add(1, Relaxed);
+        Some(Arc::new(Self(reader, writer)))
+    }
+}
+
+impl Drop for Bell {
+    fn drop(&mut self) {
+        BELLS.fetch_sub(1, Relaxed);
+    }
+}
+
+impl Wake for Bell {
+    fn wake(self: Arc<Self>) {
+        // One byte to an empty pipe whose reader is open cannot fail.
+        let _ = (&self.1).write(&[0]);
+    }
+}
+
+fn yield_fiber(signal: &Signal, deadline: Deadline) -> Result<()> {
+    let bell = Bell::new();
+    let _subscription = bell.clone().map(|bell| Subscription::new(signal, bell));
+    let seconds = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()).as_secs_f64());
+    ruby::call_belay("Fibers", "await", (bell.as_ref().map(|bell| bell.0.as_raw_fd()), seconds))?;
+    collector::collect_if_due()
+}

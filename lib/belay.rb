@@ -1,0 +1,38 @@
+# frozen_string_literal: true
+
+require_relative "belay/version"
+
+begin
+  require "belay/belay"
+rescue LoadError => e
+  raise unless e.path == "belay/belay"
+
+  raise LoadError, "Belay's extension has not been built; in a checkout, run `rake compile`"
+end
+
+require_relative "belay/configuration"
+require_relative "belay/device"
+require_relative "belay/dispatcher"
+require_relative "belay/lifecycle"
+require_relative "belay/ndarray"
+require_relative "belay/random"
+
+# An asynchronous tensor engine. Most of its methods are defined by the extension.
+module Belay
+  autoload :Fibers, File.expand_path("belay/fibers", __dir__)
+  autoload :Formatter, File.expand_path("belay/formatter", __dir__)
+  private_constant :Coerced, :Dispatcher, :Fibers, :Formatter, :Lifecycle, :Native
+
+  # Yields a copy of the settings. They take effect together when the block returns, or not at all if it raises.
+  def self.configure
+    raise ArgumentError, "a block is required" unless block_given?
+
+    changed = @configuration.dup
+    yield changed
+    @configuration = changed.dup.tap { |settings| settings.__send__(:apply) }
+    nil
+  end
+
+  @configuration = Configuration.__send__(:new, ENV).tap { |settings| settings.__send__(:apply) }
+  Lifecycle.install
+end

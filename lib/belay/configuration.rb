@@ -1,0 +1,51 @@
+# frozen_string_literal: true
+
+module Belay
+  # The settings that Belay.configure yields. Each starts from its BELAY_ variable, if that is set.
+  class Configuration
+    COUNTS = { threads: 1..1024, max_pending_ops: 1..(2**24), memory_limit: 1..(2**62) }.freeze
+    CHOICES = { on_backlog: %i[wait raise], engine: %i[async serial], huge_pages: [true, false] }.freeze
+    private_constant :COUNTS, :CHOICES
+    private_class_method :new
+
+    attr_reader :threads, :max_pending_ops, :memory_limit, :on_backlog, :engine, :huge_pages
+
+    def initialize(environment)
+      @threads, @max_pending_ops, @memory_limit = Native.defaults
+      CHOICES.each { |name, choices| public_send(:"#{name}=", choices.first) }
+      [*COUNTS.keys, *CHOICES.keys].each { |name| read_variable(name, environment) }
+    end
+
+    COUNTS.each do |name, range|
+      define_method(:"#{name}=") do |count|
+        raise TypeError, "#{name} must be an Integer, not #{count.inspect}" unless count.is_a?(Integer)
+        raise ArgumentError, "#{name} must be from 1 to #{range.end}, not #{count}" unless range.cover?(count)
+
+        instance_variable_set(:"@#{name}", count)
+      end
+    end
+
+    CHOICES.each do |name, choices|
+      define_method(:"#{name}=") do |value|
+        index = choices.index { |choice| choice == value || choice.to_s == value }
+        raise ArgumentError, "#{name} must be #{choices.map(&:inspect).join(" or ")}, not #{value.inspect}" unless index
+
+        instance_variable_set(:"@#{name}", choices[index])
+      end
+    end
+
+    private
+
+    def read_variable(name, environment)
+      variable = "BELAY_#{name.upcase}"
+      text = environment.fetch(variable, "").strip
+      public_send(:"#{name}=", Integer(text, 10, exception: false) || text) unless text.empty?
+    rescue ArgumentError, TypeError => e
+      raise ArgumentError, "#{variable}: #{e.message}"
+    end
+
+    def apply
+      Native.configure(threads, max_pending_ops, memory_limit, huge_pages, engine == :serial, on_backlog == :wait)
+    end
+  end
+end
