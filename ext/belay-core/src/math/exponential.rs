@@ -6,10 +6,10 @@ use super::coefficients::{COSH, ERF, EXPM1, SINH};
 use super::float::{Float, Pair, by_width, constant, select};
 
 /// An argument as `n ln 2 + rest`, where `n` is an integer and `rest` is within ±ln 2 / 2.
-pub struct Reduced<T> {
-    pub n: T,
+struct Reduced<T> {
+    n: T,
     /// Exact, but leaves out `n` times the low part of ln 2.
-    pub rough_rest: T,
+    rough_rest: T,
     /// Its low bits are `n` plus the offset that `new` was given.
     rounded: T,
 }
@@ -23,17 +23,6 @@ impl<T: Float> Reduced<T> {
         Self { n, rough_rest: n.mul_add(-Pair::<T>::ln_2().high, x), rounded }
     }
 
-    /// For `scale`. Clamps `x` to where e^x is far past overflow or underflow.
-    #[inline(always)]
-    pub fn over_whole_range(x: T) -> Self {
-        Self::new(x.at_most(Self::limit()).at_least(-Self::limit()), 2.0 * T::BIAS)
-    }
-
-    #[inline(always)]
-    pub fn limit() -> T {
-        by_width(150.0, 1200.0)
-    }
-
     #[inline(always)]
     fn rest(&self) -> T {
         self.n.mul_add(-Pair::<T>::ln_2().low, self.rough_rest)
@@ -44,20 +33,41 @@ impl<T: Float> Reduced<T> {
     fn power(&self) -> T {
         T::with_bits(self.rounded.bits() << T::FRACTION_BITS)
     }
+}
 
-    /// `value` times 2^n, in two steps so that it overflows and underflows as one exact product would.
-    #[inline(always)]
-    pub fn scale(&self, value: T) -> T {
-        let half = self.rounded.bits() >> 1 << T::FRACTION_BITS;
-        value * T::with_bits(half) * T::with_bits(self.power().bits() - half)
-    }
+/// Limits `x` to so far past underflow that e^x is a plain 0: a subnormal on the way would stall the CPU.
+#[inline(always)]
+fn clamp_exponent<T: Float>(x: T) -> T {
+    let reach: T = by_width(150.0, 1200.0);
+    x.at_most(reach).at_least(-reach)
+}
+
+/// Reduces a clamped `x`, and gives 2^n as two normal factors. Their product may overflow or be subnormal.
+#[inline(always)]
+fn reduce_widely<T: Float>(x: T) -> (Reduced<T>, [T; 2]) {
+    let reduced = Reduced::new(x, 2.0 * T::BIAS);
+    let half = reduced.rounded.bits() >> 1 << T::FRACTION_BITS;
+    let factors = [T::with_bits(half), T::with_bits(reduced.power().bits() - half)];
+    (reduced, factors)
 }
 
 #[inline(always)]
 pub fn exp<T: Float>(x: T) -> T {
-    let reduced = Reduced::over_whole_range(x);
+    let (reduced, [first, second]) = reduce_widely(clamp_exponent(x));
     let rest = reduced.rest();
-    reduced.scale(EXPM1.at(rest).mul_add(rest, T::ONE).mul_add(rest, T::ONE))
+    EXPM1.at(rest).mul_add(rest, T::ONE).mul_add(rest, T::ONE) * first * second
+}
+
+/// Errs by under half an ULP before its last rounding, so that a result that is representable comes out exactly.
+/// If `x.high` is not finite, `x.low` may be anything.
+#[inline(always)]
+pub fn precise_exp<T: Float>(x: Pair<T>) -> T {
+    let clamped = clamp_exponent(x.high);
+    let (Reduced { n, rough_rest: rest, .. }, [first, second]) = reduce_widely(clamped);
+    let rest_error = n.mul_add(-Pair::<T>::ln_2().low, select(clamped == x.high, x.low, T::ZERO));
+    let linear = Pair::sum(T::ONE, rest);
+    let curve = EXPM1.at(rest).mul_add(rest * rest, linear.low);
+    (linear.high + rest_error.mul_add(linear.high + curve, curve)) * first * second
 }
 
 /// `power * e^rest - one`
@@ -84,7 +94,8 @@ pub fn expm1<T: Float>(x: T) -> T {
 #[inline(always)]
 fn saturating_expm1<T: Float>(x: T) -> T {
     let reduced = Reduced::new(x, T::BIAS);
-    scaled_expm1(if T::IS_SINGLE { reduced.rough_rest } else { reduced.rest() }, reduced.power(), T::ONE)
+    let rest = if T::IS_SINGLE { reduced.rough_rest } else { reduced.rest() };
+    scaled_expm1(rest, reduced.power(), T::ONE)
 }
 
 #[inline(always)]

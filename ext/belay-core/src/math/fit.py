@@ -108,6 +108,7 @@ FITS = [
         "ERF",
         "erf(x) = 1 - e^(-x - x P(x))",
         lambda x: -mp.log(mp.erfc(x)) / x - 1,
+        # The second term keeps the fit sane where erf has all but reached 1.
         lambda x: x * mp.erfc(x) / mp.erf(x) + x * mp.exp(-x * x) * x**4 / 64,
         (9, 0, 4),
         (24, 0, 6),
@@ -144,7 +145,8 @@ def main() -> None:
     for fit in FITS:
         print(f"\n/// {fit.formula}")
         lists = []
-        for name, (terms, low, high), literal in ("f32", fit.single, single_literal), ("f64", fit.double, double_literal):
+        widths = ("f32", fit.single, single_literal), ("f64", fit.double, double_literal)
+        for name, (terms, low, high), literal in widths:
             summary, coefficients = solve(fit, terms, low, high, literal) if terms else ("unused", "")
             print(f"/// - {name}: {summary}")
             lists.append(coefficients)

@@ -58,7 +58,7 @@ impl<T: Float> Split<T> {
 
 /// `log` if `x` is positive and finite, or else what any logarithm of `x` is.
 #[inline(always)]
-pub fn with_special_logs<T: Float>(x: T, log: T) -> T {
+fn with_special_logs<T: Float>(x: T, log: T) -> T {
     let not_positive = select(x == T::ZERO, -T::INFINITY, T::NAN);
     select(x > T::ZERO, select(x == T::INFINITY, x, log), not_positive)
 }
@@ -102,7 +102,12 @@ pub fn asinh<T: Float>(x: T) -> T {
     let size = x.abs();
     // Here the result is log 2x to the last bit, and the square might overflow.
     let huge = size > constant(T::INTEGERS);
-    let root_less_one = size * size / (T::ONE + size.mul_add(size, T::ONE).sqrt());
+    let root = size.mul_add(size, T::ONE).sqrt();
+    let excess = root - T::ONE;
+    // A Newton step restores the bits that the subtraction cancelled. That matters only for roots near 1, where
+    // a straight line can stand in for the division by 2 root.
+    let residual = excess.mul_add(-excess, size.mul_add(size, -(excess + excess)));
+    let root_less_one = residual.mul_add(root.mul_add(constant(-0.5), T::ONE).at_least(T::ZERO), excess);
     log_of_successor(select(huge, size, size + root_less_one), huge).copysign(x)
 }
 

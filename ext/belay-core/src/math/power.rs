@@ -1,11 +1,11 @@
 //! `pow` and `hypot`.
 
-use super::coefficients::{EXPM1, LOG_RATIO_TAIL};
-use super::exponential::Reduced;
+use super::coefficients::LOG_RATIO_TAIL;
+use super::exponential::precise_exp;
 use super::float::{Float, Pair, constant, flip_sign, select};
-use super::logarithm::{Split, with_special_logs};
+use super::logarithm::Split;
 
-/// log x with a dozen extra bits, since the exponential multiplies its relative error by up to 745.
+/// log x, for x not negative, with a dozen extra bits, since `pow` multiplies its error by up to 745.
 #[inline(always)]
 fn precise_log<T: Float>(x: T) -> Pair<T> {
     let Split { exponent, fraction } = Split::new(x);
@@ -27,33 +27,21 @@ fn precise_log<T: Float>(x: T) -> Pair<T> {
     let sum = Pair::sum(whole.high, leading);
     let series = LOG_RATIO_TAIL.at(square.high).mul_add(square.high, twelfth.low);
     let log = Pair::sum(sum.high, series.mul_add(cube.high, trailing + whole.low + sum.low));
-    Pair { high: with_special_logs(x, log.high), low: log.low }
-}
-
-/// Errs by under half an ULP before its last rounding, so that a power that is representable comes out exactly.
-#[inline(always)]
-fn precise_exp<T: Float>(x: Pair<T>) -> T {
-    let reduced = Reduced::over_whole_range(x.high);
-    let (rest, rest_error) = (reduced.rough_rest, reduced.n.mul_add(-Pair::<T>::ln_2().low, x.low));
-    let linear = Pair::sum(T::ONE, rest);
-    let curve = EXPM1.at(rest).mul_add(rest * rest, linear.low);
-    reduced.scale(linear.high + rest_error.mul_add(linear.high + curve, curve))
+    Pair { high: select(x < T::INFINITY, select(x == T::ZERO, -T::INFINITY, log.high), x), low: log.low }
 }
 
 #[inline(always)]
 pub fn pow<T: Float>(base: T, exponent: T) -> T {
     let size = base.abs();
-    let log = precise_log(size).times(exponent);
-    let magnitude = precise_exp(Pair {
-        // 1^y and x^0 are 1 even if the other operand is infinite or NaN.
-        high: select((size == T::ONE) | (exponent == T::ZERO), T::ZERO, log.high),
-        low: select(log.high.abs() < Reduced::limit(), log.low, T::ZERO),
-    });
+    // 1^y and x^0 are 1 even if the other operand is infinite or NaN.
+    let trivial = (size == T::ONE) | (exponent == T::ZERO);
+    let magnitude = select(trivial, T::ONE, precise_exp(precise_log(size).times(exponent)));
 
-    let half = exponent * constant(0.5);
-    let is_integer = exponent.trunc() == exponent;
-    let signed = select(is_integer & (half.trunc() != half), flip_sign(magnitude, base.bits()), magnitude);
-    select(!is_integer & (base < T::ZERO) & (size != T::INFINITY), T::NAN, signed)
+    let (whole, half) = (exponent.trunc(), exponent * constant(0.5));
+    let is_odd = (whole == exponent) & (half.trunc() != half);
+    // Adding 0 times the size leaves a finite base as it is, and spares -∞, whose powers are all real.
+    let is_complex = (whole != exponent) & (size.mul_add(T::ZERO, base) < T::ZERO);
+    select(is_complex, T::NAN, select(is_odd, flip_sign(magnitude, base.bits()), magnitude))
 }
 
 #[inline(always)]

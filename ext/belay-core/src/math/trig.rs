@@ -16,6 +16,8 @@ struct Turned<T: Float> {
     /// The count is in the low bits.
     quarters: T::Bits,
     sin: T,
+    /// Takes two more instructions and saves a rounding, which a division would magnify.
+    finer_sin: T,
     cos: T,
 }
 
@@ -26,12 +28,14 @@ impl<T: Float> Turned<T> {
         let count = constant::<T>(T::ROUNDER) - rounded;
         // π/2 in three parts. The first step is exact.
         let rest = count.mul_add(constant(FRAC_PI_2), x.abs());
-        let rest = count.mul_add(by_width(-4.371138828673793e-8, 6.123233995736766e-17), rest);
-        let rest = count.mul_add(by_width(-1.7151245100058819e-15, -1.4973849048591698e-33), rest);
+        let rough_rest = count.mul_add(by_width(-4.371138828673793e-8, 6.123233995736766e-17), rest);
+        let last_part = by_width(-1.7151245100058819e-15, -1.4973849048591698e-33);
+        let rest = count.mul_add(last_part, rough_rest);
         let square = rest * rest;
         Self {
             quarters: rounded.bits(),
             sin: SIN.at(square).mul_add(square * rest, rest),
+            finer_sin: SIN.at(square).mul_add(square * rest, count * last_part) + rough_rest,
             cos: COS.at(square).mul_add(square, T::ONE),
         }
     }
@@ -63,6 +67,6 @@ pub fn cos<T: Float>(x: T) -> T {
 #[inline(always)]
 pub fn tan<T: Float>(x: T) -> T {
     let turned = Turned::new(x);
-    let (odd, sin, cos) = (turned.is_odd(), turned.sin, turned.cos);
+    let (odd, sin, cos) = (turned.is_odd(), turned.finer_sin, turned.cos);
     flip_sign(select(odd, -cos, sin) / select(odd, sin, cos), x.bits())
 }

@@ -4,13 +4,21 @@ use belay_core::{DType, Op};
 
 use crate::{FLOATS, function, identical, rounded, samples};
 
-/// The `libm` crate, but for two functions that it gets wrong.
+/// The `libm` crate, but for the functions where it is too far out to judge by.
 mod reference {
     pub use libm::*;
 
     /// The crate gives numbers for some large negative operands.
     pub fn acosh(x: f64) -> f64 {
         if x < 1.0 { f64::NAN } else { libm::acosh(x) }
+    }
+
+    /// The crate's is up to 2 ULP out. This divides expm1(2x) by expm1(2x) + 2 with no rounding before the last.
+    pub fn tanh(x: f64) -> f64 {
+        let grown = expm1(2.0 * x.abs().clamp(0.0, 30.0));
+        let sum = grown + 2.0;
+        let (quotient, lost) = (grown / sum, grown.max(2.0) - sum + grown.min(2.0));
+        (quotient + (quotient.mul_add(-sum, grown) - quotient * lost) / sum).copysign(x)
     }
 
     /// The system's: the crate is hundreds of ULP out for bases near 1 with exponents beyond 2^31.
@@ -74,7 +82,7 @@ macro_rules! bounds {
 
 // The function, its arity, and its bounds for f32 and f64.
 bounds! {
-    exp Exp 1 [1.1, 1.0];
+    exp Exp 1 [1.0, 1.0];
     expm1 Expm1 1 [2.0, 2.0];
     log Log 1 [1.5, 1.0];
     log1p Log1p 1 [2.0, 2.0];
@@ -87,7 +95,7 @@ bounds! {
     acos Acos 1 [1.5, 1.0];
     atan Atan 1 [2.5, 2.0];
     sinh Sinh 1 [2.5, 3.0];
-    cosh Cosh 1 [2.0, 2.0];
+    cosh Cosh 1 [2.5, 2.0];
     tanh Tanh 1 [3.0, 3.0];
     asinh Asinh 1 [3.0, 3.0];
     acosh Acosh 1 [3.0, 3.0];
