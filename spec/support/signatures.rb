@@ -62,7 +62,8 @@ module Signatures
   # An ill-typed call that Belay itself rejects agrees with the signature.
   module AcceptedCalls
     def call(receiver, trace)
-      super unless [TypeError, ArgumentError].include?(trace.method_call.exception.class)
+      call = trace.method_call
+      super unless call.exception? && [TypeError, ArgumentError].include?(call.exception.class)
     end
   end
 end

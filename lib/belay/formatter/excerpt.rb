@@ -12,10 +12,7 @@ module Belay
       def initialize(array)
         @array = array
         @runs = array.shape.map { |length| array.size > SHOWN_IN_FULL ? edges(length, EDGE_ITEMS) : [0...length] }
-        # Edges alone do not bound an array of many axes, so the outer axes give way: first to
-        # their two ends, then to their first item.
-        narrow { |length| edges(length, 1) }
-        narrow { |length| length > 1 ? [0...1, GAP] : [0...1] }
+        array.shape.each_with_index { |length, axis| narrow(axis, length) }
       end
 
       # Nested Arrays, with GAP wherever items are left out.
@@ -35,10 +32,11 @@ module Belay
         length > 2 * count ? [0...count, GAP, (length - count)...length] : [0...length]
       end
 
-      def narrow
-        @array.shape.each_with_index do |length, axis|
-          @runs[axis] = yield(length) if shown > MAX_SHOWN
-        end
+      # Edges alone do not bound an array of many axes, so an outer axis gives way: first to
+      # its two ends, then to its first item.
+      def narrow(axis, length)
+        @runs[axis] = edges(length, 1) if shown > MAX_SHOWN
+        @runs[axis] = [0...1, GAP] if shown > MAX_SHOWN && length > 1
       end
 
       def shown
