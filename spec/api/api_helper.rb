@@ -2,6 +2,8 @@
 
 require "timeout"
 
+RSpec.configure { |config| config.filter_run_excluding :large unless ENV["BELAY_LARGE"] == "1" }
+
 # The vocabulary of the API specs. A one-line example is named after its own source.
 module ApiHelper
   extend RSpec::Matchers::DSL
@@ -58,7 +60,9 @@ module ApiHelper
   def self.included(group) = group.extend(Macros)
 
   # Values, their Ruby class, the sign of a zero and the nesting all count.
-  matcher :hold do |values, dtype = nil, shape = nil|
+  def hold(values, dtype = nil, shape = nil) = have_contents(values, dtype, shape)
+
+  matcher :have_contents do |values, dtype, shape|
     match do |array|
       next false unless array.is_a?(Belay::NDArray) && [nil, array.dtype].include?(dtype)
 

@@ -24,7 +24,7 @@ class AwkwardCalls
     -(2**63)..2**63; (0..).step(2**63); (..0).step(-(2**63)); 0.5..2; "a".."z"
     Class.new(Numeric) { def to_f = raise(ArgumentError, "no") }.new; Class.new(Numeric) { def to_f = nil }.new
   SOURCES
-  KEYS = %i[axis keepdims out dtype device ddof k mode value axis1 axis2 endpoint low high mean std rtol].freeze
+  KEYS = %i[axis keepdims out dtype device ddof k mode value axis1 axis2 endpoint low high mean std rtol timeout].freeze
   ORDINARY = [Belay::Error, ArgumentError, TypeError, IndexError, RangeError, FrozenError, ZeroDivisionError].freeze
 
   def initialize(seed)

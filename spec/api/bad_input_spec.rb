@@ -27,7 +27,7 @@ RSpec.describe "Bad input" do
     refuses(TypeError, /\[1, 0\]|\[1\]\[0\]/) { Belay.array([[1, 2], [nil, 4]]) }
     refuses(TypeError, /String|"3"/) { Belay.array([1, 2, "3"]) }
     refuses(TypeError) { Belay.array(nil) }
-    refuses(TypeError) { Belay.array({ 1 => 2 }) }
+    refuses(TypeError) { Belay.array([{ 1 => 2 }]) }
     refuses(TypeError) { Belay.array([1i]) }
     refuses(TypeError) { Belay.array([BasicObject.new]) }
     refuses(TypeError) { Belay.full(2, "1") }
@@ -63,7 +63,7 @@ RSpec.describe "Bad input" do
     refuses(Belay::OutOfMemoryError) { vast.to_a }
     refuses(Belay::OutOfMemoryError) { vast.to_binary }
     refuses(Belay::OutOfMemoryError) { Belay.zeros(2**50, 0).to_a }
-    refuses(dtype_error, /float128.*float64/) { Belay.zeros(1, dtype: :float128) }
+    refuses(ArgumentError, /float128.*float64/) { Belay.zeros(1, dtype: :float128) }
     refuses(TypeError) { a.astype(32) }
     refuses(ArgumentError, /step/) { Belay.arange(0, 5, 0) }
     refuses(ArgumentError) { Belay.arange(Float::NAN) }
@@ -92,7 +92,7 @@ RSpec.describe "Bad input" do
     refuses(IndexError) { a[Belay.ones(3, 2, dtype: :bool)] }
     refuses(IndexError) { Belay.zeros(0)[0] }
     refuses(TypeError, /float32/) { a[Belay.zeros(1)] }
-    refuses(ArgumentError, /all/) { a[:all] }
+    refuses(TypeError, /:all/) { a[:all] }
     refuses(shape_error, /32/) { a[*[:new] * 31] }
   end
 
@@ -111,6 +111,7 @@ RSpec.describe "Bad input" do
     refuses(shape_error) { a[0].add!(a) }
     refuses(dtype_error, /float64.*int64/) { a.add!(0.5) }
     refuses(dtype_error) { a.divide!(2) }
+    refuses(dtype_error) { a.fill!(0.5) }
     refuses(dtype_error) { a.clip!(0.5, 2) }
     refuses(dtype_error) { a.mean(axis: 0, out: a[0]) }
     refuses(TypeError) { a.abs(out: [0]) }

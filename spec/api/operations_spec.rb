@@ -22,7 +22,7 @@ RSpec.describe "Operations" do
     arguments = arguments_of(row)
     result = call.call(arguments)
     expect(result).to hold(row.expected, row.dtype)
-    expect { result.fill!(1) }.not_to(change { arguments.flatten.grep(Belay::NDArray).map(&:to_binary) })
+    expect { result.fill!(true) }.not_to(change { arguments.flatten.grep(Belay::NDArray).map(&:to_binary) })
     check_out(row, call, result)
   end
 
@@ -32,7 +32,7 @@ RSpec.describe "Operations" do
     out = backing[:rest, 0].flip
     expect(call.call(out:)).to be(out).and hold(row.expected, row.dtype)
     expect(backing[:rest, 1]).to eq(Belay.ones_like(like))
-    expect { call.call(out: Belay.zeros([*like.shape, 7], dtype: like.dtype)) }.to raise_error(Belay::ShapeError) if
+    expect { call.call(out: Belay.zeros([*like.shape, 11], dtype: like.dtype)) }.to raise_error(Belay::ShapeError) if
       like.size > 1
   end
 

@@ -41,7 +41,7 @@ module OperationTable
   updates(:subtract!, [0.5], :float32) { [array([1.0]), doubles(0.5)] }
   updates(:multiply!, [[0, 6], [2, 8], [4, 10]]) { [grid.T, 2] }
   updates(:divide!, [0.25, 0.5], :float16) { [array([1, 2], :float16), 4] }
-  updates(:fill!, [2, 2], :int64) { [counting(2), 2.9] }
+  updates(:fill!, [2, 2], :int64) { [counting(2), 2] }
   updates(:fill!, [15.0], :float64) { [doubles(0), grid.sum] }
   updates(:clip!, [[1, 1, 2], [3, 4, 4]]) { [grid, 1, 4] }
   updates(:clip!, [0, 1, 1]) { [counting(3), nil, 1] }
