@@ -77,6 +77,17 @@ RSpec.describe "Dtypes" do
     names.each { |name| it("types #{name}") { expect(result_dtypes(&name)).to eq(row) } }
   end
 
+  it "promotes three dtypes alike in any order" do
+    { %i[int16 uint16 float32] => :float32, %i[int8 uint8 float16] => :float16 }.each do |dtypes, common|
+      dtypes.map { Belay.ones(1, dtype: _1) }.permutation do |arrays|
+        expect([Belay.concatenate(arrays), Belay.stack(arrays), Belay.clip(*arrays)].map(&:dtype)).to all(be(common))
+      end
+    end
+  end
+
+  gives([5.0], :float16) { array([-3], :int8).hypot(array([4], :uint8)) }
+  gives([0.0], :float32) { array([0], :uint16).atan2(array([4], :int16)) }
+
   weak = table(<<~WEAK)
     bool    | b   i8  i16 i32 i64 u8  u16 u32 u64 f16 bf  f32 f64
     integer | i64 i8  i16 i32 i64 u8  u16 u32 u64 f16 bf  f32 f64

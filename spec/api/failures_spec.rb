@@ -69,6 +69,11 @@ RSpec.describe "Failures that depend on the data" do
       expect(a + 1).to hold([1, 2, 3])
     end
 
+    it "fails an empty output too" do
+      expect { Belay.zeros(2, 0)[array([5])].wait }.to raise_error(IndexError)
+      expect { Belay.zeros(0).tap { _1[array([0])] = 1 }.to_a }.to raise_error(IndexError)
+    end
+
     it "fails the whole output for one bad element among many" do
       divisors = Belay.ones(400_000, dtype: :int32)
       divisors[-1] = 0
