@@ -18,7 +18,7 @@ module Belay
 
     COUNTS.each do |name, range|
       define_method(:"#{name}=") do |count|
-        raise TypeError, "#{name} must be an Integer, not #{count.inspect}" unless count.is_a?(Integer)
+        raise TypeError, "#{name} must be an Integer, not #{describe(count)}" unless count in Integer
         raise ArgumentError, "#{name} must be from 1 to #{range.end}, not #{count}" unless range.cover?(count)
 
         instance_variable_set(:"@#{name}", count)
@@ -28,13 +28,15 @@ module Belay
     CHOICES.each do |name, choices|
       define_method(:"#{name}=") do |value|
         index = choices.index { |choice| choice == value || choice.to_s == value }
-        raise ArgumentError, "#{name} must be #{choices.map(&:inspect).join(" or ")}, not #{value.inspect}" unless index
+        raise ArgumentError, "#{name} must be one of #{choices}, not #{describe(value)}" unless index
 
         instance_variable_set(:"@#{name}", choices[index])
       end
     end
 
     private
+
+    def describe(value) = (value in Kernel) ? value.inspect[0, 40] : "a BasicObject"
 
     def read_variable(name, environment)
       variable = "BELAY_#{name.upcase}"

@@ -14,7 +14,7 @@ module Belay
 
     def to_s = "cpu"
     def inspect = "#<Belay::Device #{self}>"
-    def ==(other) = other.is_a?(Device) && to_s == other.to_s
+    def ==(other) = (other in Device) && to_s == other.to_s
     alias eql? ==
     def hash = [Device, to_s].hash
 

@@ -9,6 +9,7 @@ module Belay
     singleton_class.undef_method :new, :allocate
 
     def device = CPU
+    def to(device) = Device.new(device).then { self }
     def to_f = number.to_f
     def to_i = number.to_i
     def to_s = Formatter.values(self)

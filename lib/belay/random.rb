@@ -11,7 +11,9 @@ module Belay
     module Seeding
       # Starts again from a seed, or from one that the system gives. Returns self.
       def seed(number = nil)
-        @seed = number.nil? ? ::Random.urandom(8).unpack1("Q") : key_for(number)
+        raise TypeError, "a seed must be an Integer" unless number in Integer | nil
+
+        @seed = number ? key_for(number) : ::Random.urandom(8).unpack1("Q")
         @draws = 0
         @seeded = !number.nil?
         self
@@ -20,7 +22,6 @@ module Belay
       private
 
       def key_for(number)
-        raise TypeError, "a seed must be an Integer" unless number.is_a?(Integer)
         raise ArgumentError, "a seed cannot be negative, as #{number} is" if number.negative?
 
         number.bit_length <= 64 ? number : ::Random.new(number).bytes(8).unpack1("Q<")

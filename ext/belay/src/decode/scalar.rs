@@ -1,10 +1,10 @@
 //! Numbers, names, and short lists of them. `what` names the argument in an error.
 
-use belay_core::{DType, MAX_AXES, Number, Shape, bail};
+use belay_core::{DType, Error, ErrorKind, MAX_AXES, Number, Shape, bail};
 use magnus::value::ReprValue;
 use rb_sys::ruby_value_type::{RUBY_T_BIGNUM, RUBY_T_COMPLEX, RUBY_T_FLOAT};
 
-use crate::error::Result;
+use crate::error::{Raise, Result};
 use crate::ruby::{self, FALSE, List, TRUE, VALUE};
 
 /// A number that can be read without running Ruby code.
@@ -125,7 +125,12 @@ pub fn choice<T: Copy>(value: VALUE, what: &str, options: &[(&str, T)]) -> Resul
 }
 
 pub fn dtype(value: VALUE, what: &str) -> Result<DType> {
-    choice(value, what, &DType::ALL.map(|dtype| (dtype.name(), dtype)))
+    choice(value, what, &DType::ALL.map(|dtype| (dtype.name(), dtype))).map_err(|error| match error {
+        Raise::Belay(error) if error.kind() == ErrorKind::Argument => {
+            Error::new(ErrorKind::DType, error.message()).into()
+        }
+        other => other,
+    })
 }
 
 /// There is only the CPU so far; `Belay::Device` says what is wrong with anything else.

@@ -51,20 +51,31 @@ impl Signature {
         Ok(Self::parse("timeout:").bind(method, None, arguments)?.get("timeout"))
     }
 
+    /// The number of required positional parameters.
+    fn least(&self) -> usize {
+        (self.required & ((1 << self.positional) - 1)).count_ones() as usize
+    }
+
     fn first_named(&self) -> usize {
         self.positional.min(1)
     }
 
     pub fn bind(&self, method: &str, receiver: Option<VALUE>, arguments: &[VALUE]) -> Result<Bound<'_>> {
+        // SAFETY: it only reads the VM's stack.
+        let has_keywords = unsafe { rb_sys::rb_keyword_given_p() } != 0;
+        // A plain Hash serves as keywords too, unless it stands where a positional argument must.
+        let is_spare = |before: usize| has_keywords || before + receiver.iter().count() >= self.least();
         let (positional, keywords) = match arguments {
-            [positional @ .., hash] if ruby::is_type(*hash, RUBY_T_HASH) => (positional, Some(*hash)),
+            [positional @ .., hash] if ruby::is_type(*hash, RUBY_T_HASH) && is_spare(positional.len()) => {
+                (positional, Some(*hash))
+            }
             _ => (arguments, None),
         };
         let mut bound = Bound { signature: self, values: [MISSING; _], named: 0, rejected: MISSING };
         let skipped = receiver.inspect(|&receiver| bound.values[0] = receiver).iter().count();
         let room = self.positional - skipped;
         let wrong_count = || {
-            let least = (self.required & ((1 << self.positional) - 1)).count_ones() as usize - skipped;
+            let least = self.least() - skipped;
             let most = if self.splats {
                 "+".into()
             } else if room > least {
