@@ -62,7 +62,7 @@ class AwkwardCalls
   def attempt(source)
     Timeout.timeout(10) { [evaluate(source)].flatten(1).grep(Belay::NDArray).each(&:to_binary) }
     @counts[:answered] += 1
-  rescue Exception => e # rubocop:disable Lint/RescueException
+  rescue StandardError, NoMemoryError, SystemStackError => e
     @counts[:refused] += 1
     puts "#{source}\n  #{e.class}: #{e.message[0, 200]}" unless ordinary?(e)
   end

@@ -109,6 +109,14 @@ RSpec.describe "Failures that depend on the data" do
         expect(survivors(a)).to eq([[nil, 7, nil, nil], [5, nil, 8, 9], [5, nil, nil, 4]])
       end
 
+      it "reads and heals only the elements that an index array or a mask picks" do
+        a[1] = failed(4)
+        expect([a[[0, 2], 0], a[array([2, 0]), 0], a[[true, false, true], 0]].map(&:to_a)).to all(contain_exactly(0, 8))
+        a[array([1]), [2]] = 7
+        a[counting(3, 4).eq(4)] = 9
+        expect(survivors(a[1])).to eq([9, nil, 7, nil])
+      end
+
       it "does not heal by updating in place" do
         a[0, 0] = failed
         a[0].multiply!(0)

@@ -39,6 +39,7 @@ module Reference
     def chance(probability) = @random.rand < probability
     def shape(variable) = @run.resolve(variable).shape
     def float?(variable) = DTypes.float?(@run.resolve(variable).dtype)
+    def pickable?(variable) = shape(variable).any?
     def keep(variable) = variable.tap { @pool << variable }
     def fits(target) = ->(source) { float?(target) || !float?(source) }
     def root_shapes = @large ? [[400, 384], [391, 407], [2, 370, 370]] : [[6, 6], [5, 8], [3, 4, 5]]
@@ -53,13 +54,6 @@ module Reference
       return call(nil, :noise, sizes, dtype, @random.rand(1000)) if @large
 
       call(nil, :array, nested(sizes) { @random.rand(-9..9) }, dtype)
-    end
-
-    # Which elements an index array reads or heals is known only when it runs, so these keep off failed arrays.
-    def pickable?(variable)
-      @run.resolve(variable).wait.ndim > 0
-    rescue *Program::Run::FAILURES
-      false
     end
 
     def picks(target)
@@ -78,7 +72,7 @@ module Reference
     def stall(target) = chance(0.5) ? call(target, :multiply!, slow_true) : keep(call(target, :multiply, slow_true))
     def gather(source) = pickable?(source) && keep(call(source, :[], picks(source).first))
     def write_masked(target) = pickable?(target) && call(target, :[]=, mask_for(target), number_for(target))
-    def mask_for(target) = call(view_shaped(shape(target)) { pickable?(_1) } || target, :gt, @random.rand(-3..3))
+    def mask_for(target) = call(view_shaped(shape(target)) || target, :gt, @random.rand(-3..3))
     def select(source) = keep(call(mask_for(source), :where, source, operand_for(source)))
 
     def write_scalars(target)
