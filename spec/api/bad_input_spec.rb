@@ -63,7 +63,7 @@ RSpec.describe "Bad input" do
     refuses(Belay::OutOfMemoryError) { vast.to_a }
     refuses(Belay::OutOfMemoryError) { vast.to_binary }
     refuses(Belay::OutOfMemoryError) { Belay.zeros(2**50, 0).to_a }
-    refuses(ArgumentError, /float128.*float64/) { Belay.zeros(1, dtype: :float128) }
+    refuses(dtype_error, /float128.*float64/) { Belay.zeros(1, dtype: :float128) }
     refuses(TypeError) { a.astype(32) }
     refuses(ArgumentError, /step/) { Belay.arange(0, 5, 0) }
     refuses(ArgumentError) { Belay.arange(Float::NAN) }
