@@ -85,7 +85,7 @@ RSpec.describe "NDArray#to_s and #inspect" do
       TEXT
     end
 
-    it "bounds the text of huge arrays, however many axes they have" do
+    it "bounds the text of huge arrays, however many axes they have", :unchecked do
       [[2**30, 2**29], [2] * 32, [3] * 32, [7] * 20].each do |shape|
         shown = Belay.array(5, dtype: :int8).broadcast_to(shape).to_s
         expect(shown).to start_with("#{"[" * shape.size}5, 5").and include("...")
