@@ -4,6 +4,7 @@ use belay_core::Element;
 use smallvec::SmallVec;
 
 use super::kernel::with_word;
+use super::traffic::copy_past_cache;
 use super::transpose::{self, transpose};
 use crate::isa::vectorized;
 
@@ -40,12 +41,13 @@ unsafe fn fill_row<T: Copy>(target: *mut T, value: T, count: usize) {
 /// Copies a box of elements of `size` bytes. With a `size` of 0 it writes the source's addresses, as int64s.
 ///
 /// # Safety
-/// Both boxes are aligned and allocated, and they do not overlap.
+/// Both boxes are aligned and allocated, and they do not overlap. If it `bypasses` the cache, a fence follows.
 pub(super) unsafe fn copy_box(
     size: usize,
     extents: &[usize],
     (target, to): (*mut u8, &[isize]),
     (source, from): (*const u8, &[isize]),
+    bypasses: bool,
 ) {
     let mut axes = SmallVec::<[Axis; 4]>::new();
     for ((&length, &to), &from) in extents.iter().zip(to).zip(from).filter(|((length, _), _)| **length != 1) {
@@ -76,6 +78,9 @@ pub(super) unsafe fn copy_box(
     for_each_plane(&axes, target, source, &|target, source| unsafe {
         match size {
             0 => number_rows(target, source, rows, row),
+            _ if bypasses && row.to == step && row.from == step => {
+                rows.for_each(target, source, |target, source| copy_past_cache(target, source, row.length * size));
+            }
             _ => with_word!(size, T => copy_rows::<T>(target, source, rows, row)),
         }
     });
@@ -103,9 +108,15 @@ impl Axis {
 /// # Safety
 /// As for [`copy_box`].
 unsafe fn number_rows(target: *mut u8, first: *const u8, rows: Axis, row: Axis) {
-    rows.for_each(target, first, |target, first| {
+    rows.for_each(target, first, |target: *mut i64, first| {
+        let (count, first, step) = (row.length as isize, first.addr() as isize, row.from);
         // SAFETY: the caller's promise.
-        row.for_each(target, first, |target: *mut i64, position| unsafe { target.write(position.addr() as i64) });
+        let number =
+            |index: isize, stride: isize| unsafe { *target.offset(index * stride) = (first + index * step) as i64 };
+        match row.to / size_of::<i64>() as isize {
+            1 => vectorized!((0..count).for_each(|index| number(index, 1))),
+            stride => (0..count).for_each(|index| number(index, stride)),
+        }
     });
 }
 

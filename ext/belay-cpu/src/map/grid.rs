@@ -53,22 +53,22 @@ pub(crate) fn cell_count(shape: &[usize], cell: &[usize]) -> usize {
 /// Finds the cell at `index` in row-major order, and writes its first position and its shape.
 pub(crate) fn locate(shape: &[usize], cell: &[usize], mut index: usize, origin: &mut [usize], extents: &mut [usize]) {
     for axis in (0..shape.len()).rev() {
-        let count = shape[axis].div_ceil(cell[axis]);
-        origin[axis] = index % count * cell[axis];
+        origin[axis] = 0;
+        if index != 0 {
+            let count = shape[axis].div_ceil(cell[axis]);
+            (origin[axis], index) = (index % count * cell[axis], index / count);
+        }
         extents[axis] = cell[axis].min(shape[axis] - origin[axis]);
-        index /= count;
     }
 }
 
-/// Moves `origin` to the next cell's. Returns false after the last.
+/// Moves `origin` to the next cell's, along the axis `first` before any other. Returns false after the last.
 #[inline(always)]
-pub(super) fn advance(shape: &[usize], cell: &[usize], origin: &mut [usize]) -> bool {
-    for ((start, &length), &extent) in origin.iter_mut().zip(shape).zip(cell).rev() {
-        *start += extent;
-        if *start < length {
-            return true;
-        }
-        *start = 0;
-    }
-    false
+pub(super) fn advance(shape: &[usize], cell: &[usize], origin: &mut [usize], first: Option<usize>) -> bool {
+    let mut step = |axis: usize| {
+        let next = origin[axis] + cell[axis];
+        origin[axis] = if next < shape[axis] { next } else { 0 };
+        next < shape[axis]
+    };
+    first.is_some_and(&mut step) || (0..shape.len()).rev().any(|axis| Some(axis) != first && step(axis))
 }

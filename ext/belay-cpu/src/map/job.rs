@@ -3,6 +3,7 @@ use belay_core::{Expr, Job, Result, Shape};
 use super::grid;
 use super::program::Program;
 use super::space::{Space, Track};
+use super::traffic::Traffic;
 use crate::View;
 
 /// Writes a formula's value for each element of an array.
@@ -11,6 +12,7 @@ pub struct MapJob {
     space: Space,
     /// The shape of one chunk's part of the space.
     cell: Shape,
+    traffic: Traffic,
     finished: bool,
 }
 
@@ -30,7 +32,8 @@ impl MapJob {
             space.collapse();
         }
         let cell = grid::cell_shape(&space.shape, program.chunk_size(), space.transposed_axis());
-        Self { program, space, cell, finished }
+        let traffic = Traffic::plan(&program, &space);
+        Self { program, space, cell, traffic, finished }
     }
 }
 
@@ -44,9 +47,9 @@ impl Job for MapJob {
         // SAFETY: the promise made to `new`. Cells do not overlap, so neither do the chunks' outputs.
         unsafe {
             if self.cell.iter().eq(&self.space.shape) {
-                self.program.store(&self.space)
+                self.program.store(&self.space, self.traffic)
             } else {
-                self.program.store(&self.space.cell(&self.cell, chunk))
+                self.program.store(&self.space.cell(&self.cell, chunk), self.traffic)
             }
         }
     }

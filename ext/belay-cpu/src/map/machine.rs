@@ -10,11 +10,15 @@ use super::grid;
 use super::program::Program;
 use super::scratch::{LINE, Scratch};
 use super::space::{Space, Track, copy_of};
+use super::traffic::{Fence, Traffic, copy_past_cache, prefetch_run};
 
 /// What all registers together may take of the first-level cache.
 const REGISTERS_BYTES: usize = 24 << 10;
-/// Limits on one register: shorter loops are mostly overhead, and longer ones leave memory idle between loads.
-const REGISTER_BYTES: std::ops::RangeInclusive<usize> = 1 << 10..=4 << 10;
+/// Limits on one register: shorter loops are mostly overhead, and longer ones gain nothing.
+const LEAST_REGISTER_BYTES: usize = 1 << 10;
+const MOST_REGISTER_BYTES: usize = 8 << 10;
+/// Short tiles keep each burst of prefetches within what the CPU can have in flight.
+const PREFETCHED_REGISTER_BYTES: usize = 2 << 10;
 /// A transposed tile needs several lines in each row and in each column.
 const TRANSPOSED_REGISTER_BYTES: usize = 16 << 10;
 
@@ -41,27 +45,51 @@ impl Program {
     /// # Safety
     /// `space` is not empty, and is a part of the one that the program was compiled with, plus a track for the
     /// output. The promise of a `View` holds for each track, except that an input may be the output itself.
-    pub(crate) unsafe fn store(&self, space: &Space) -> Result<()> {
+    pub(crate) unsafe fn store(&self, space: &Space, traffic: Traffic) -> Result<()> {
+        let _fence = if traffic.bypasses { Some(Fence) } else { None };
+        let (output, inputs) = (&space.tracks[self.sources], &space.tracks[..self.sources]);
+        if let ([only], [], false) = (&self.instructions[..], &self.constants[..], traffic.bypasses) {
+            let is_apart = |input: &Track| input.is_dense(&space.shape) && input.start != output.start;
+            if output.is_dense(&space.shape) && inputs.iter().all(is_apart) {
+                let operands = only.operands.map(|at| inputs[at as usize].start.cast_const());
+                // SAFETY: the caller's promise. With nothing to keep in a register, one loop does it all.
+                return unsafe { only.kernel.run(output.start, operands, space.size()) };
+            }
+        }
         // SAFETY: the caller's promise.
-        unsafe { self.run(space, space.transposed_axis(), Sink::Store(&space.tracks[self.sources])) }
+        unsafe { self.run(space, space.transposed_axis(), traffic, Sink::Store(output)) }
     }
 
     /// Shows `consume` the results in row-major order, as runs of adjacent elements.
     ///
     /// # Safety
     /// As for [`Program::store`], with no output.
-    pub(crate) unsafe fn stream(&self, space: &Space, consume: &mut dyn FnMut(*const u8, usize)) -> Result<()> {
+    pub(crate) unsafe fn stream(
+        &self,
+        space: &Space,
+        traffic: Traffic,
+        consume: &mut dyn FnMut(*const u8, usize),
+    ) -> Result<()> {
+        if let ([], [only]) = (&self.instructions[..], &space.tracks[..])
+            && only.is_dense(&space.shape)
+        {
+            consume(only.start, space.size());
+            return Ok(());
+        }
         // SAFETY: the caller's promise.
-        unsafe { self.run(space, None, Sink::Stream(consume)) }
+        unsafe { self.run(space, None, traffic, Sink::Stream(consume)) }
     }
 
     /// # Safety
     /// As for [`Program::store`].
-    unsafe fn run(&self, space: &Space, across: Option<usize>, mut sink: Sink) -> Result<()> {
-        let (shape, tracks) = (&space.shape[..], &space.tracks[..self.sources]);
+    unsafe fn run(&self, space: &Space, across: Option<usize>, traffic: Traffic, sink: Sink) -> Result<()> {
+        let shape = &space.shape[..];
         let bytes = match across {
             Some(_) => TRANSPOSED_REGISTER_BYTES,
-            None => (REGISTERS_BYTES / self.registers).clamp(*REGISTER_BYTES.start(), *REGISTER_BYTES.end()),
+            None => {
+                let most = if traffic.prefetches { PREFETCHED_REGISTER_BYTES } else { MOST_REGISTER_BYTES };
+                (REGISTERS_BYTES / self.registers).clamp(LEAST_REGISTER_BYTES, most)
+            }
         };
         let tile = grid::cell_shape(shape, bytes >> self.widest.trailing_zeros(), across);
         let capacity = tile.iter().product::<usize>();
@@ -71,54 +99,92 @@ impl Program {
             for home in (0..self.registers).map(|at| scratch.wrapping_add(at * spacing)) {
                 registers.push(Register { values: home, home, gathered: None });
             }
-            let registers = &mut registers[..];
             for constant in &self.constants {
+                let home = registers[constant.register as usize].home;
                 // SAFETY: a register has room for a tile.
-                unsafe {
-                    fill(registers[constant.register as usize].home, constant.word, constant.dtype.size(), capacity)
-                };
+                unsafe { fill(home, constant.word, constant.dtype.size(), capacity) };
             }
-            let (mut origin, mut extents): (Shape, Shape) = (smallvec![0; shape.len()], copy_of(&tile));
-            let (origin, extents, tile) = (&mut origin[..], &mut extents[..], &tile[..]);
-            loop {
-                for axis in 0..shape.len() {
-                    let extent = tile[axis].min(shape[axis] - origin[axis]);
-                    if std::mem::replace(&mut extents[axis], extent) != extent {
-                        registers.iter_mut().for_each(|register| register.gathered = None);
-                    }
-                }
-                // SAFETY: the tile lies within the space, and fits into a register.
-                unsafe { self.run_tile(tracks, origin, extents, registers, &mut sink)? };
-                if !grid::advance(shape, tile, origin) {
-                    return Ok(());
-                }
-            }
+            let (tracks, registers, ahead) = (&space.tracks[..], &mut registers[..], SmallVec::new());
+            // SAFETY: the caller's promise.
+            unsafe { Machine { program: self, tracks, registers, traffic, sink, ahead }.walk(shape, &tile, across) }
         })
+    }
+}
+
+struct Machine<'a, 'b> {
+    program: &'a Program,
+    tracks: &'a [Track],
+    registers: &'a mut [Register],
+    traffic: Traffic,
+    sink: Sink<'b>,
+    /// The next tile's dense runs, as a start and a size in bytes. They are prefetched while this one is computed.
+    ahead: SmallVec<[(*const u8, usize); 8]>,
+}
+
+impl Machine<'_, '_> {
+    /// # Safety
+    /// As for [`Program::store`], and each register's home has room for a tile.
+    #[inline(always)]
+    unsafe fn walk(&mut self, shape: &[usize], tile: &[usize], across: Option<usize>) -> Result<()> {
+        let mut positions: [Shape; 3] = [smallvec![0; shape.len()], smallvec![0; shape.len()], copy_of(tile)];
+        let [origin, next, extents] = positions.each_mut().map(|position| &mut position[..shape.len()]);
+        loop {
+            for axis in 0..shape.len() {
+                origin[axis] = next[axis];
+                let extent = tile[axis].min(shape[axis] - origin[axis]);
+                if std::mem::replace(&mut extents[axis], extent) != extent {
+                    self.registers.iter_mut().for_each(|register| register.gathered = None);
+                }
+            }
+            let has_next = grid::advance(shape, tile, next, across);
+            self.ahead.clear();
+            if has_next && self.traffic.prefetches {
+                self.look_ahead(next, tile);
+            }
+            // SAFETY: the tile lies within the space.
+            unsafe { self.run_tile(origin, extents)? };
+            if !has_next {
+                return Ok(());
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn look_ahead(&mut self, next: &[usize], tile: &[usize]) {
+        let count = tile.iter().product::<usize>();
+        let cached = &self.tracks[..self.tracks.len() - self.traffic.bypasses as usize];
+        for track in cached.iter().filter(|track| track.is_dense(tile)) {
+            self.ahead.push((track.at(next), count * track.size));
+        }
+    }
+
+    /// Prefetches `share` 256ths of what is left of the next tile. All at once, it would stall until most had arrived.
+    #[inline(always)]
+    fn prefetch(&mut self, share: usize) {
+        for (start, bytes) in &mut self.ahead {
+            let part = (*bytes * share / 256).next_multiple_of(LINE).min(*bytes);
+            prefetch_run(*start, part);
+            (*start, *bytes) = (start.wrapping_add(part), *bytes - part);
+        }
     }
 
     /// # Safety
-    /// As for [`Program::store`], for a tile that fits into each register's home.
+    /// As for [`Machine::walk`], for a tile within the space.
     #[inline(always)]
-    unsafe fn run_tile(
-        &self,
-        tracks: &[Track],
-        origin: &[usize],
-        extents: &[usize],
-        registers: &mut [Register],
-        sink: &mut Sink,
-    ) -> Result<()> {
-        let (count, result) = (extents.iter().product::<usize>(), self.result as usize);
-        let (target, mut writes_directly) = match sink {
-            Sink::Store(output) => (output.at(origin), output.is_dense(extents)),
+    unsafe fn run_tile(&mut self, origin: &[usize], extents: &[usize]) -> Result<()> {
+        let (count, result) = (extents.iter().product::<usize>(), self.program.result as usize);
+        let instructions = &self.program.instructions[..];
+        let (target, mut writes_directly) = match self.sink {
+            Sink::Store(output) => (output.at(origin), output.is_dense(extents) && !self.traffic.bypasses),
             Sink::Stream(_) => (null_mut(), false),
         };
         // SAFETY: the caller's promise. No loop writes to an operand of its own.
         unsafe {
-            for (track, register) in tracks.iter().zip(&mut *registers) {
+            for (track, register) in self.tracks[..self.program.sources].iter().zip(&mut *self.registers) {
                 let source = track.at(origin);
                 if track.is_dense(extents) {
                     register.values = source;
-                } else if writes_directly && self.instructions.is_empty() {
+                } else if writes_directly && instructions.is_empty() {
                     register.values = target;
                     gather(target, track, source, extents);
                 } else {
@@ -128,25 +194,22 @@ impl Program {
                     }
                 }
             }
-            if let Some(last) = self.instructions.last() {
-                writes_directly &= last.operands.iter().all(|&operand| registers[operand as usize].values != target);
-                registers[result].values = if writes_directly { target } else { registers[result].home };
+            if let Some(last) = instructions.last() {
+                writes_directly &= last.operands.iter().all(|&at| self.registers[at as usize].values != target);
+                self.registers[result].values = if writes_directly { target } else { self.registers[result].home };
             }
-            for instruction in &self.instructions {
-                let operands = instruction.operands.map(|operand| registers[operand as usize].values.cast_const());
-                instruction.kernel.run(registers[instruction.result as usize].values, operands, count)?;
+            for (at, instruction) in instructions.iter().enumerate() {
+                if !self.ahead.is_empty() {
+                    self.prefetch(256 / (instructions.len() - at));
+                }
+                let operands = instruction.operands.map(|at| self.registers[at as usize].values.cast_const());
+                instruction.kernel.run(self.registers[instruction.result as usize].values, operands, count)?;
             }
-            let values = registers[result].values;
-            match sink {
+            let values = self.registers[result].values;
+            match &mut self.sink {
                 Sink::Stream(consume) => consume(values, count),
                 Sink::Store(_) if values == target => {}
-                Sink::Store(output) if output.is_dense(extents) => {
-                    target.copy_from_nonoverlapping(values, count * output.size);
-                }
-                Sink::Store(output) => {
-                    let dense = Track::dense(values, output.size, extents);
-                    copy_box(output.size, extents, (target, &output.strides), (values, &dense.strides));
-                }
+                Sink::Store(output) => scatter(target, output, values, extents, self.traffic.bypasses),
             }
         }
         Ok(())
@@ -160,5 +223,25 @@ impl Program {
 unsafe fn gather(target: *mut u8, track: &Track, source: *const u8, extents: &[usize]) {
     let dense = Track::dense(target, if track.size == 0 { size_of::<i64>() } else { track.size }, extents);
     // SAFETY: the caller's promise.
-    unsafe { copy_box(track.size, extents, (target, &dense.strides), (source, &track.strides)) }
+    unsafe { copy_box(track.size, extents, (target, &dense.strides), (source, &track.strides), false) }
+}
+
+/// Unpacks `values` into the tile of `track` that begins at `target`.
+///
+/// # Safety
+/// The tile exists, and there are as many values. If it `bypasses` the cache, a [`Fence`] follows.
+#[inline(always)]
+unsafe fn scatter(target: *mut u8, track: &Track, values: *mut u8, extents: &[usize], bypasses: bool) {
+    let bytes = extents.iter().product::<usize>() * track.size;
+    // SAFETY: the caller's promise.
+    unsafe {
+        match track.is_dense(extents) {
+            true if bypasses => copy_past_cache(target, values, bytes),
+            true => target.copy_from_nonoverlapping(values, bytes),
+            false => {
+                let dense = Track::dense(values, track.size, extents);
+                copy_box(track.size, extents, (target, &track.strides), (values, &dense.strides), bypasses);
+            }
+        }
+    }
 }

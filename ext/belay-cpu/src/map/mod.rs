@@ -17,10 +17,11 @@ mod space;
 pub(crate) mod testing;
 #[cfg(test)]
 mod tests;
+mod traffic;
 mod transpose;
 
 pub use apply::{Operand, apply_contiguous};
 pub use job::MapJob;
 
 pub(crate) use {apply::canonical, cast::cast_kernel, kernel::Kernel, program::Program};
-pub(crate) use {scratch::LINE, scratch::Scratch, space::Space, space::Track};
+pub(crate) use {scratch::LINE, scratch::Scratch, space::Space, space::Track, traffic::Traffic, traffic::prefetch_run};

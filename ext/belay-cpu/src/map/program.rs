@@ -36,7 +36,8 @@ pub(crate) struct Program {
     pub(super) result: Register,
     /// Bytes in the largest element of any register.
     pub(super) widest: usize,
-    weight: usize,
+    /// A rough count of vector instructions for one element.
+    pub(super) weight: usize,
 }
 
 /// What is known of a node while compiling.
@@ -149,6 +150,6 @@ impl Program {
     pub(crate) fn chunk_size(&self) -> usize {
         /// A unit of weight takes from 0.1 ns in cache to 2 ns from memory at a bad stride.
         const CHUNK_WEIGHT: usize = 1 << 19;
-        (CHUNK_WEIGHT / (self.weight + 1)).max(64)
+        (CHUNK_WEIGHT / (self.weight + 1)).max(64) * if self.widest == 1 { 2 } else { 1 }
     }
 }

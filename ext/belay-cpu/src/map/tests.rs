@@ -173,6 +173,18 @@ fn large_arrays_are_cut_into_chunks_whatever_their_shape() {
 }
 
 #[test]
+fn huge_outputs_are_written_whole_at_any_alignment() {
+    let (shape, expr) = ([1451, 1453], applying(Op::Subtract, DType::I64));
+    let padded = Layout::contiguous(&[1451, 1458]).sliced(1, 3, 1453, 1);
+    let (plain, transposed) = (Layout::contiguous(&shape), Layout::contiguous(&[1453, 1451]).permuted(&[1, 0]));
+    for (first, output) in [(&plain, &plain), (&plain, &padded), (&transposed, &padded)] {
+        let inputs = [(first, 7), (&plain, 3)]
+            .map(|(layout, step)| Array::new(DType::I64, layout.clone(), |at| at as u64 * step));
+        check(&expr, &inputs, &Array::new(DType::I64, output.clone(), |_| 1));
+    }
+}
+
+#[test]
 fn only_a_zero_within_the_array_is_a_division_error() {
     let expr = applying(Op::Div, DType::I32);
     for (zero, expected) in [(0, true), (1026, true), (1027, false)] {

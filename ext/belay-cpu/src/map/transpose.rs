@@ -1,9 +1,14 @@
 //! Transposes a plane by squares that are one vector wide.
 
 use super::copy::{Axis, copy_rows};
+use super::traffic::prefetch_run;
 
 /// Bytes in the vectors that every CPU has. Wider ones gain nothing, since a transposition waits for memory.
 pub(super) const VECTOR: usize = 16;
+/// The CPU's own prefetching does not follow runs of `SHORT_RUN` bytes that are a `PAGE` apart.
+const SHORT_RUN: usize = 256;
+const PAGE: usize = 4096;
+const COLUMNS_AHEAD: usize = 16;
 
 /// Copies a plane whose source is adjacent along `across` and whose target is adjacent along `along`.
 ///
@@ -22,6 +27,10 @@ pub(super) unsafe fn transpose<T: Copy>(target: *mut u8, source: *const u8, acro
     // SAFETY: the squares and the two margins lie within the planes.
     unsafe {
         for column in (0..width).step_by(side) {
+            if along.from.unsigned_abs() >= PAGE && height * size_of::<T>() <= SHORT_RUN {
+                (0..side)
+                    .for_each(|ahead| prefetch_run(at(0, column + COLUMNS_AHEAD + ahead).1, height * size_of::<T>()));
+            }
             for row in (0..height).step_by(side) {
                 let (target, source) = at(row, column);
                 transpose_square::<T>(target, across.to, source, along.from);

@@ -2,10 +2,11 @@ use std::ops::Range;
 
 use belay_core::{DType, Element, Expr, Job, Reduction, Result, Shape, Step, with_element};
 
+use super::folder::Folder;
 use super::folds::Settings;
-use super::lanes::{Accumulators, Cursor, Folder};
+use super::lanes::{Accumulators, Cursor};
 use super::order::{Cell, Order, arrange, flatten};
-use crate::map::{Kernel, LINE, MapJob, Program, Scratch, Space, Track, cast_kernel, grid};
+use crate::map::{Kernel, LINE, MapJob, Program, Scratch, Space, Track, Traffic, cast_kernel, grid};
 use crate::memory::Block;
 use crate::{Isa, View};
 
@@ -13,7 +14,7 @@ use crate::{Isa, View};
 const SLOTS_BYTES: usize = 2 << 20;
 const MOST_SLOTS: usize = 2048;
 /// How much of a transposed cell is put in order at a time. It should fit into the second-level cache.
-const STAGE_BYTES: usize = 256 << 10;
+const STAGE_BYTES: usize = 512 << 10;
 /// How many times longer than usual a chunk may be, so that a cell need not be split.
 const CHUNK_SLACK: usize = 4;
 
@@ -85,6 +86,7 @@ impl Job for ReduceJob {
 struct Folding {
     program: Program,
     space: Space,
+    traffic: Traffic,
     order: Order,
     folder: Folder,
     settings: Settings,
@@ -139,6 +141,7 @@ impl Folding {
             slot_bytes: folder.sizes.map(|size| (size * order.accumulators()).next_multiple_of(LINE)),
             slices: grid::cell_count(&order.cell, &slice),
             cells_per_chunk: (program.chunk_size() / order.cell.iter().product::<usize>()).max(1),
+            traffic: Traffic::plan(&program, &space),
             slots: None,
             wave: 0..0,
             current_slice: 0,
@@ -192,7 +195,7 @@ impl Folding {
     unsafe fn stream(&self, window: &Space, consume: &mut dyn FnMut(*const u8, usize)) -> Result<()> {
         if window.transposed_axis().is_none() {
             // SAFETY: the caller's promise.
-            return unsafe { self.program.stream(window, consume) };
+            return unsafe { self.program.stream(window, self.traffic, consume) };
         }
         let panel = grid::cell_shape(&window.shape, STAGE_BYTES / self.value_size, None);
         Scratch::lend(&STAGE, panel.iter().product::<usize>() * self.value_size, |stage| {
@@ -200,7 +203,7 @@ impl Folding {
                 let mut part = window.cell(&panel, index);
                 part.tracks.push(Track::dense(stage, self.value_size, &part.shape));
                 // SAFETY: the stage has room for a panel.
-                unsafe { self.program.store(&part)? };
+                unsafe { self.program.store(&part, self.traffic)? };
                 consume(stage, part.size());
                 Ok(())
             })

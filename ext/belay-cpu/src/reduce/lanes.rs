@@ -1,15 +1,18 @@
 //! Folds a cell's values, which arrive in row-major order in runs of any length.
 //!
 //! The values for `inner` outputs are dealt round a row of `ways × inner` accumulators, which is then halved down to
-//! `inner`. The next outputs' row begins right after those, so that a cell's results end up adjacent.
+//! `inner`. The next outputs' row begins right after those, so that a cell's results end up adjacent. Rows that give
+//! a single output lie past the results instead, and are halved a batch at a time, which keeps vectors full.
 
 use std::marker::PhantomData;
 
-use belay_core::{DType, Element, Kind, Reduction};
-
-use super::folds::*;
-use super::order::{Cell, LANES};
+use super::folds::{Fold, Settings, State};
+use super::order::{BATCH, Cell, LANES};
 use crate::isa::vectorized;
+use crate::map::prefetch_run;
+
+/// How far ahead a long row is loaded. A fold has too many instructions for the CPU to look that far by itself.
+const PREFETCH_BYTES: usize = 4096;
 
 /// Room for a row of accumulators of any fold.
 #[derive(Clone, Copy)]
@@ -27,6 +30,7 @@ pub(super) struct Cursor {
     first_position: u64,
     /// The values in one group, which gives `inner` outputs.
     group_size: usize,
+    groups: usize,
     group: usize,
     /// How many of the group's values have been taken.
     taken: usize,
@@ -40,70 +44,18 @@ impl Cursor {
         let (inner, ways, group_size) = (cell.inner, cell.ways(), cell.depth * cell.inner);
         let (group, taken, first_position) = (done / group_size, done % group_size, cell.first_position as u64);
         let (turn, lane) = ((taken / (ways * inner)) as u64, taken % (ways * inner));
-        Self { accumulators, flip, inner, ways, first_position, group_size, group, taken, turn, lane }
-    }
-}
-
-/// A [`Fold`]'s loops, with its types forgotten. Each needs accumulators with room for what it touches.
-#[derive(Clone, Copy)]
-pub(super) struct Folder {
-    /// Takes in a run of values.
-    pub feed: unsafe fn(&mut Cursor, *const u8, usize),
-    /// Merges some accumulators of the second row into the first.
-    pub merge: unsafe fn(Accumulators, Accumulators, usize),
-    /// Turns some accumulators into results, and returns their address.
-    pub finish: unsafe fn(Accumulators, usize, Settings) -> *const u8,
-    /// The results' dtype, give or take the sign.
-    pub result: DType,
-    /// Bytes in a total and in an extra.
-    pub sizes: [usize; 2],
-}
-
-impl Folder {
-    /// The folder for values of `dtype`, and the [`Settings::flip`] that it needs. A sum of bools counts them.
-    pub fn choose(reduction: Reduction, dtype: DType) -> (Self, u64) {
-        macro_rules! by_key {
-            ($fold:ident) => {
-                match (dtype, dtype.size()) {
-                    (DType::F32, _) => Self::of::<$fold<f32>>(),
-                    (DType::F64, _) => Self::of::<$fold<f64>>(),
-                    (_, 1) => Self::of::<$fold<i8>>(),
-                    (DType::I16 | DType::U16, _) => Self::of::<$fold<i16>>(),
-                    (_, 4) => Self::of::<$fold<i32>>(),
-                    (_, 8) => Self::of::<$fold<i64>>(),
-                    _ => unreachable!("{dtype} is widened before it is reduced"),
-                }
-            };
-        }
-        let folder = match (reduction, dtype) {
-            (Reduction::Sum, DType::Bool) => Self::of::<Count>(),
-            (Reduction::Sum, DType::I64 | DType::U64) => Self::of::<IntegerSum>(),
-            (Reduction::Sum, DType::F32) => Self::of::<SingleSum>(),
-            (Reduction::Sum, DType::F64) => Self::of::<DoubleSum>(),
-            (Reduction::Prod, DType::I64 | DType::U64) => Self::of::<IntegerProduct>(),
-            (Reduction::Prod, DType::F32) => Self::of::<SingleProduct>(),
-            (Reduction::Prod, DType::F64) => Self::of::<DoubleProduct>(),
-            (Reduction::Sum | Reduction::Prod, _) => unreachable!("{dtype} is widened before it is reduced"),
-            (Reduction::Min | Reduction::Max, _) => by_key!(Greatest),
-            (Reduction::ArgMin | Reduction::ArgMax, _) => by_key!(FirstGreatest),
-        };
-        let sign = 1 << (8 * dtype.size() - 1);
-        let flip = match (dtype.kind(), matches!(reduction, Reduction::Min | Reduction::ArgMin)) {
-            (Kind::Float | Kind::Signed, false) => 0,
-            (Kind::Float, true) | (Kind::Unsigned | Kind::Bool, false) => sign,
-            (Kind::Signed, true) => !0,
-            (Kind::Unsigned | Kind::Bool, true) => !sign,
-        };
-        (folder, flip)
-    }
-
-    fn of<F: Fold>() -> Self {
         Self {
-            feed: feed::<F>,
-            merge: merge::<F>,
-            finish: finish::<F>,
-            result: if F::LOCATES { DType::I64 } else { F::Total::DTYPE },
-            sizes: [size_of::<F::Total>(), size_of::<F::Extra>()],
+            accumulators,
+            flip,
+            inner,
+            ways,
+            first_position,
+            group_size,
+            groups: cell.outer,
+            group,
+            taken,
+            turn,
+            lane,
         }
     }
 }
@@ -133,24 +85,6 @@ impl<F: Fold> Row<F> {
         (*self.0.totals.cast::<F::Total>().add(lane), *self.0.extras.cast::<F::Extra>().add(lane)) = state;
     }
 
-    /// Deals `turns` rounds of values to `LANES` accumulators, which stay in registers meanwhile.
-    ///
-    /// # Safety
-    /// The lanes and the values exist.
-    #[inline(always)]
-    unsafe fn absorb_rounds(&self, values: *const F::Value, turns: std::ops::Range<u64>, flip: u64) {
-        let (totals, extras) = (self.0.totals.cast::<[F::Total; LANES]>(), self.0.extras.cast::<[F::Extra; LANES]>());
-        let (mut held_totals, mut held_extras, mut round) = (*totals, *extras, values.cast::<[F::Value; LANES]>());
-        for turn in turns {
-            for lane in 0..LANES {
-                (held_totals[lane], held_extras[lane]) =
-                    F::absorb((held_totals[lane], held_extras[lane]), (*round)[lane], turn, flip);
-            }
-            round = round.add(1);
-        }
-        (*totals, *extras) = (held_totals, held_extras);
-    }
-
     /// Merges the `count` lanes of `other` into the first ones.
     ///
     /// # Safety
@@ -162,50 +96,119 @@ impl<F: Fold> Row<F> {
         }
     }
 
-    /// Leaves one accumulator for each of `inner` outputs.
+    /// Turns the turns that `ways × inner` lanes have recorded into positions.
     ///
     /// # Safety
-    /// There are `ways × inner` lanes.
+    /// The lanes exist.
     #[inline(always)]
-    unsafe fn halve(&self, ways: usize, inner: usize, first_position: u64) {
+    unsafe fn relocate(&self, ways: usize, inner: usize, first_position: u64) {
         for way in 0..if F::LOCATES { ways } else { 0 } {
             for lane in way * inner..(way + 1) * inner {
                 let (total, turn) = self.get(lane);
                 self.set(lane, (total, F::relocate(turn, ways as u64, first_position + way as u64)));
             }
         }
+    }
+
+    /// Leaves one accumulator for each of `inner` outputs.
+    ///
+    /// # Safety
+    /// There are `ways × inner` lanes.
+    #[inline(always)]
+    unsafe fn halve(&self, ways: usize, inner: usize) {
         for level in (0..ways.ilog2()).rev() {
             self.merge(&Self::at(self.0, inner << level), inner << level);
+        }
+    }
+
+    /// Merges each of `rows` rows of `LANES` into one lane of `results`, by neighbouring pairs.
+    ///
+    /// # Safety
+    /// The rows are followed by room for half as many more.
+    #[inline(always)]
+    unsafe fn halve_batch(&self, rows: usize, results: Accumulators) {
+        let (mut source, mut spare) = (self.0, Self::at(self.0, rows * LANES).0);
+        for level in (0..LANES.ilog2()).rev() {
+            let (from, to) = (Self::at(source, 0), Self::at(if level == 0 { results } else { spare }, 0));
+            for lane in 0..rows << level {
+                to.set(lane, F::merge(from.get(2 * lane), from.get(2 * lane + 1)));
+            }
+            (source, spare) = (spare, source);
+        }
+    }
+}
+
+/// The accumulators of a single output, in registers.
+struct Held<F: Fold>([F::Total; LANES], [F::Extra; LANES]);
+
+impl<F: Fold> Held<F> {
+    /// # Safety
+    /// The row has `LANES` accumulators.
+    #[inline(always)]
+    unsafe fn load(row: &Row<F>) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { Self(*row.0.totals.cast(), *row.0.extras.cast()) }
+    }
+
+    /// # Safety
+    /// As for [`Held::load`].
+    #[inline(always)]
+    unsafe fn store(self, row: &Row<F>) {
+        // SAFETY: the caller's promise.
+        unsafe { (*row.0.totals.cast(), *row.0.extras.cast()) = (self.0, self.1) }
+    }
+
+    #[inline(always)]
+    #[allow(clippy::needless_range_loop)]
+    fn absorb(&mut self, values: &[F::Value; LANES], turn: u64, flip: u64) {
+        for lane in 0..LANES {
+            (self.0[lane], self.1[lane]) = F::absorb((self.0[lane], self.1[lane]), values[lane], turn, flip);
         }
     }
 }
 
 /// # Safety
 /// `values` are the next `count` of the cursor's cell, and its accumulators have room for that cell.
-unsafe fn feed<F: Fold>(cursor: &mut Cursor, values: *const u8, count: usize) {
+pub(super) unsafe fn feed<F: Fold>(cursor: &mut Cursor, values: *const u8, count: usize) {
     // SAFETY: the caller's promise.
-    unsafe { vectorized!(deal::<F>(cursor, values.cast(), count)) }
+    unsafe {
+        match (cursor.ways, cursor.inner) {
+            (LANES, 1) => vectorized!(deal::<F, true>(cursor, values.cast(), count)),
+            _ => vectorized!(deal::<F, false>(cursor, values.cast(), count)),
+        }
+    }
 }
 
+/// `SINGLE` says that one output has all of `LANES` accumulators, which lets the compiler unroll their loops.
+///
 /// # Safety
 /// As for [`feed`].
 #[inline(always)]
-unsafe fn deal<F: Fold>(cursor: &mut Cursor, mut values: *const F::Value, mut count: usize) {
-    let Cursor { accumulators, flip, inner, ways, first_position, group_size, .. } = *cursor;
+unsafe fn deal<F: Fold, const SINGLE: bool>(cursor: &mut Cursor, mut values: *const F::Value, mut count: usize) {
+    let Cursor { accumulators, flip, inner, ways, first_position, group_size, groups, .. } = *cursor;
     let Cursor { mut group, mut taken, mut turn, mut lane, .. } = *cursor;
-    let width = ways * inner;
+    let (ways, inner) = if SINGLE { (LANES, 1) } else { (ways, inner) };
+    let (width, spare) = (ways * inner, groups.next_multiple_of(LANES));
     while count > 0 {
-        let row = Row::<F>::at(accumulators, group * inner);
+        let row = Row::<F>::at(accumulators, if SINGLE { spare + group % BATCH * LANES } else { group * inner });
         let mut step = count.min(group_size - taken);
         // SAFETY: a step stays within the run, the group and the row.
         unsafe {
             if taken == 0 {
                 (0..width).for_each(|lane| row.set(lane, F::EMPTY));
             }
-            if width == LANES && lane == 0 && step >= LANES {
-                let rounds = step / LANES;
-                row.absorb_rounds(values, turn..turn + rounds as u64, flip);
-                (step, turn) = (rounds * LANES, turn + rounds as u64);
+            if SINGLE && lane == 0 && step >= LANES {
+                let mut held = Held::load(&row);
+                for round in std::slice::from_raw_parts(values.cast::<[F::Value; LANES]>(), step / LANES) {
+                    prefetch_run(
+                        std::ptr::from_ref(round).cast::<u8>().wrapping_add(PREFETCH_BYTES),
+                        size_of_val(round),
+                    );
+                    held.absorb(round, turn, flip);
+                    turn += 1;
+                }
+                held.store(&row);
+                step -= step % LANES;
             } else {
                 step = step.min(width - lane);
                 let rest = Row::<F>::at(row.0, lane);
@@ -216,10 +219,12 @@ unsafe fn deal<F: Fold>(cursor: &mut Cursor, mut values: *const F::Value, mut co
             }
             (values, count, taken) = (values.add(step), count - step, taken + step);
             if taken == group_size {
-                match (ways, inner) {
-                    // Known lengths let the compiler do this in registers, which matters for short rows.
-                    (LANES, 1) => row.halve(LANES, 1, first_position),
-                    _ => row.halve(ways, inner, first_position),
+                row.relocate(ways, inner, first_position);
+                let rows = group % BATCH + 1;
+                if !SINGLE {
+                    row.halve(ways, inner);
+                } else if rows == BATCH || group + 1 == groups {
+                    Row::<F>::at(accumulators, spare).halve_batch(rows, Row::<F>::at(accumulators, group + 1 - rows).0);
                 }
                 (group, taken, turn, lane) = (group + 1, 0, 0, 0);
             }
@@ -230,14 +235,14 @@ unsafe fn deal<F: Fold>(cursor: &mut Cursor, mut values: *const F::Value, mut co
 
 /// # Safety
 /// Both rows have `count` accumulators.
-unsafe fn merge<F: Fold>(first: Accumulators, second: Accumulators, count: usize) {
+pub(super) unsafe fn merge<F: Fold>(first: Accumulators, second: Accumulators, count: usize) {
     // SAFETY: the caller's promise.
     unsafe { Row::<F>::at(first, 0).merge(&Row::at(second, 0), count) }
 }
 
 /// # Safety
 /// There are `count` accumulators.
-unsafe fn finish<F: Fold>(accumulators: Accumulators, count: usize, settings: Settings) -> *const u8 {
+pub(super) unsafe fn finish<F: Fold>(accumulators: Accumulators, count: usize, settings: Settings) -> *const u8 {
     if F::LOCATES {
         return accumulators.extras;
     }

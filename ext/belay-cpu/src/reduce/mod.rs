@@ -3,6 +3,7 @@
 //! `order` cuts the array into cells, `lanes` folds one cell with an operation from `folds`, and `job` merges the
 //! cells' results in sequence.
 
+mod folder;
 mod folds;
 mod job;
 mod lanes;

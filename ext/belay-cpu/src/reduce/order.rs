@@ -15,6 +15,8 @@ const CELL_DEPTH: usize = 128;
 const SHORT_RUN: usize = 64;
 /// The accumulators that one long row is spread over.
 pub(super) const LANES: usize = 32;
+/// How many such rows are halved together.
+pub(super) const BATCH: usize = 16;
 /// The most accumulators that a few columns are spread over.
 const COLUMN_LANES: usize = 512;
 
@@ -90,7 +92,8 @@ impl Order {
     /// A bound on the accumulators that a cell needs.
     pub fn accumulators(&self) -> usize {
         let outputs = [0, 2].map(|group| self.cell[self.groups[group].clone()].iter().product::<usize>());
-        outputs[0] * outputs[1] + if outputs[1] == 1 { LANES } else { COLUMN_LANES }
+        (outputs[0] * outputs[1]).next_multiple_of(LANES)
+            + (outputs[0].min(BATCH) * LANES * 3 / 2).max(if outputs[1] == 1 { 0 } else { COLUMN_LANES })
     }
 }
 

@@ -1,0 +1,68 @@
+use belay_core::{DType, Element, Kind, Reduction};
+
+use super::folds::*;
+use super::lanes::{Accumulators, Cursor, feed, finish, merge};
+
+/// A [`Fold`]'s loops, with its types forgotten. Each needs accumulators with room for what it touches.
+#[derive(Clone, Copy)]
+pub(super) struct Folder {
+    /// Takes in a run of values.
+    pub feed: unsafe fn(&mut Cursor, *const u8, usize),
+    /// Merges some accumulators of the second row into the first.
+    pub merge: unsafe fn(Accumulators, Accumulators, usize),
+    /// Turns some accumulators into results, and returns their address.
+    pub finish: unsafe fn(Accumulators, usize, Settings) -> *const u8,
+    /// The results' dtype, give or take the sign.
+    pub result: DType,
+    /// Bytes in a total and in an extra.
+    pub sizes: [usize; 2],
+}
+
+impl Folder {
+    /// The folder for values of `dtype`, and the [`Settings::flip`] that it needs. A sum of bools counts them.
+    pub fn choose(reduction: Reduction, dtype: DType) -> (Self, u64) {
+        macro_rules! by_key {
+            ($fold:ident) => {
+                match (dtype, dtype.size()) {
+                    (DType::F32, _) => Self::of::<$fold<f32>>(),
+                    (DType::F64, _) => Self::of::<$fold<f64>>(),
+                    (_, 1) => Self::of::<$fold<i8>>(),
+                    (DType::I16 | DType::U16, _) => Self::of::<$fold<i16>>(),
+                    (_, 4) => Self::of::<$fold<i32>>(),
+                    (_, 8) => Self::of::<$fold<i64>>(),
+                    _ => unreachable!("{dtype} is widened before it is reduced"),
+                }
+            };
+        }
+        let folder = match (reduction, dtype) {
+            (Reduction::Sum, DType::Bool) => Self::of::<Count>(),
+            (Reduction::Sum, DType::I64 | DType::U64) => Self::of::<IntegerSum>(),
+            (Reduction::Sum, DType::F32) => Self::of::<SingleSum>(),
+            (Reduction::Sum, DType::F64) => Self::of::<DoubleSum>(),
+            (Reduction::Prod, DType::I64 | DType::U64) => Self::of::<IntegerProduct>(),
+            (Reduction::Prod, DType::F32) => Self::of::<SingleProduct>(),
+            (Reduction::Prod, DType::F64) => Self::of::<DoubleProduct>(),
+            (Reduction::Sum | Reduction::Prod, _) => unreachable!("{dtype} is widened before it is reduced"),
+            (Reduction::Min | Reduction::Max, _) => by_key!(Greatest),
+            (Reduction::ArgMin | Reduction::ArgMax, _) => by_key!(FirstGreatest),
+        };
+        let sign = 1 << (8 * dtype.size() - 1);
+        let flip = match (dtype.kind(), matches!(reduction, Reduction::Min | Reduction::ArgMin)) {
+            (Kind::Float | Kind::Signed, false) => 0,
+            (Kind::Float, true) | (Kind::Unsigned | Kind::Bool, false) => sign,
+            (Kind::Signed, true) => !0,
+            (Kind::Unsigned | Kind::Bool, true) => !sign,
+        };
+        (folder, flip)
+    }
+
+    fn of<F: Fold>() -> Self {
+        Self {
+            feed: feed::<F>,
+            merge: merge::<F>,
+            finish: finish::<F>,
+            result: if F::LOCATES { DType::I64 } else { F::Total::DTYPE },
+            sizes: [size_of::<F::Total>(), size_of::<F::Extra>()],
+        }
+    }
+}
