@@ -136,11 +136,12 @@ pub(super) unsafe fn copy_rows<T: Copy>(target: *mut u8, source: *const u8, rows
     }
     // A stride that is known when compiling turns into shuffles.
     macro_rules! with_stride {
-        ($stride:literal) => {
+        ($stride:literal) => {{
+            const STRIDE: isize = $stride;
             vectorized!(each_row!(|target, source| for index in 0..count {
-                *target.add(index) = *source.offset(index as isize * $stride);
+                *target.add(index) = *source.offset(index as isize * STRIDE);
             }))
-        };
+        }};
     }
     // SAFETY: the caller's promise.
     unsafe {

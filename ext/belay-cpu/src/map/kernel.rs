@@ -58,7 +58,9 @@ compile_as!(
 impl Kernel {
     #[inline(always)]
     pub(super) fn of<L: Loop>(isa: Isa) -> Self {
+        // A constant condition on its own keeps the loops that it rules out from being compiled.
         #[cfg(target_arch = "x86_64")]
+        #[allow(clippy::collapsible_if)]
         {
             if const { matches!(L::WIDEST, Isa::Avx512) } {
                 if let Isa::Avx512 = isa {
