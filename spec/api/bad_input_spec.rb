@@ -27,7 +27,7 @@ RSpec.describe "Bad input" do
     refuses(TypeError, /\[1, 0\]|\[1\]\[0\]/) { Belay.array([[1, 2], [nil, 4]]) }
     refuses(TypeError, /String|"3"/) { Belay.array([1, 2, "3"]) }
     refuses(TypeError) { Belay.array(nil) }
-    refuses(TypeError) { Belay.array([{ 1 => 2 }]) }
+    refuses(TypeError) { Belay.array({ 1 => 2 }) }
     refuses(TypeError) { Belay.array([1i]) }
     refuses(TypeError) { Belay.array([BasicObject.new]) }
     refuses(TypeError) { Belay.full(2, "1") }

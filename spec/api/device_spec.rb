@@ -8,6 +8,8 @@ RSpec.describe "Devices" do
   answers([Belay::Device, "cpu"]) { grid.device.then { [_1.class, _1.to_s] } }
   answers(true) { grid.device == Belay.ones(1).device }
   answers(1) { [grid.device, grid.sum.device].uniq.size }
+  answers(true) { grid.then { |a| [:cpu, "cpu", a.device].all? { a.to(_1).equal?(a) } } }
+  refuses(Belay::DeviceError, /cuda/i) { grid.to("cuda:99") }
   refuses(Belay::DeviceError, /tpu/) { Belay.zeros(1, device: :tpu) }
   refuses(Belay::DeviceError, /cuda/i) { Belay.zeros(1, device: "cuda:99") }
   refuses(TypeError) { Belay.zeros(1, device: 1.5) }
