@@ -21,6 +21,7 @@ require_relative "belay/random"
 module Belay
   autoload :Fibers, File.expand_path("belay/fibers", __dir__)
   autoload :Formatter, File.expand_path("belay/formatter", __dir__)
+  autoload :Profile, File.expand_path("belay/profile", __dir__)
   private_constant :Coerced, :Dispatcher, :Fibers, :Formatter, :Lifecycle, :Native
 
   # Yields a copy of the settings. They take effect together when the block returns, or not at all if it raises.
@@ -31,6 +32,13 @@ module Belay
     yield changed
     @configuration = changed.dup.tap { |settings| settings.__send__(:apply) }
     nil
+  end
+
+  # Traces the work that the block queues, waits for it, and writes the trace to path, if one is given, for Perfetto.
+  def self.profile(path = nil, &)
+    raise ArgumentError, "a block is required" unless block_given?
+
+    Profile.__send__(:take, path, &)
   end
 
   @configuration = Configuration.__send__(:new, ENV).tap { |settings| settings.__send__(:apply) }

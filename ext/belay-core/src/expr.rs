@@ -129,6 +129,12 @@ impl Expr {
         copies[root as usize]
     }
 
+    /// Whether `root` is the last node and every other one is used.
+    pub fn is_rooted_at(&self, root: NodeId) -> bool {
+        let is_used = |id: NodeId| self.nodes[id as usize..].iter().any(|node| node.operands().contains(&id));
+        root == self.root() && (0..root).all(is_used)
+    }
+
     /// The formula whose result is `root`, without the nodes that it does not need.
     pub fn rooted_at(&self, root: NodeId) -> Expr {
         let mut expr = Expr::default();

@@ -82,25 +82,33 @@ impl Backlog {
         (self.promised as f64 / self.limits.promised as f64).max(self.held as f64 / self.limits.held as f64)
     }
 
+    pub fn charge_for(&self, bytes: usize) -> Charge {
+        Charge { is_op: true, bytes, share: bytes.min(self.limits.promised / LARGEST_SHARE) }
+    }
+
     pub fn admit(&mut self, task: &Task) -> Result<Charge> {
-        let mut charge = Charge { is_op: task.is_op, ..Charge::default() };
-        let mut brought = 0;
+        let (mut brought, mut promised) = (0, 0);
         for access in task.accesses.iter().filter(|access| access.memory.resource().is_idle()) {
             if access.memory.is_allocated() {
                 brought += self.share_held_by(&*access.memory);
             } else if access.writes {
-                charge.bytes += access.memory.bytes();
-                charge.share += access.memory.bytes().min(self.limits.promised / LARGEST_SHARE);
+                promised += access.memory.bytes();
             }
         }
         if task.refusable {
-            self.admit_op()?;
-            if self.byte_load() >= if brought + charge.bytes < LIGHT_BYTES { OVERDRAFT } else { 1.0 } {
-                self.refused_bytes = true;
-                bail!(Backlog, "the queue is full: its ops hold {} bytes and await {}", self.held, promised_bytes());
-            }
+            self.admit_bytes(brought + promised)?;
         }
-        Ok(charge)
+        Ok(Charge { is_op: task.is_op, ..self.charge_for(promised) })
+    }
+
+    /// Refuses an op that brings this many bytes of arrays, if the queue is full.
+    pub fn admit_bytes(&mut self, bytes: usize) -> Result<()> {
+        self.admit_op()?;
+        if self.byte_load() >= if bytes < LIGHT_BYTES { OVERDRAFT } else { 1.0 } {
+            self.refused_bytes = true;
+            bail!(Backlog, "the queue is full: its ops hold {} bytes and await {}", self.held, promised_bytes());
+        }
+        Ok(())
     }
 
     pub fn admit_op(&mut self) -> Result<()> {
@@ -117,6 +125,12 @@ impl Backlog {
         self.promised += charge.share;
         PROMISED.store(promised_bytes() + charge.bytes, Relaxed);
         self.note_growth();
+    }
+
+    /// Takes back a charge whose task never started.
+    pub fn remove(&mut self, charge: Charge) {
+        self.ops -= charge.is_op as usize;
+        self.redeem(charge);
     }
 
     pub fn note_growth(&mut self) {

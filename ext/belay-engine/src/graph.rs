@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use crate::backlog::{Backlog, Charge};
 use crate::ready::{Lane, Ready};
 use crate::runner::Phase;
+use crate::trace::Label;
 use crate::tracker::{Tracker, Use};
 use crate::workers::Workers;
 use crate::writes::Replay;
@@ -33,6 +34,7 @@ pub struct Node {
     cost: u64,
     charge: Charge,
     is_batch: bool,
+    label: Option<Arc<Label>>,
     epoch: u64,
     blockers: u32,
     dependents: SmallVec<[TaskId; 4]>,
@@ -96,7 +98,7 @@ impl Nodes {
         self.last_sequence + 1
     }
 
-    pub fn add(&mut self, stage: Stage, cost: u64, charge: Charge) -> TaskId {
+    pub fn add(&mut self, stage: Stage, cost: u64, charge: Charge, label: Option<Arc<Label>>) -> TaskId {
         if self.epochs.back().is_none_or(|epoch| epoch.drained.is_some()) {
             self.epochs.push_back(Epoch::default());
         }
@@ -106,8 +108,18 @@ impl Nodes {
         let (sequence, epoch, is_batch) =
             (self.last_sequence, self.first_epoch + last as u64, matches!(stage, Stage::Batch(_)));
         let (dependents, trackers) = Default::default();
-        self.slab.insert(Node { stage, sequence, cost, charge, is_batch, epoch, blockers: 0, dependents, trackers })
-            as TaskId
+        self.slab.insert(Node {
+            stage,
+            sequence,
+            cost,
+            charge,
+            is_batch,
+            label,
+            epoch,
+            blockers: 0,
+            dependents,
+            trackers,
+        }) as TaskId
     }
 
     pub fn order(&mut self, before: TaskId, after: TaskId) {
@@ -151,7 +163,7 @@ impl Graph {
 
     pub fn insert(&mut self, task: Task, charge: Charge) {
         let sequence = self.nodes.next_sequence();
-        let id = self.nodes.add(Stage::Queued(task.work), task.cost, charge);
+        let id = self.nodes.add(Stage::Queued(task.work), task.cost, charge, task.label);
         let accesses =
             task.accesses.into_iter().map(|access| (self.track(access.memory), access.region, access.writes));
         let accesses: SmallVec<[_; 4]> = accesses.collect();
@@ -165,7 +177,7 @@ impl Graph {
             tracker.record(Use { task: id, sequence, region, writes, blocks_batch: 0 });
             let mut join = None;
             tracker.thin_out(|merged| {
-                let id = *join.insert(self.nodes.add(Stage::Join, 0, Charge::default()));
+                let id = *join.insert(self.nodes.add(Stage::Join, 0, Charge::default(), None));
                 merged.iter().for_each(|used| self.nodes.order(used.task, id));
                 id
             });
@@ -215,10 +227,11 @@ impl Graph {
         }
     }
 
-    pub fn claim(&mut self) -> Option<(Claim, Lane)> {
+    pub fn claim(&mut self) -> Option<(Claim, Lane, Option<Arc<Label>>)> {
         let (task, lane) = self.next_ready()?;
+        let label = self.nodes.at(task).label.clone();
         if let Stage::Shared(phase) = &self.nodes.at(task).stage {
-            return Some((Claim::Share(phase.clone()), lane));
+            return Some((Claim::Share(phase.clone()), lane, label));
         }
         self.withdraw(task);
         self.running += 1;
@@ -236,7 +249,7 @@ impl Graph {
             Stage::Batch(lease) => Box::new(Replay::new(&mut self.trackers[node.trackers[0] as usize], lease)),
             _ => unreachable!("only queued tasks and batches are offered unstarted"),
         };
-        Some((Claim::Start(task, work), lane))
+        Some((Claim::Start(task, work), lane, label))
     }
 
     /// Removes a task that has run, and offers those that waited only for it.

@@ -14,6 +14,8 @@ mod resource;
 mod runner;
 mod signal;
 mod task;
+mod ticker;
+pub mod trace;
 mod tracker;
 mod workers;
 mod writes;
@@ -31,7 +33,8 @@ pub use pool::{Slot, argument_bytes};
 pub use resource::{Memory, Resource};
 pub use runner::help;
 pub use signal::Signal;
-pub use task::{Access, Lease, Task, Work};
+pub use task::{Access, Hold, Lease, Task, Work};
+pub use ticker::keep_ticking;
 pub use writes::{Peek, Route, peek, route_write};
 
 use graph::Graph;
@@ -45,12 +48,27 @@ fn graph() -> MutexGuard<'static, Graph> {
 }
 
 /// Queues a task behind the earlier ones that it conflicts with. A full queue is a `Backlog` error.
-pub fn submit(task: Task) -> Result<()> {
+pub fn submit(mut task: Task) -> Result<()> {
+    let hold = task.replaces.take();
     let mut graph = graph();
     let charge = graph.backlog.admit(&task)?;
+    if let Some(hold) = hold {
+        graph.backlog.remove(hold.into_charge());
+    }
     graph.insert(task, charge);
     workers::wake_if_needed(graph);
     Ok(())
+}
+
+/// Takes a place in the backlog for an op with an output of `bytes`, whose task may be submitted later.
+pub fn hold(bytes: usize, refusable: bool) -> Result<Hold> {
+    let backlog = &mut graph().backlog;
+    if refusable {
+        backlog.admit_bytes(bytes)?;
+    }
+    let charge = backlog.charge_for(bytes);
+    backlog.add(charge);
+    Ok(Hold(charge))
 }
 
 /// Whether no queued task conflicts with this access, so that the caller may make it on the spot. That stays true

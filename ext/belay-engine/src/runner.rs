@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 
 use crate::graph::{Claim, TaskId};
 use crate::pause::{self, Active};
+use crate::trace::{self, Label};
 use crate::{Work, graph, ready, workers};
 
 /// How long a thread stays with one task before it asks whose turn it is.
@@ -71,52 +72,69 @@ fn guarded<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| Err(Error::from_panic(&*payload)))
 }
 
-fn complete(task: TaskId, work: Option<Box<dyn Work>>, outcome: Result<()>) {
-    // The panic hook has reported a panic here, and the task must leave the graph regardless.
-    let _ = catch_unwind(AssertUnwindSafe(|| work.map(|work| work.complete(outcome))));
-    let aftermath = graph().complete(task);
-    aftermath.run();
+/// One thread's stay with one task.
+struct Slice {
+    began: Instant,
+    label: Option<Arc<Label>>,
 }
 
-/// Moves a job on to its next phase, or completes its task.
-fn advance(started: &Arc<Started>) -> Option<Arc<Phase>> {
-    let mut job = started.job.write().unwrap_or_else(PoisonError::into_inner);
-    let next = match started.error.lock().take() {
-        Some((_, error)) => Err(error),
-        None => guarded(|| job.as_mut().map_or(Ok(0), |job| job.next_phase())),
-    };
-    if let Ok(chunks @ 1..) = next {
-        drop(job);
-        let (next, unfinished) = (CachePadded::default(), chunks.into());
-        let phase = Arc::new(Phase { started: started.clone(), chunks, next, unfinished });
-        graph().share(started.task, phase.clone());
-        return Some(phase);
-    }
-    *job = None;
-    drop(job);
-    let work = started.work.lock().take();
-    complete(started.task, work, next.map(drop));
-    None
-}
-
-fn start(task: TaskId, mut work: Box<dyn Work>) -> Option<Arc<Phase>> {
-    match guarded(|| work.start()) {
-        Ok(job @ Some(_)) => {
-            advance(&Arc::new(Started { task, work: Some(work).into(), job: job.into(), error: None.into() }))
+impl Slice {
+    /// Ends the slice's span in the trace, which must be there before anybody hears that the task is done.
+    fn note(&mut self) {
+        if let Some(label) = self.label.take() {
+            trace::record(label, self.began);
         }
-        outcome => {
-            complete(task, Some(work), outcome.map(drop));
-            None
+    }
+
+    fn complete(&mut self, task: TaskId, work: Option<Box<dyn Work>>, outcome: Result<()>) {
+        // The panic hook has reported a panic here, and the task must leave the graph regardless.
+        let _ = catch_unwind(AssertUnwindSafe(|| work.map(|work| work.complete(outcome))));
+        self.note();
+        let aftermath = graph().complete(task);
+        aftermath.run();
+    }
+
+    /// Moves a job on to its next phase, or completes its task.
+    fn advance(&mut self, started: &Arc<Started>) -> Option<Arc<Phase>> {
+        let mut job = started.job.write().unwrap_or_else(PoisonError::into_inner);
+        let next = match started.error.lock().take() {
+            Some((_, error)) => Err(error),
+            None => guarded(|| job.as_mut().map_or(Ok(0), |job| job.next_phase())),
+        };
+        if let Ok(chunks @ 1..) = next {
+            drop(job);
+            let (next, unfinished) = (CachePadded::default(), chunks.into());
+            let phase = Arc::new(Phase { started: started.clone(), chunks, next, unfinished });
+            graph().share(started.task, phase.clone());
+            return Some(phase);
+        }
+        *job = None;
+        drop(job);
+        let work = started.work.lock().take();
+        self.complete(started.task, work, next.map(drop));
+        None
+    }
+
+    fn start(&mut self, task: TaskId, mut work: Box<dyn Work>) -> Option<Arc<Phase>> {
+        match guarded(|| work.start()) {
+            Ok(job @ Some(_)) => {
+                self.advance(&Arc::new(Started { task, work: Some(work).into(), job: job.into(), error: None.into() }))
+            }
+            outcome => {
+                self.complete(task, Some(work), outcome.map(drop));
+                None
+            }
         }
     }
 }
 
 /// Claims work and runs one slice of it. Returns false if there was none.
 pub fn run_slice(stop: &impl Fn() -> bool) -> bool {
-    let Some((claim, lane)) = graph().claim() else { return false };
+    let Some((claim, lane, label)) = graph().claim() else { return false };
     let began = Instant::now();
+    let mut slice = Slice { began, label };
     let mut phase = match claim {
-        Claim::Start(task, work) => start(task, work),
+        Claim::Start(task, work) => slice.start(task, work),
         Claim::Share(phase) => Some(phase),
     };
     // Others are woken only after the first chunk, by when the caller may have come to help instead.
@@ -128,8 +146,9 @@ pub fn run_slice(stop: &impl Fn() -> bool) -> bool {
         began.elapsed() >= SLICE || pause::is_requested() || stop()
     };
     while let Some(current) = phase {
-        phase = if current.run(&mut is_over) { advance(&current.started).filter(|_| !is_over()) } else { None };
+        phase = if current.run(&mut is_over) { slice.advance(&current.started).filter(|_| !is_over()) } else { None };
     }
+    slice.note();
     graph().ready.bill(lane, began.elapsed().as_nanos() as i64);
     true
 }

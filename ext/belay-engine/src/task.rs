@@ -3,10 +3,15 @@ use std::sync::Arc;
 use belay_core::{Job, Region, Result};
 use smallvec::SmallVec;
 
-use crate::Memory;
+use crate::backlog::Charge;
+use crate::trace::Label;
+use crate::{Memory, graph};
 
 /// What an op holds for as long as it is queued, such as pins and pool slots. The completion callback drops it.
 pub trait Lease: Send + Sync {
+    /// The name that the user called it by.
+    fn operation(&self) -> &'static str;
+
     /// The op, and the place in the user's program that queued it.
     fn origin(&self) -> String;
 }
@@ -35,4 +40,34 @@ pub struct Task {
     pub is_op: bool,
     /// Whether a full queue refuses it.
     pub refusable: bool,
+    /// The place in the backlog that it takes over.
+    pub replaces: Option<Hold>,
+    /// Given while a trace is being taken.
+    pub label: Option<Arc<Label>>,
+}
+
+impl Task {
+    /// A task that is no op of the user's, takes no time and is never refused.
+    pub fn bookkeeping(accesses: SmallVec<[Access; 4]>, work: Box<dyn Work>) -> Self {
+        Self { accesses, work, cost: 0, is_op: false, refusable: false, replaces: None, label: None }
+    }
+}
+
+/// A place in the backlog, given up when this is dropped.
+pub struct Hold(pub(crate) Charge);
+
+impl Hold {
+    pub(crate) fn into_charge(self) -> Charge {
+        std::mem::ManuallyDrop::new(self).0
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        let mut graph = graph();
+        graph.backlog.remove(self.0);
+        let signals = graph.backlog.note_shrinkage();
+        drop(graph);
+        signals.into_iter().flatten().for_each(|signal| signal.fire());
+    }
 }

@@ -11,6 +11,8 @@ use crate::graph::Graph;
 use crate::pause::{self, Active};
 use crate::{graph, ready, runner};
 
+pub const NAME: &str = "belay-worker";
+
 static SHORT_HANDED: AtomicBool = AtomicBool::new(true);
 static OVERSTAFFED: AtomicBool = AtomicBool::new(false);
 
@@ -87,15 +89,15 @@ pub fn wake_if_needed(mut graph: MutexGuard<'_, Graph>) {
     if let Some(sleeper) = sleeper {
         sleeper.is_called.store(true, Release);
         sleeper.thread.unpark();
-    } else if spawn().is_err() {
+    } else if spawn(NAME, work).is_err() {
         // Whoever waits still makes progress, by helping.
         let workers = &mut crate::graph().workers;
         workers.set_awake(workers.awake - 1);
     }
 }
 
-/// Starts a worker that takes no signals meant for the program, whose handlers expect the program's own threads.
-fn spawn() -> std::io::Result<()> {
+/// Starts a thread that takes no signals meant for the program, whose handlers expect the program's own threads.
+pub fn spawn(name: &str, run: impl FnOnce(Active) + Send + 'static) -> std::io::Result<Thread> {
     // SAFETY: the sets are plain data that libc initialises, and only this thread's mask changes, for this call alone.
     unsafe {
         let [mut blocked, mut before] = std::mem::zeroed::<[libc::sigset_t; 2]>();
@@ -104,10 +106,10 @@ fn spawn() -> std::io::Result<()> {
             libc::sigdelset(&mut blocked, fault);
         }
         libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut before);
-        let (starting, builder) = (Active::inherit(), thread::Builder::new().name("belay-worker".into()));
-        let spawned = builder.spawn(move || work(starting));
+        let (starting, builder) = (Active::inherit(), thread::Builder::new().name(name.into()));
+        let spawned = builder.spawn(move || run(starting));
         libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
-        spawned.map(drop)
+        spawned.map(|handle| handle.thread().clone())
     }
 }
 

@@ -7,6 +7,7 @@ use belay_core::{Job, Layout, Region, Result};
 use crate::backlog::Charge;
 use crate::graph::{Graph, Stage};
 use crate::log::Log;
+use crate::trace::{self, Label};
 use crate::tracker::Tracker;
 use crate::{Batch, Failure, Lease, Memory, Resource, Work, Write, graph};
 
@@ -64,7 +65,9 @@ fn open_batch(
 ) -> Result<()> {
     graph.backlog.admit_op()?;
     let batch = Log::new_batch(words, element_size, graph.nodes.next_sequence())?;
-    let task = graph.nodes.add(Stage::Batch(lease()), BATCH_COST, Charge::OP);
+    let lease = lease();
+    let label = trace::is_on().then(|| Arc::new(Label { name: "logged writes".into(), origin: lease.origin() }));
+    let task = graph.nodes.add(Stage::Batch(lease), BATCH_COST, Charge::OP, label);
     let tracker = &mut graph.trackers[key];
     graph.nodes.attach(task, key, tracker);
     if let Some(log) = &tracker.log {

@@ -53,6 +53,10 @@ impl Memory for Words {
 struct Nothing;
 
 impl Lease for Nothing {
+    fn operation(&self) -> &'static str {
+        ""
+    }
+
     fn origin(&self) -> String {
         String::new()
     }
@@ -89,7 +93,12 @@ impl Work for Reporting {
 fn submit(accesses: Vec<Access>, chunks: usize, run: impl Fn(usize) + Send + Sync + 'static) -> Result<Outcome> {
     let outcome = Outcome::default();
     let work = Box::new(Reporting(Some(Box::new(Chunks(chunks, run))), outcome.clone()));
-    engine::submit(Task { accesses: accesses.into(), work, cost: chunks as u64, is_op: true, refusable: true })?;
+    engine::submit(Task {
+        cost: chunks as u64,
+        is_op: true,
+        refusable: true,
+        ..Task::bookkeeping(accesses.into(), work)
+    })?;
     Ok(outcome)
 }
 

@@ -1,4 +1,4 @@
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use belay_core::{DType, Layout, MAX_AXES, Region, Result, bail, checked_size};
 use belay_cpu::{View, memory};
@@ -70,10 +70,16 @@ impl Array {
         self.storage.dtype
     }
 
-    /// Whether no task is queued on its storage and no element of that has failed.
+    /// Whether its storage has been computed, has no task queued on it and has no failed element.
     #[inline]
     pub fn is_at_rest(&self) -> bool {
         self.storage.is_at_rest()
+    }
+
+    /// Whether it is at rest, and no recipe reads its storage.
+    #[inline]
+    pub fn is_free(&self) -> bool {
+        self.storage.is_free()
     }
 
     #[inline]
@@ -120,18 +126,25 @@ impl Array {
         self.shares_storage(other) && self.region().overlaps(&other.region())
     }
 
+    /// The elements that are tracked and can fail. An empty storage has a notional one, so that its op can fail too.
+    #[inline]
+    pub(crate) fn footprint(&self) -> &Layout {
+        static NOTIONAL: LazyLock<Layout> = LazyLock::new(|| Layout::at(0));
+        if self.storage.bytes() == 0 { &NOTIONAL } else { &self.layout }
+    }
+
     pub(crate) fn region(&self) -> Region {
-        Region::of(&self.layout)
+        Region::of(self.footprint())
     }
 
     /// Whether no queued task stands in the way of reading, or of writing, these elements.
     #[inline]
     pub(crate) fn is_clear(&self, writes: bool) -> bool {
-        engine::is_clear(self.storage.resource(), || self.region(), writes)
+        !self.storage.links.is_deferred() && engine::is_clear(self.storage.resource(), || self.region(), writes)
     }
 
     pub(crate) fn access(&self, writes: bool) -> Option<Access> {
-        (self.size() > 0).then(|| Access { memory: self.storage.clone(), region: self.region(), writes })
+        (self.footprint().size() > 0).then(|| Access { memory: self.storage.clone(), region: self.region(), writes })
     }
 
     pub(crate) fn raw(&self) -> View {

@@ -4,7 +4,8 @@ use belay_core::{DType, Expr, NodeId, Number, Op, Reduction, Result, Shape, bail
 use belay_cpu::map::MapJob;
 use belay_cpu::reduce::ReduceJob;
 
-use crate::launch::{Inputs, Launch, Reach};
+use crate::fusion::{self, Part};
+use crate::launch::{INLINE_COST, Inputs, Launch, Operands, Reach};
 use crate::{Array, Call, Operand};
 
 #[derive(Clone, Default)]
@@ -13,6 +14,7 @@ pub struct Formula {
     pub inputs: Inputs,
     /// What the inputs broadcast to.
     pub shape: Shape,
+    pub parts: Vec<Part>,
 }
 
 /// A reduction over some axes of a formula.
@@ -77,10 +79,7 @@ impl Formula {
 
     /// The values of `root`: in a new array, or in `out`, to which they must cast as `same_kind` allows.
     pub fn evaluate(self, call: &Call, root: NodeId, out: Option<&Array>) -> Result<Array> {
-        let Some(out) = out else {
-            let output = Array::unwritten(&self.shape, self.expr.dtype_of(root))?;
-            return self.launch(call, root, &output, Reach::Whole).map(|()| output);
-        };
+        let Some(out) = out else { return self.create(call, root) };
         check_same_kind(self.expr.dtype_of(root), out)?;
         if broadcast_shapes(&self.shape, out.shape()).ok().as_deref() != Some(out.shape()) {
             bail!(Shape, "a result of shape {:?} does not fit an output of shape {:?}", self.shape, out.shape());
@@ -88,26 +87,55 @@ impl Formula {
         self.store(call, root, out).map(|()| out.clone())
     }
 
-    /// Writes the values of `root`, cast and broadcast, over `destination`, which the inputs may overlap.
-    pub fn store(mut self, call: &Call, root: NodeId, destination: &Array) -> Result<()> {
-        let root = self.expr.cast(root, destination.dtype());
-        for input in self.inputs.iter_mut().filter(|input| input.may_overlap(destination)) {
-            if !input.is_same_view(destination) {
-                input.layout.broadcast_to(destination.shape())?;
-                *input = input.copy(call)?;
-            }
+    fn create(mut self, call: &Call, root: NodeId) -> Result<Array> {
+        let output = Array::unwritten(&self.shape, self.expr.dtype_of(root))?;
+        self.finish(root);
+        if self.cost(Some(&output)) > INLINE_COST && fusion::can_defer(&self, &output) {
+            fusion::defer(call, self, &output)?;
+        } else {
+            self.launch(call, &output, Reach::Whole)?;
         }
-        self.launch(call, root, destination, Reach::Whole)
+        Ok(output)
     }
 
-    pub fn launch(mut self, call: &Call, root: NodeId, output: &Array, reach: Reach) -> Result<()> {
-        self.shape = output.shape().into();
-        self.finish(root)?;
+    /// Writes the values of `root`, cast and broadcast, over `destination`, which the inputs may overlap. The shape
+    /// must broadcast to the destination's.
+    pub fn store(mut self, call: &Call, root: NodeId, destination: &Array) -> Result<()> {
+        if fusion::can_swap_out(destination) {
+            fusion::force(call, &destination.storage)?;
+        } else {
+            // First, so that recipes absorbed below read the copy that this makes, and need no other.
+            fusion::preserve(call, &destination.storage, || destination.region())?;
+        }
+        let root = self.expr.cast(root, destination.dtype());
+        self.shape = destination.shape().into();
+        self.finish(root);
+        self.inputs.iter().try_for_each(|input| fusion::force(call, &input.storage))?;
+        let old_values = fusion::swap_out(call, destination)?;
+        for input in self.inputs.iter_mut().filter(|input| input.shares_storage(destination)) {
+            match &old_values {
+                Some(storage) => input.storage = storage.clone(),
+                None if input.may_overlap(destination) && !input.is_same_view(destination) => {
+                    *input = input.copy(call)?
+                }
+                None => {}
+            }
+        }
+        self.launch(call, destination, Reach::Whole)
+    }
+
+    /// Computes the last node into an output of the formula's shape.
+    pub fn launch(self, call: &Call, output: &Array, reach: Reach) -> Result<()> {
+        let (launch, build) = self.into_launch(output, reach);
+        launch.run(call, build)
+    }
+
+    pub fn into_launch(mut self, output: &Array, reach: Reach) -> (Launch, impl FnOnce(Operands) -> MapJob + use<>) {
+        self.broadcast_inputs();
         let (cost, expr) = (self.cost(Some(output)), self.expr);
-        Launch { reach, ..Launch::new(self.inputs, output, cost) }.run(call, move |operands| {
-            // SAFETY: the inputs have the output's shape, and either are the output or share no element with it.
-            unsafe { MapJob::new(&expr, &operands.inputs, operands.output) }
-        })
+        let launch = Launch { reach, parts: self.parts, ..Launch::new(self.inputs, output, cost) };
+        // SAFETY: the inputs have the output's shape, and either are the output or share no element with it.
+        (launch, move |operands: Operands| unsafe { MapJob::new(&expr, &operands.inputs, operands.output) })
     }
 
     /// Folds the values of `root` into a new array of the kept axes.
@@ -115,13 +143,14 @@ impl Formula {
         let kept: Shape =
             self.shape.iter().zip(&fold.reduced).filter(|(_, reduced)| !**reduced).map(|(&n, _)| n).collect();
         let output = Array::unwritten(&kept, fold.dtype)?;
-        self.finish(root)?;
+        self.finish(root);
+        self.broadcast_inputs();
         let cost = self.cost(None).max(output.size() as u64);
         self.inputs.iter_mut().for_each(|input| input.layout = input.layout.permuted(&fold.order));
         let shape: Shape = fold.order.iter().map(|&axis| self.shape[axis]).collect();
         let reduced: smallvec::SmallVec<[bool; 8]> = fold.order.iter().map(|&axis| fold.reduced[axis]).collect();
         let expr = self.expr;
-        Launch::new(self.inputs, &output, cost).run(call, move |operands| {
+        Launch { parts: self.parts, ..Launch::new(self.inputs, &output, cost) }.run(call, move |operands| {
             // SAFETY: the inputs have this shape, and the output is new, contiguous and holds the kept axes.
             unsafe {
                 ReduceJob::new(fold.reduction, &expr, &operands.inputs, &shape, &reduced, fold.divisor, operands.output)
@@ -130,20 +159,25 @@ impl Formula {
         Ok(output)
     }
 
-    /// Makes `root` the last node, and gives every input the formula's shape.
-    fn finish(&mut self, root: NodeId) -> Result<()> {
-        self.expr = self.expr.rooted_at(root);
-        for input in self.inputs.iter_mut().filter(|input| input.layout.shape != self.shape) {
-            input.layout = input.layout.broadcast_to(&self.shape)?;
+    /// Absorbs what recipes it can, and makes `root` the last node.
+    fn finish(&mut self, root: NodeId) {
+        let root = fusion::absorb(self, root);
+        if !self.expr.is_rooted_at(root) {
+            self.expr = self.expr.rooted_at(root);
         }
-        Ok(())
+    }
+
+    fn broadcast_inputs(&mut self) {
+        for input in self.inputs.iter_mut().filter(|input| input.layout.shape != self.shape) {
+            input.layout = input.layout.broadcast_to(&self.shape).expect("the shape is what the inputs broadcast to");
+        }
     }
 
     /// A guess at the nanoseconds that one pass takes.
     fn cost(&self, output: Option<&Array>) -> u64 {
-        let traffic = |array: &Array| match array.layout.collapsed().axes().next_back() {
-            Some((16.., 0 | 1)) | None => 2 * array.dtype().size(),
-            Some(_) => 100,
+        let traffic = |array: &Array| {
+            let has_long_runs = || matches!(array.layout.collapsed().axes().next_back(), Some((16.., 0 | 1)));
+            if array.is_contiguous() || has_long_runs() { 2 * array.dtype().size() } else { 100 }
         };
         let width = self.expr.nodes().iter().map(|node| node.dtype.size()).max().unwrap_or(1);
         let hundredths = self.expr.weight() * width + self.inputs.iter().chain(output).map(traffic).sum::<usize>();

@@ -1,13 +1,16 @@
 //! Every kernel starts here: on the spot if it is tiny and nothing is in its way, or else as a task.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use belay_core::{Job, Layout, Result, bail, run_to_end};
 use belay_cpu::View;
 use belay_cpu::index::Observer;
-use belay_engine::{self as engine, Failure, Lease, Memory, Task, Work};
+use belay_engine::trace::{self, Label};
+use belay_engine::{self as engine, Failure, Hold, Lease, Memory, Task, Work};
 use smallvec::SmallVec;
 
+use crate::fusion::{self, Part};
 use crate::{Array, Call};
 
 /// Up to this many nanoseconds, running an op costs the caller little more than handing it to a worker would.
@@ -41,6 +44,10 @@ pub struct Launch {
     /// A guess at the nanoseconds that one thread needs.
     pub cost: u64,
     pub reach: Reach,
+    /// The recipes that the kernel computes on the way.
+    pub parts: Vec<Part>,
+    /// Its name, where that is not the name of the call that launches it.
+    pub operation: Option<&'static str>,
 }
 
 /// The failure of an input, which the output shares instead of getting its own.
@@ -48,29 +55,51 @@ type Inherited = Option<Arc<OnceLock<Arc<Failure>>>>;
 
 impl Launch {
     pub fn new(inputs: Inputs, output: &Array, cost: u64) -> Self {
-        Self { inputs, output: output.clone(), cost, reach: Reach::Whole }
+        Self { inputs, output: output.clone(), cost, reach: Reach::Whole, parts: Vec::new(), operation: None }
     }
 
     pub fn run<J: Job + 'static>(self, call: &Call, build: impl FnOnce(Operands) -> J + Send + 'static) -> Result<()> {
+        fusion::preserve(call, &self.output.storage, || self.output.region())?;
+        self.inputs.iter().try_for_each(|input| fusion::force(call, &input.storage))?;
         self.output.storage.check_room()?;
         let is_clear = || self.output.is_clear(true) && self.inputs.iter().all(|input| input.is_clear(false));
         if self.cost > INLINE_COST || !is_clear() {
-            return self.queue(call, Box::new(|operands| Box::new(build(operands))));
+            let parts = self.parts.clone();
+            self.queue(call.lease(), None, !call.is_admitted(), build)?;
+            call.admit();
+            fusion::commit(&parts);
+            return Ok(());
         }
-        let mut inherited = None;
+        let (mut inherited, began) = (None, trace::is_on().then(Instant::now));
         let outcome = self.prepare(&mut inherited).and_then(|operands| run_to_end(&mut build(operands)));
         self.record(outcome, inherited, || call.lease().origin());
+        began.inspect(|&began| trace::record(self.label(&*call.lease()), began));
         engine::count_inline();
+        fusion::commit(&self.parts);
         Ok(())
     }
 
-    fn queue(self, call: &Call, build: Build) -> Result<()> {
+    /// No input or output may be deferred, or have readers that the write would disturb.
+    pub fn queue<J: Job + 'static>(
+        self,
+        lease: Arc<dyn Lease>,
+        replaces: Option<Hold>,
+        refusable: bool,
+        build: impl FnOnce(Operands) -> J + Send + 'static,
+    ) -> Result<()> {
         let reads = self.inputs.iter().filter_map(|input| input.access(false));
         let (accesses, cost) = (reads.chain(self.output.access(true)).collect(), self.cost.max(1));
-        let work = Box::new(Queued { launch: self, build: Some(build), inherited: None, lease: call.lease() });
-        engine::submit(Task { accesses, work, cost, is_op: true, refusable: !call.is_admitted() })?;
-        call.admit();
-        Ok(())
+        let label = trace::is_on().then(|| self.label(&*lease));
+        let build: Build = Box::new(|operands| Box::new(build(operands)));
+        let work = Box::new(Queued { launch: self, build: Some(build), inherited: None, lease });
+        engine::submit(Task { accesses, work, cost, is_op: true, refusable, replaces, label })
+    }
+
+    fn label(&self, lease: &dyn Lease) -> Arc<Label> {
+        let own = self.operation.unwrap_or(lease.operation());
+        let names: Vec<_> = self.parts.iter().map(|part| part.operation).chain([own]).collect();
+        let name = if self.parts.is_empty() { own.into() } else { format!("fused({})", names.join(" ")) };
+        Arc::new(Label { name, origin: lease.origin() })
     }
 
     fn prepare(&self, inherited: &mut Inherited) -> Result<Operands> {
@@ -106,7 +135,7 @@ impl Launch {
     }
 
     fn record(&self, outcome: Result<()>, inherited: Inherited, origin: impl FnOnce() -> String) {
-        let (resource, layout) = (self.output.storage.resource(), &self.output.layout);
+        let (resource, layout) = (self.output.storage.resource(), self.output.footprint());
         match (outcome, self.reach) {
             (Err(error), _) => {
                 let inherited = inherited.and_then(|failure| failure.get().cloned());
@@ -120,9 +149,10 @@ impl Launch {
 }
 
 /// Fails each element of `copy`, a new array, whose original has failed.
-fn mirror_failures(source: &Array, copy: &Array) {
-    if source.failure().is_none() {
-        return;
+pub fn mirror_failures(source: &Array, copy: &Array) {
+    let Some(failure) = source.failure() else { return };
+    if source.size() == 0 {
+        return copy.storage.resource().fail(copy.footprint(), &failure);
     }
     let failure_at = |offset| source.storage.resource().failure_in(&Layout::at(offset));
     let mut failures = source.layout.offsets().map(failure_at).enumerate().peekable();

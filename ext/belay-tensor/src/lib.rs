@@ -4,6 +4,7 @@
 mod array;
 mod call;
 mod formula;
+mod fusion;
 pub mod index;
 mod launch;
 mod literal;
@@ -18,6 +19,7 @@ pub use array::Array;
 pub use belay_cpu::{Isa, memory};
 pub use belay_engine as engine;
 pub use call::Call;
+pub use fusion::start_all;
 pub use literal::Literal;
 pub use operand::Operand;
-pub use read::Watch;
+pub use read::{Watch, when_drained};

@@ -20,19 +20,23 @@ impl Operand {
     }
 
     /// NumPy's promotion. With no array among them, it is the dtype that `Belay.array` would infer.
-    pub fn common_dtype<'a>(operands: impl IntoIterator<Item = &'a Operand>) -> DType {
-        let (mut strong, mut weak) = (None::<DType>, None::<Kind>);
-        for operand in operands {
-            match operand {
-                Self::Array(array) => strong = Some(strong.map_or(array.dtype(), |dtype| dtype.promote(array.dtype()))),
-                Self::Number(number) => weak = weak.max(Some(number.kind())),
-                Self::Literal(literal) => weak = weak.max(literal.kind()),
-            }
+    pub fn common_dtype<'a>(operands: impl IntoIterator<Item = &'a Operand> + Clone) -> DType {
+        let weak = operands.clone().into_iter().filter_map(|operand| match operand {
+            Self::Array(_) => None,
+            Self::Number(number) => Some(number.kind()),
+            Self::Literal(literal) => literal.kind(),
+        });
+        let strong = || operands.clone().into_iter().filter_map(Self::strong_dtype);
+        // Floats go first: int16 and uint16 each fit a float32, though the int32 that holds both does not.
+        let floats_first = strong().filter(|dtype| dtype.is_float()).chain(strong().filter(|dtype| !dtype.is_float()));
+        match floats_first.reduce(DType::promote) {
+            Some(dtype) => dtype.promote_weak(weak.max().unwrap_or(Kind::Bool)),
+            None => DType::inferred(weak.max().unwrap_or(Kind::Float)),
         }
-        match strong {
-            Some(dtype) => dtype.promote_weak(weak.unwrap_or(Kind::Bool)),
-            None => DType::inferred(weak.unwrap_or(Kind::Float)),
-        }
+    }
+
+    pub(crate) fn strong_dtype(&self) -> Option<DType> {
+        if let Self::Array(array) = self { Some(array.dtype()) } else { None }
     }
 
     /// An array as it is, or numbers as a new array of `dtype` that only the current op will read.

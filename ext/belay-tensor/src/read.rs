@@ -6,10 +6,16 @@ use belay_core::{Job, Layout, Number, Result, bail};
 use belay_engine::{self as engine, Failure, Memory, Peek, Signal, Task, Work};
 
 use crate::storage::Storage;
-use crate::{Array, Call};
+use crate::{Array, Call, fusion};
 
 /// Reads of up to this many elements are answered from the write log rather than wait for it.
 const MOST_PEEKED: usize = 4096;
+
+/// Fires once every call so far has finished, but for recipes that were absorbed.
+pub fn when_drained() -> Arc<Signal> {
+    fusion::start_all();
+    engine::when_drained()
+}
 
 /// How the writes queued before some moment turned out.
 #[derive(Clone)]
@@ -49,7 +55,7 @@ impl Array {
 
     #[inline]
     pub(crate) fn failure(&self) -> Option<Arc<Failure>> {
-        self.storage.resource().failure_in(&self.layout)
+        self.storage.resource().failure_in(self.footprint())
     }
 
     /// Raises the failure of any of these elements, which counts as seeing it.
@@ -58,14 +64,25 @@ impl Array {
         self.failure().map_or(Ok(()), |failure| Err(failure.see()))
     }
 
-    pub fn watch(&self, _: &Call) -> Result<Watch> {
+    /// Begins computing these elements, if that was being put off.
+    pub fn start(&self, call: &Call) -> Result<()> {
+        fusion::force(call, &self.storage)
+    }
+
+    /// As [`Array::start`], for a caller that cannot wait for memory to be freed.
+    pub fn start_regardless(&self, call: &Call) {
+        fusion::force_regardless(call, &self.storage);
+    }
+
+    pub fn watch(&self, call: &Call) -> Result<Watch> {
+        self.start(call)?;
         if self.is_ready() {
             let failure = Arc::new(self.failure().map_or_else(OnceLock::new, OnceLock::from));
             return Ok(Watch { signal: Signal::fired(), failure });
         }
         let watch = Watch { signal: Arc::default(), failure: Arc::default() };
         let (accesses, work) = (self.access(false).into_iter().collect(), Box::new(Probe(self.clone(), watch.clone())));
-        engine::submit(Task { accesses, work, cost: 0, is_op: false, refusable: false })?;
+        engine::submit(Task::bookkeeping(accesses, work))?;
         Ok(watch)
     }
 
@@ -79,6 +96,9 @@ impl Array {
     fn peek_word(&self, offset: usize) -> Result<Option<u64>> {
         assert!(offset < self.storage.bytes() >> self.dtype().size().ilog2());
         let resource = self.storage.resource();
+        if self.storage.links.is_deferred() {
+            return Ok(None);
+        }
         match engine::peek(resource, offset) {
             Peek::Pending => Ok(None),
             Peek::Logged(word) => Ok(Some(word)),
@@ -92,10 +112,11 @@ impl Array {
 
     /// These values as they are now, in an array that is ready or will be whatever is written later.
     pub fn for_reading(&self, call: &Call) -> Result<Array> {
+        self.start(call)?;
         if self.is_ready() {
             return Ok(self.clone());
         }
-        if self.size() <= MOST_PEEKED
+        if (1..=MOST_PEEKED).contains(&self.size())
             && let Some(words) = self.layout.offsets().map(|at| self.peek_word(at).ok()?).collect::<Option<Vec<_>>>()
         {
             return Array::filled(self.shape(), self.dtype(), Storage::allocate, |bytes| {

@@ -9,6 +9,7 @@ pub struct Settings {
     pub max_pending_ops: usize,
     pub memory_limit: usize,
     pub huge_pages: bool,
+    pub fuses: bool,
 }
 
 impl Default for Settings {
@@ -20,6 +21,7 @@ impl Default for Settings {
             max_pending_ops: Limits::default().ops,
             memory_limit: available / 10 * 8,
             huge_pages: true,
+            fuses: true,
         }
     }
 }
@@ -27,6 +29,7 @@ impl Default for Settings {
 impl Settings {
     pub fn apply(&self) {
         memory::set_limit(self.memory_limit);
+        crate::fusion::set_enabled(self.fuses);
         memory::set_huge_pages(self.huge_pages);
         let (most, share) = (Limits::default(), (self.memory_limit / 4).max(1 << 20));
         let (logged, promised, held) = (most.logged.min(share), most.promised.min(share), most.held.min(share));

@@ -8,6 +8,8 @@ use belay_cpu::memory::{self, Block};
 use belay_engine::{self as engine, Batch, Memory, Resource, Slot, Write};
 use parking_lot::Mutex;
 
+use crate::fusion::Links;
+
 /// Arrays this small live inside their storage, which saves an allocation where that is most of the cost.
 const INLINE_BYTES: usize = 64;
 
@@ -21,6 +23,7 @@ enum Owner {
 /// The elements that an array and its views share. Memory is allocated when the first task that writes it starts.
 pub struct Storage {
     resource: Resource,
+    pub links: Links,
     pub dtype: DType,
     bytes: usize,
     base: AtomicPtr<u8>,
@@ -35,7 +38,15 @@ impl Storage {
     #[inline]
     pub fn new(dtype: DType, length: usize) -> Self {
         let (resource, base, owner) = (Resource::default(), AtomicPtr::new(null_mut()), Mutex::new(Owner::Nobody));
-        Self { resource, dtype, bytes: length * dtype.size(), base, owner, inline: UnsafeCell::new([0; _]) }
+        Self {
+            resource,
+            links: Links::default(),
+            dtype,
+            bytes: length * dtype.size(),
+            base,
+            owner,
+            inline: UnsafeCell::new([0; _]),
+        }
     }
 
     /// Null until allocated.
@@ -44,17 +55,38 @@ impl Storage {
         if self.bytes <= INLINE_BYTES { self.inline.get().cast() } else { self.base.load(Acquire) }
     }
 
-    /// Whether a call may use the elements as they are, with no further check.
+    /// Whether a call may read the elements as they are, with no further check.
     #[inline]
     pub fn is_at_rest(&self) -> bool {
-        self.resource.is_idle() && !self.resource.has_faults()
+        !self.links.is_deferred() && self.resource.is_idle() && !self.resource.has_faults()
+    }
+
+    /// Whether a call may write them too.
+    #[inline]
+    pub fn is_free(&self) -> bool {
+        self.is_at_rest() && !self.links.has_readers()
+    }
+
+    pub fn is_argument(&self) -> bool {
+        matches!(*self.owner.lock(), Owner::Pool(_))
+    }
+
+    pub fn can_swap(&self) -> bool {
+        self.bytes > INLINE_BYTES
+    }
+
+    /// # Safety
+    /// Both have the same size, are allocated and can swap, and nobody else is using any element of either.
+    pub unsafe fn swap_memory(&self, other: &Self) {
+        std::mem::swap(&mut *self.owner.lock(), &mut *other.owner.lock());
+        self.base.store(other.base.swap(self.base(), Release), Release);
     }
 
     /// Refuses a call whose output would not fit beside what is in use and what queued tasks will need.
     #[inline]
     pub fn check_room(&self) -> Result<()> {
         let taken = || memory::live_bytes() + engine::promised_bytes();
-        if !self.is_allocated() && taken().saturating_add(self.bytes) > memory::limit() {
+        if !self.is_allocated() && self.resource.is_idle() && taken().saturating_add(self.bytes) > memory::limit() {
             bail!(MemoryFull, "{}", memory::over_limit(self.bytes));
         }
         Ok(())

@@ -4,7 +4,7 @@ use belay_core::{Layout, Number, Region, Result, bail};
 use belay_engine::{self as engine, Batch, Memory, Route, Slot, Write};
 
 use crate::formula::{Formula, check_same_kind};
-use crate::{Array, Call, Operand};
+use crate::{Array, Call, Operand, fusion};
 
 impl Array {
     /// The most bytes that [`Array::write_small`] takes.
@@ -15,8 +15,9 @@ impl Array {
     pub fn write_element(&self, call: &Call, offset: usize, number: Number) -> Result<()> {
         let word = number.to_word(self.dtype())?;
         assert!(offset < self.storage.bytes() >> self.dtype().size().ilog2());
-        if !self.storage.is_at_rest() {
+        if !self.storage.is_free() {
             let (region, room) = ((Region::span(offset, 1), self.row_length()), (2, self.dtype().size()));
+            fusion::preserve(call, &self.storage, || region.0)?;
             let record = |batch: &mut Batch| batch.push_scalar(offset, word);
             if engine::route_write(self.storage.resource(), region, room, || call.lease(), record)? == Route::Logged {
                 return Ok(());
@@ -45,12 +46,13 @@ impl Array {
         assert_eq!(values.len(), starts.size() * run_bytes);
         let runs = values.chunks_exact(run_bytes).enumerate();
         let runs = runs.map(|(at, values)| Write { offset: starts.offset_of(at), count, stride, values });
-        if !self.storage.is_at_rest() {
+        if !self.storage.is_free() {
             let words = Batch::words_for(starts.size(), run_bytes);
             if words > Batch::MOST_WORDS_AT_ONCE {
                 return Ok(false);
             }
             let (region, room) = ((Region::of(part), self.row_length()), (words, self.dtype().size()));
+            fusion::preserve(call, &self.storage, || region.0)?;
             let record = |batch: &mut Batch| runs.clone().for_each(|run| batch.push(run));
             if engine::route_write(self.storage.resource(), region, room, || call.lease(), record)? == Route::Logged {
                 return Ok(true);

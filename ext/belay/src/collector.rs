@@ -19,7 +19,7 @@ const MOST_GROWTH: usize = 64 * MIB;
 /// What minor collections may leave behind before a major one is tried.
 const SURVIVORS_ALLOWED: usize = 96 * MIB;
 /// With this much promised to queued ops, a thread stands by to collect even if the program never calls again.
-const WATCHED_FROM: usize = 128 * MIB;
+const WATCHED_FROM: usize = 192 * MIB;
 
 /// The least that was live since the last collection, and since the last major one.
 static LOW_WATER: AtomicUsize = AtomicUsize::new(0);
@@ -72,7 +72,7 @@ fn is_disabled() -> bool {
     ruby.gc_enable() && !ruby.gc_disable()
 }
 
-fn collect(is_major: bool) -> Result<()> {
+pub fn collect(is_major: bool) -> Result<()> {
     // A finalizer that calls Belay must not find a collection still due.
     LOW_WATER.store(memory::live_bytes(), Relaxed);
     let ruby = ruby::api();
@@ -89,7 +89,7 @@ pub fn reclaim(steps_taken: &mut usize) -> Result<bool> {
     match *steps_taken {
         1 => collect(false)?,
         2 if runtime::waits_for_room() => {
-            wait::until(&engine::when_drained(), None)?;
+            wait::until(&belay_tensor::when_drained(), None)?;
             collect(false)?;
         }
         2 => {}

@@ -27,6 +27,10 @@ struct Record {
 }
 
 impl Lease for Record {
+    fn operation(&self) -> &'static str {
+        self.operation
+    }
+
     fn origin(&self) -> String {
         let text = self.text.as_ref().map_or(&[][..], |(slot, length)| &slot.as_bytes()[..*length]);
         format!("{}{}", self.operation, String::from_utf8_lossy(text))
@@ -119,7 +123,7 @@ impl<'a> Frame<'a> {
         }
         drop(record);
         if runtime::is_serial() {
-            wait::until(&engine::when_drained(), None)?;
+            wait::until(&belay_tensor::when_drained(), None)?;
         }
         collector::keep_watch()?;
         Ok(result)
@@ -130,7 +134,10 @@ impl<'a> Frame<'a> {
 #[cold]
 fn make_room(error: Error, shortages: &mut usize) -> Result<()> {
     match error.kind() {
-        ErrorKind::Backlog if runtime::waits_for_room() => wait::until(&engine::when_room(), None).map(drop),
+        ErrorKind::Backlog if runtime::waits_for_room() => {
+            belay_tensor::start_all();
+            wait::until(&engine::when_room(), None)
+        }
         ErrorKind::MemoryFull if collector::reclaim(shortages)? => Ok(()),
         _ => Err(error.into()),
     }

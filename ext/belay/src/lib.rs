@@ -15,6 +15,7 @@ mod handle;
 mod ndarray;
 mod operations;
 mod pins;
+mod profile;
 mod runtime;
 mod wait;
 
@@ -32,5 +33,6 @@ fn init(ruby: &Ruby) -> Result<(), magnus::Error> {
     operations::init(ruby, belay, class)?;
     callbacks::init(belay, native, class);
     runtime::init(belay, native);
+    profile::init(native);
     Ok(())
 }

@@ -197,12 +197,11 @@ impl List {
     /// No Ruby code may run, nor any Ruby object be made, while the slice is in use.
     #[inline]
     pub unsafe fn as_slice<'a>(self) -> &'a [VALUE] {
-        // SAFETY: an Array has this many values there until it is changed or the GC runs.
         if self.len() == 0 {
-            &[]
-        } else {
-            unsafe { std::slice::from_raw_parts(rb_sys::RARRAY_CONST_PTR(self.0), self.len()) }
+            return &[];
         }
+        // SAFETY: an Array has this many values there until it is changed or the GC runs.
+        unsafe { std::slice::from_raw_parts(rb_sys::RARRAY_CONST_PTR(self.0), self.len()) }
     }
 
     #[inline]

@@ -38,7 +38,7 @@ pub fn init(belay: RModule, native: RModule) {
     let private = [
         ("defaults", method!(0, |_, []| Ok(defaults()))),
         ("configure", method!(6, |_, settings| configure(settings))),
-        ("drain", method!(0, |_, []| wait::blocking(&engine::when_drained()).map(|()| NIL))),
+        ("drain", method!(0, |_, []| wait::blocking(&belay_tensor::when_drained()).map(|()| NIL))),
         ("after_fork", method!(0, |_, []| Ok(after_fork()))),
         ("finish_callbacks", method!(0, |_, []| finish_callbacks())),
         ("unseen_failure", method!(0, |_, []| engine::take_unseen_failure().map_or(Ok(NIL), error::exception))),
@@ -60,6 +60,7 @@ fn configure([threads, max_pending_ops, memory_limit, huge_pages, is_serial, wai
         max_pending_ops: decode::count(max_pending_ops, "max_pending_ops")?.max(1),
         memory_limit: decode::count(memory_limit, "memory_limit")?,
         huge_pages: huge_pages == TRUE,
+        fuses: is_serial != TRUE,
     };
     settings.apply();
     MAX_PENDING_OPS.store(settings.max_pending_ops, Relaxed);
@@ -87,7 +88,7 @@ fn wait_all(arguments: &[VALUE]) -> Result<VALUE> {
     crate::frame::check_stack()?;
     let deadline = wait::deadline(Signature::timeout_only("wait_all", arguments)?)?;
     let last_callback = callbacks::last_id();
-    wait::until(&engine::when_drained(), deadline)?;
+    wait::until(&belay_tensor::when_drained(), deadline)?;
     callbacks::wait_up_to(last_callback, deadline)?;
     engine::take_unseen_failure().map_or(Ok(NIL), |failure| Err(failure.into()))
 }
@@ -102,6 +103,8 @@ fn finish_callbacks() -> Result<VALUE> {
 fn after_fork() -> VALUE {
     callbacks::forget_after_fork();
     engine::forget_unseen_failures();
+    engine::trace::stop();
+    belay_tensor::start_all();
     engine::resume();
     NIL
 }

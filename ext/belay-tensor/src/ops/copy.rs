@@ -30,8 +30,7 @@ impl Array {
             *length = 1.min(*length);
         }
         let copy = Array::unwritten(distinct.shape(), self.dtype())?;
-        let (formula, root) = Formula::of(&distinct, self.dtype());
-        formula.launch(call, root, &copy, Reach::Mirrors)?;
+        Formula::of(&distinct, self.dtype()).0.launch(call, &copy, Reach::Mirrors)?;
         copy.broadcast(self.shape())
     }
 }

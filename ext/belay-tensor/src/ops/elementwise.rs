@@ -4,6 +4,7 @@ use belay_core::ops::Rule;
 use belay_core::{DType, Kind, NodeId, Number, Op, Result, bail};
 use belay_cpu::map;
 use belay_engine as engine;
+use smallvec::SmallVec;
 
 use crate::formula::Formula;
 use crate::launch::INLINE_COST;
@@ -19,7 +20,11 @@ pub fn apply(call: &Call, op: Op, operands: &[Operand], out: Option<&Array>) -> 
 }
 
 fn calculate(formula: &mut Formula, op: Op, operands: &[Operand]) -> Result<NodeId> {
-    let dtype = op.working_dtype(Operand::common_dtype(operands))?;
+    let dtype = match (op.rule(), operands.iter().map(Operand::strong_dtype).collect::<SmallVec<[_; 2]>>().as_slice()) {
+        // Each has only to fit the float, not to fit an integer that holds the other.
+        (Rule::Float, [Some(a), Some(b)]) if !a.is_float() && !b.is_float() => a.to_float().promote(b.to_float()),
+        _ => op.working_dtype(Operand::common_dtype(operands))?,
+    };
     let mut nodes = [0; 3];
     for (node, operand) in nodes.iter_mut().zip(operands) {
         *node = formula.operand(operand, dtype)?;
@@ -103,6 +108,9 @@ pub fn try_apply_directly(_: &Call, op: Op, array: &Array, other: Simple) -> Opt
         |array: &Array| map::Operand::Elements(array.storage.base().wrapping_add(array.layout.offset * dtype.size()));
     let cost = size.saturating_mul((op.weight(dtype) + 8) * dtype.size()) as u64 / 100;
     if cost > INLINE_COST || size == 0 || !is_plain(array) || dtype.widened() != dtype || op.can_fail(dtype) {
+        return None;
+    }
+    if engine::trace::is_on() {
         return None;
     }
     let second = match other {

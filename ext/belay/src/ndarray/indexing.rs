@@ -22,7 +22,7 @@ fn positions(indices: &[VALUE], count: usize) -> Option<impl Iterator<Item = i64
 
 #[inline]
 fn quick_frame(name: &'static str, this: VALUE, array: &Array) -> Result<Frame<'static>> {
-    if !array.is_at_rest() {
+    if !array.is_free() {
         check_stack()?;
     }
     Ok(Frame::new(name, this))

@@ -12,7 +12,7 @@ use crate::decode::Signature;
 use crate::error::Result;
 use crate::frame::{Frame, check_stack};
 use crate::ruby::{self, List, VALUE, boolean, integer};
-use crate::{handle, wait};
+use crate::{collector, handle, wait};
 
 pub fn init(ruby: &Ruby, belay: RModule, class: RClass) -> std::result::Result<(), magnus::Error> {
     macro_rules! attribute {
@@ -28,8 +28,8 @@ pub fn init(ruby: &Ruby, belay: RModule, class: RClass) -> std::result::Result<(
         ("dtype", attribute!(|array| ruby::symbol(array.dtype().name()))),
         ("empty?", attribute!(|array| boolean(array.size() == 0))),
         ("contiguous?", attribute!(|array| boolean(array.is_contiguous()))),
-        ("ready?", attribute!(|array| boolean(array.is_ready()))),
-        ("start", method!(0, |this, []| Ok(this))),
+        ("ready?", method!(0, |this, []| start(this).map(boolean))),
+        ("start", method!(0, |this, []| start(this).map(|_| this))),
         ("wait", method!(wait)),
         ("[]", method!(indexing::get)),
         ("[]=", method!(indexing::set)),
@@ -40,6 +40,23 @@ pub fn init(ruby: &Ruby, belay: RModule, class: RClass) -> std::result::Result<(
     ];
     methods.into_iter().for_each(|(name, method)| ruby::define(class, name, method));
     operators::init(ruby, belay, class)
+}
+
+/// Never waits, not even for memory. Returns whether the array is ready.
+fn start(this: VALUE) -> Result<bool> {
+    let array = handle::get(&this)?;
+    if !array.is_at_rest() {
+        check_stack()?;
+        let frame = Frame::new("start", this);
+        if frame.attempt(|call| Ok(array.start(call).is_err()))? {
+            collector::collect(false)?;
+            frame.attempt(|call| {
+                array.start_regardless(call);
+                Ok(())
+            })?;
+        }
+    }
+    Ok(array.is_ready())
 }
 
 fn wait(this: VALUE, arguments: &[VALUE]) -> Result<VALUE> {

@@ -101,9 +101,8 @@ pub fn to_binary(this: VALUE) -> Result<VALUE> {
         // SAFETY: with a NULL source Ruby makes a String of this length, whose bytes are ours to write.
         let string = ruby::protect(|| unsafe { rb_sys::rb_str_new(std::ptr::null(), bytes as _) })?;
         // SAFETY: as above; nothing between here and the end of the copy can move or free the String.
-        frame.attempt(|call| {
-            array.read_into(call, unsafe { std::slice::from_raw_parts_mut(rb_sys::RSTRING_PTR(string) as _, bytes) })
-        })?;
+        let contents = unsafe { std::slice::from_raw_parts_mut(rb_sys::RSTRING_PTR(string) as _, bytes) };
+        frame.attempt(|call| array.read_into(call, contents))?;
         Ok(string)
     })
 }

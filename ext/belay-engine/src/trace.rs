@@ -1,0 +1,61 @@
+//! A record of which thread worked on what, and when.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread::{self, ThreadId};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+
+/// Spans beyond this many are only counted.
+const MOST_SPANS: usize = 1 << 20;
+
+static IS_ON: AtomicBool = AtomicBool::new(false);
+static TRACE: Mutex<Option<Trace>> = Mutex::new(None);
+
+/// One run of one op, shared by all the spans of that run.
+pub struct Label {
+    pub name: String,
+    pub origin: String,
+}
+
+pub struct Span {
+    pub label: Arc<Label>,
+    pub thread: ThreadId,
+    pub is_worker: bool,
+    pub began: Instant,
+    pub ended: Instant,
+}
+
+pub struct Trace {
+    pub began: Instant,
+    pub spans: Vec<Span>,
+    pub dropped: usize,
+}
+
+#[inline]
+pub fn is_on() -> bool {
+    IS_ON.load(Relaxed)
+}
+
+/// Returns false if a trace is already being taken.
+pub fn start() -> bool {
+    TRACE.lock().get_or_insert_with(|| Trace { began: Instant::now(), spans: Vec::new(), dropped: 0 });
+    !IS_ON.swap(true, Relaxed)
+}
+
+pub fn stop() -> Option<Trace> {
+    IS_ON.store(false, Relaxed);
+    TRACE.lock().take()
+}
+
+/// Notes that this thread has worked on something from `began` until now.
+pub fn record(label: Arc<Label>, began: Instant) {
+    let (thread, ended) = (thread::current(), Instant::now());
+    let is_worker = thread.name() == Some(crate::workers::NAME);
+    match &mut *TRACE.lock() {
+        Some(trace) if trace.spans.len() == MOST_SPANS => trace.dropped += 1,
+        Some(trace) => trace.spans.push(Span { label, thread: thread.id(), is_worker, began, ended }),
+        None => {}
+    }
+}

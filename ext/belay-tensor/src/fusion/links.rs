@@ -1,0 +1,105 @@
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::{Arc, Weak};
+
+use belay_core::Region;
+use belay_engine::{Hold, Lease};
+use parking_lot::Mutex;
+
+use crate::formula::Formula;
+use crate::storage::Storage;
+
+/// How to compute a deferred storage. Its inputs are never deferred themselves, so recipes form no chains.
+pub struct Recipe {
+    pub formula: Formula,
+    pub operation: &'static str,
+    /// Its place in the backlog and its pins, until it is absorbed.
+    pub held: Option<(Hold, Arc<dyn Lease>)>,
+    pub absorptions: u32,
+    /// Whether a kernel has already computed it on the way to something else.
+    pub was_computed: bool,
+}
+
+/// The recipes that read a storage, some perhaps gone or started since.
+struct Readers {
+    storages: Vec<Weak<Storage>>,
+    region: Region,
+    prune_at: usize,
+}
+
+/// A storage's part in fusion. It is changed only in the turn.
+#[derive(Default)]
+pub struct Links {
+    is_deferred: AtomicBool,
+    has_readers: AtomicBool,
+    state: Mutex<Option<Box<State>>>,
+}
+
+/// A deferred storage has no readers: they absorb it or force it.
+#[expect(clippy::large_enum_variant, reason = "it is boxed whole")]
+enum State {
+    Deferred(Recipe),
+    Read(Readers),
+}
+
+impl Links {
+    /// Once this is false, the task that computes the storage can be seen in the engine.
+    #[inline]
+    pub fn is_deferred(&self) -> bool {
+        self.is_deferred.load(Acquire)
+    }
+
+    #[inline]
+    pub fn has_readers(&self) -> bool {
+        self.has_readers.load(Relaxed)
+    }
+
+    pub(super) fn defer(&self, recipe: Recipe) {
+        *self.state.lock() = Some(Box::new(State::Deferred(recipe)));
+        self.is_deferred.store(true, Release);
+    }
+
+    pub(super) fn with_recipe<R>(&self, body: impl FnOnce(&mut Recipe) -> R) -> Option<R> {
+        match self.state.lock().as_deref_mut() {
+            Some(State::Deferred(recipe)) => Some(body(recipe)),
+            _ => None,
+        }
+    }
+
+    /// Hands the recipe to `queue`, and stays deferred until that returns.
+    pub(super) fn settle(&self, queue: impl FnOnce(Recipe)) {
+        let state = self.state.lock().take_if(|state| matches!(**state, State::Deferred(_)));
+        if let Some(State::Deferred(recipe)) = state.map(|state| *state) {
+            queue(recipe);
+            self.is_deferred.store(false, Release);
+        }
+    }
+
+    pub(super) fn add_reader(&self, reader: &Arc<Storage>, region: Region) {
+        const FIRST_PRUNING: usize = 16;
+        let mut state = self.state.lock();
+        let none_yet = || Box::new(State::Read(Readers { storages: Vec::new(), region, prune_at: FIRST_PRUNING }));
+        let State::Read(readers) = &mut **state.get_or_insert_with(none_yet) else { unreachable!("inputs are forced") };
+        if readers.storages.len() >= readers.prune_at {
+            let is_new = |other: &Arc<Storage>| Arc::ptr_eq(other, reader);
+            readers.storages.retain(|other| other.upgrade().is_some_and(|it| it.links.is_deferred() || is_new(&it)));
+            readers.prune_at = FIRST_PRUNING.max(2 * readers.storages.len());
+        }
+        readers.storages.push(Arc::downgrade(reader));
+        readers.region = readers.region.union(&region, 1);
+        self.has_readers.store(true, Relaxed);
+    }
+
+    /// All the deferred readers, if any of them may read from `region`.
+    pub(super) fn readers_if_overlapping(&self, region: &Region) -> Option<Vec<Arc<Storage>>> {
+        let state = self.state.lock();
+        let Some(State::Read(readers)) = state.as_deref() else { return None };
+        let alive = || readers.storages.iter().filter_map(Weak::upgrade).filter(|it| it.links.is_deferred()).collect();
+        readers.region.overlaps(region).then(alive)
+    }
+
+    pub(super) fn forget_readers(&self) {
+        *self.state.lock() = None;
+        self.has_readers.store(false, Relaxed);
+    }
+}

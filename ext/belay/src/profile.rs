@@ -1,0 +1,38 @@
+//! Hands the engine's trace to `Belay::Profile`.
+
+use std::sync::Arc;
+
+use belay_tensor::engine::trace::{self, Trace};
+use magnus::RModule;
+use magnus::rb_sys::AsRawValue;
+use rustc_hash::FxHashMap;
+
+use crate::error::Result;
+use crate::ruby::{self, NIL, VALUE};
+use crate::wait;
+
+pub fn init(native: RModule) {
+    ruby::define_singleton(native, "start_trace", method!(0, |_, []| Ok(ruby::boolean(trace::start()))));
+    ruby::define_singleton(
+        native,
+        "finish_work",
+        method!(0, |_, []| wait::until(&belay_tensor::when_drained(), None).map(|()| NIL)),
+    );
+    ruby::define_singleton(native, "stop_trace", method!(0, |_, []| trace::stop().map_or(Ok(NIL), to_ruby)));
+}
+
+/// `[spans, dropped]`, each span being `[run, name, origin, thread, worker?, start, duration]` in microseconds.
+fn to_ruby(trace: Trace) -> Result<VALUE> {
+    let ruby = ruby::api();
+    let (mut runs, mut threads) = (FxHashMap::default(), FxHashMap::default());
+    let spans = ruby.ary_new_capa(trace.spans.len());
+    for span in &trace.spans {
+        let (next_run, next_thread) = (runs.len(), threads.len() + 1);
+        let run = *runs.entry(Arc::as_ptr(&span.label)).or_insert(next_run);
+        let thread = *threads.entry(span.thread).or_insert(next_thread);
+        let [start, duration] =
+            [span.began - trace.began, span.ended - span.began].map(|time| time.as_secs_f64() * 1e6);
+        spans.push((run, &*span.label.name, &*span.label.origin, thread, span.is_worker, start, duration))?;
+    }
+    Ok(ruby.into_value((spans, trace.dropped)).as_raw())
+}
