@@ -26,21 +26,22 @@ fn class_of(words: usize) -> usize {
     (words.max(SMALLEST).next_power_of_two() / SMALLEST).ilog2() as usize
 }
 
+/// Unlike `vec!` it can fail, and unlike `resize` it touches no page.
+fn zeroed(length: usize) -> Option<Box<[u64]>> {
+    // SAFETY: no slot is empty, zeros are valid words, and a box frees with this same layout.
+    unsafe {
+        let start = std::alloc::alloc_zeroed(std::alloc::Layout::array::<u64>(length).ok()?);
+        (!start.is_null()).then(|| Box::from_raw(std::ptr::slice_from_raw_parts_mut(start.cast(), length)))
+    }
+}
+
 impl Slot {
     /// A slot of at least this many bytes.
     pub fn take(bytes: usize) -> Result<Self> {
         let class = class_of(bytes.div_ceil(8));
         let spare = SPARE.lock().get_mut(class).and_then(Vec::pop);
-        let words = match spare {
-            Some(words) => words,
-            None => {
-                let length = if class < CLASSES { SMALLEST << class } else { bytes.div_ceil(8) };
-                let mut words = Vec::new();
-                words.try_reserve_exact(length).map_err(|_| error!(OutOfMemory, "cannot copy {bytes} bytes"))?;
-                words.resize(length, 0);
-                words.into()
-            }
-        };
+        let length = if class < CLASSES { SMALLEST << class } else { bytes.div_ceil(8) };
+        let words = spare.or_else(|| zeroed(length)).ok_or_else(|| error!(OutOfMemory, "cannot copy {bytes} bytes"))?;
         LENT.fetch_add(size_of_val(&*words), Relaxed);
         Ok(Self(words))
     }

@@ -15,6 +15,9 @@ pub const NIL: VALUE = rb_sys::Qnil as VALUE;
 pub const TRUE: VALUE = rb_sys::Qtrue as VALUE;
 pub const FALSE: VALUE = rb_sys::Qfalse as VALUE;
 
+/// How many Ruby values a long loop makes or reads before it calls [`check_interrupts`].
+pub const VALUES_BETWEEN_INTERRUPTS: usize = 1 << 15;
+
 pub type Method = unsafe extern "C" fn(c_int, *const VALUE, VALUE) -> VALUE;
 
 /// Makes a Ruby method of a `fn(receiver, arguments) -> Result<VALUE>`, optionally of a fixed number of arguments.

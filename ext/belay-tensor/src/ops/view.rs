@@ -41,7 +41,7 @@ impl Array {
         self.viewed(self.layout.permuted(order))
     }
 
-    pub(crate) fn sliced(&self, axis: usize, start: usize, length: usize) -> Array {
+    pub fn sliced(&self, axis: usize, start: usize, length: usize) -> Array {
         assert!(start + length <= self.shape()[axis]);
         self.viewed(self.layout.sliced(axis, start, length, 1))
     }
@@ -121,7 +121,7 @@ pub fn diagonal(array: &Array, offset: i64, rows: i64, columns: i64) -> Result<A
 }
 
 /// More parts than this would be a mistake that ties up the process.
-const MOST_PARTS: usize = 1 << 24;
+const MOST_PARTS: usize = 1 << 20;
 
 pub fn split_evenly(array: &Array, parts: usize, axis: i64) -> Result<Vec<Array>> {
     let axis = array.axis(axis)?;

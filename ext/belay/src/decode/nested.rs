@@ -10,8 +10,6 @@ use crate::frame::Frame;
 use crate::handle;
 use crate::ruby::{self, List, VALUE};
 
-const VALUES_BETWEEN_INTERRUPTS: usize = 1 << 22;
-
 pub fn operand(frame: &Frame, value: VALUE) -> Result<Operand> {
     operand_within(frame, value, 0)
 }
@@ -78,7 +76,7 @@ impl Walk {
         for at in 0..length {
             self.position[depth] = at;
             self.visited += 1;
-            if self.visited.is_multiple_of(VALUES_BETWEEN_INTERRUPTS) {
+            if self.visited.is_multiple_of(ruby::VALUES_BETWEEN_INTERRUPTS) {
                 ruby::check_interrupts()?;
             }
             let Some(value) = list.get(at) else { bail!(Argument, "an Array shrank while it was being read") };

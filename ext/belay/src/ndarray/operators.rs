@@ -28,6 +28,7 @@ pub fn init(ruby: &Ruby, belay: RModule, class: RClass) -> std::result::Result<(
     operators!(binary: "&" BitwiseAnd, "|" BitwiseOr, "^" BitwiseXor, "<<" LeftShift, ">>" RightShift);
     operators!(compare: "<" Less, "<=" LessEqual, ">" Greater, ">=" GreaterEqual);
     ruby::define(coerced, "div", method!(1, |this, [other]| binary("div", Op::Div, number_in(this), other)));
+    ruby::define(coerced, "<=>", method!(1, |this, [other]| order(number_in(this), other)));
     ruby::define(class, "-@", method!(0, |this, []| apply("-@", Op::Negative, &[this])));
     ruby::define(class, "~", method!(0, |this, []| apply("~", Op::Invert, &[this])));
     ruby::define(class, "coerce", method!(1, |this, [number]| coerce(this, number)));
@@ -80,4 +81,14 @@ fn compare(name: &'static str, op: Op, left: VALUE, right: VALUE) -> Result<VALU
         let operands = [decode::operand(frame, left)?, decode::operand(frame, right)?];
         reading::verdict(frame, |call| elementwise::apply(call, op, &operands, None))
     })
+}
+
+/// Rational compares through `<=>`, which only a 0-d array can answer.
+fn order(number: VALUE, array: VALUE) -> Result<VALUE> {
+    for (op, order) in [(Op::Less, -1), (Op::Greater, 1), (Op::Equal, 0)] {
+        if handle::get(&array)?.ndim() == 0 && compare("<=>", op, number, array)? == ruby::TRUE {
+            return Ok(rb_sys::LONG2NUM(order));
+        }
+    }
+    Ok(ruby::NIL)
 }

@@ -1,7 +1,7 @@
 //! Turning arrays into Ruby values, which waits for them.
 
 use belay_core::{Number, bail};
-use belay_tensor::ops::select;
+use belay_tensor::ops::{rearrange, select};
 use belay_tensor::{Array, Operand, memory};
 
 use super::await_outcome;
@@ -68,36 +68,72 @@ pub fn item(this: VALUE) -> Result<VALUE> {
 }
 
 pub fn to_a(this: VALUE) -> Result<VALUE> {
-    fn nest(shape: &[usize], numbers: &mut impl Iterator<Item = Number>) -> VALUE {
-        let (&length, inner) = shape.split_first().unwrap_or((&1, &[]));
-        let mut element =
-            || if inner.is_empty() { numbers.next().map_or(ruby::NIL, to_ruby) } else { nest(inner, numbers) };
-        List::collect((0..length).map(|_| element()))
-    }
     read("to_a", this, |frame, array| {
         let bytes_of =
             |inner: usize, &length: &usize| length.saturating_mul(inner).saturating_add(BYTES_PER_RUBY_ARRAY);
-        check_room(array, array.shape().iter().rev().fold(size_of::<VALUE>(), bytes_of))?;
-        let array = settled(frame, array)?;
-        // Making Arrays and numbers runs no Ruby code, so no other call can come between.
-        frame.attempt(|call| {
-            array.numbers(call).map(|mut numbers| ruby::protect(|| nest(array.shape(), &mut numbers)))
-        })?
+        let bytes = array.shape().iter().rev().fold(size_of::<VALUE>(), bytes_of);
+        check_room(array, bytes)?;
+        // A long conversion lets other Ruby code run, which must not be able to change what it is reading.
+        let is_long = bytes / size_of::<VALUE>() >= ruby::VALUES_BETWEEN_INTERRUPTS;
+        let source = settled(frame, &if is_long { flattened(frame, array)? } else { array.clone() })?;
+        let mut nester = Nester { frame, source: &source, read: 0, numbers: Vec::new().into_iter(), made: 0 };
+        let mut nested = Ok(ruby::NIL);
+        ruby::protect(|| {
+            nested = nester.nest(array.shape());
+            ruby::NIL
+        })?;
+        nested
     })
+}
+
+fn flattened(frame: &Frame, array: &Array) -> Result<Array> {
+    frame.attempt(|call| {
+        call.admit();
+        rearrange::flatten(call, array)
+    })
+}
+
+/// Makes nested Arrays from a ready array, which has one axis if it has more elements than a piece.
+struct Nester<'a> {
+    frame: &'a Frame<'a>,
+    source: &'a Array,
+    read: usize,
+    numbers: std::vec::IntoIter<Number>,
+    made: usize,
+}
+
+impl Nester<'_> {
+    fn nest(&mut self, shape: &[usize]) -> Result<VALUE> {
+        let (&length, inner) = shape.split_first().unwrap_or((&1, &[]));
+        let list = List::with_capacity(length);
+        for _ in 0..length {
+            self.made += 1;
+            if self.made.is_multiple_of(ruby::VALUES_BETWEEN_INTERRUPTS) {
+                ruby::check_interrupts()?;
+            }
+            list.push(if inner.is_empty() { to_ruby(self.next_number()?) } else { self.nest(inner)? });
+        }
+        Ok(list.raw())
+    }
+
+    fn next_number(&mut self) -> Result<Number> {
+        if self.numbers.len() == 0 {
+            let count = ruby::VALUES_BETWEEN_INTERRUPTS.min(self.source.size() - self.read);
+            let piece =
+                if count == self.source.size() { self.source.clone() } else { self.source.sliced(0, self.read, count) };
+            self.numbers = self.frame.attempt(|call| Ok(piece.numbers(call)?.collect::<Vec<_>>()))?.into_iter();
+            self.read += count;
+        }
+        Ok(self.numbers.next().expect("the shape is the source's"))
+    }
 }
 
 pub fn to_binary(this: VALUE) -> Result<VALUE> {
     read("to_binary", this, |frame, array| {
         let bytes = array.nbytes();
         check_room(array, bytes)?;
-        let mut array = array.clone();
-        if !array.is_contiguous() && array.size() > MOST_PACKED_HERE {
-            array = frame.attempt(|call| {
-                call.admit();
-                array.copy(call)
-            })?;
-        }
-        let array = settled(frame, &array)?;
+        let is_scattered = !array.is_contiguous() && array.size() > MOST_PACKED_HERE;
+        let array = settled(frame, &if is_scattered { flattened(frame, array)? } else { array.clone() })?;
         // SAFETY: with a NULL source Ruby makes a String of this length, whose bytes are ours to write.
         let string = ruby::protect(|| unsafe { rb_sys::rb_str_new(std::ptr::null(), bytes as _) })?;
         // SAFETY: as above; nothing between here and the end of the copy can move or free the String.

@@ -151,6 +151,11 @@ fn split(it: &Invocation) -> Result<VALUE> {
         None => view::split_evenly(&array, decode::count(it.at(1), "the number of parts")?, axis)?,
     };
     let list = List::with_capacity(parts.len());
-    parts.into_iter().try_for_each(|part| handle::wrap_derived(part, it.first()).map(|part| list.push(part)))?;
+    for part in parts {
+        list.push(handle::wrap_derived(part, it.first())?);
+        if list.len().is_multiple_of(ruby::VALUES_BETWEEN_INTERRUPTS) {
+            ruby::check_interrupts()?;
+        }
+    }
     Ok(list.raw())
 }

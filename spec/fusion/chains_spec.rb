@@ -1,0 +1,98 @@
+# frozen_string_literal: true
+
+RSpec.describe "Fusion", :unchecked do
+  let(:shape) { [501, 403] }
+  let(:a) { Belay::Random.new(1).normal(shape).wait }
+  let(:b) { Belay::Random.new(2).normal(shape).wait }
+
+  # A thread that loses its core in mid-chain finds the first links already started, so the best of many runs counts.
+  def kernels(&)
+    [a, b]
+    Array.new(20) { Belay.profile(&).entries.flat_map { [_1.name] * _1.runs }.sort }.min_by { [_1.size, -_1.join.size] }
+  end
+
+  # An intermediate that was absorbed and never computed.
+  def absorbed(array) = array.tap { (array + 1).wait }
+
+  it "runs a chain as one kernel" do
+    expect(kernels { (((a * b) + a).tanh * 0.5) + a }).to eq(["fused(* + tanh * +)"])
+  end
+
+  it "runs a chain inside the reduction that follows it" do
+    expect(kernels { (a - b).square.sum(axis: 0) }).to eq(["fused(- square sum)"])
+  end
+
+  it "runs a chain inside a write, a cast and an op that can fail" do
+    out = Belay.zeros(shape).wait
+    expect(kernels { out[:rest] = a * b }).to eq(["fused(* []=)"])
+    expect(kernels { (a * 9).astype(:int32).div(3) }).to eq(["fused(* astype div)"])
+  end
+
+  it "stores a node that a second kernel needs" do
+    names = kernels { a.exp.then { |shared| 4.times { shared.sum } } }
+    expect(names).to eq(["exp", "fused(exp sum)", "sum", "sum", "sum"])
+  end
+
+  it "computes a node once rather than under a broadcast" do
+    stacked = Belay::Random.normal([3, *shape]).wait
+    expect(kernels { stacked + a.exp }).to eq(["+", "exp"])
+  end
+
+  it "fuses nothing in serial mode" do
+    Belay.configure { _1.engine = :serial }
+    expect(kernels { (a * b).sum }).to eq(["*", "sum"])
+  end
+
+  it "cuts a long chain into pieces" do
+    total = 3000.times.inject(Belay.zeros(shape)) { |sum, _| sum + 1 }
+    expect([total.min.item, total.max.item]).to eq([3000, 3000])
+  end
+
+  it "starts by itself what nothing absorbs" do
+    [a, b].each(&:wait)
+    before = Belay.stats[:completed_ops]
+    result = a * b
+    Timeout.timeout(30) { sleep 0.005 until Belay.stats[:pending_ops] == 0 }
+    expect([Belay.stats[:completed_ops] - before, result.ready?]).to eq([1, true])
+  end
+
+  it "leaves an absorbed intermediate with no pin and no place in the queue" do
+    product = absorbed(a * b)
+    Belay.wait_all
+    expect(Belay.stats).to include(pending_ops: 0, pinned_handles: 0, argument_bytes: 0)
+    expect(product[3, 4]).to eq((a[3, 4, :rest] * b[3, 4, :rest]).item)
+  end
+
+  {
+    "a scalar write" => ->(array) { array[7, 7] = 99 },
+    "a row write" => ->(array) { array[7] = Array.new(403, 99) },
+    "a write through positions" => ->(array) { array[[7, 8]] = 99 },
+    "an overlapping write" => ->(array) { array[1.., true] = array[..-2, true] * 3 },
+    "a fill" => ->(array) { array.fill!(99) },
+    "an update in place" => ->(array) { array.add!(array.flip(axis: 0) * 2) },
+    "a product into it" => ->(array) { Belay.ones(501, 2).matmul(Belay.ones(2, 403), out: array) },
+    "a failure" => ->(array) { array[Belay.array([9999])] = 1 }
+  }.each do |name, change|
+    it "gives an intermediate its old value after #{name}" do
+      views = [a, a.T, a[(0..).step(2), true], a[7].broadcast_to(shape)]
+      expected = views.map { |view| (view.dup * 2).to_binary }
+      doubled = views.map { |view| absorbed(view * 2) }
+      change.call(a)
+      expect(doubled.map(&:to_binary) == expected).to be(true)
+    end
+  end
+
+  it "keeps a failure in an intermediate after its input is healed, and out of its neighbours" do
+    a[0, true][Belay.array([9999])] = 1
+    failed, sound = [a[..399], a[1..]].map { |rows| (rows * 2).tap { |doubled| (doubled + 1).start } }
+    a[0] = 1
+    expect { failed.wait }.to raise_error(IndexError, /9999/)
+    expect(sound == a[1..] * 2).to be(true)
+  end
+
+  it "counts a held op against the queue's limit" do
+    Belay.configure { |config| config.max_pending_ops = 2 }
+    pending = Array.new(200) { |step| (a * step).then { Belay.stats[:pending_ops] } }
+    expect(pending.max).to be_between(1, 2)
+  end
+end

@@ -1,0 +1,61 @@
+# frozen_string_literal: true
+
+# Keeps every intermediate, changes inputs under them, and reads them all at the end.
+class RandomChains
+  SIDE = 301
+  DTYPES = %i[float32 float32 float64 float16 bfloat16].freeze
+  UNARY = %i[tanh exp abs negative square sin floor].freeze
+  BINARY = %i[add subtract multiply divide maximum].freeze
+  STEPS = %i[unary unary binary binary binary scalar scalar cast choose reduce read poke update shift spoil].freeze
+
+  def initialize(seed)
+    @random = Random.new(seed)
+    generator = Belay::Random.new(seed)
+    @arrays = Array.new(3) { generator.normal([SIDE, SIDE], dtype: pick(DTYPES)) }
+    @results = []
+  end
+
+  def digests(steps)
+    steps.times { send(pick(STEPS)) }
+    (@results + @arrays).map do |array|
+      array.to_binary.hash
+    rescue IndexError
+      :failed
+    end
+  end
+
+  private
+
+  def pick(list) = list.sample(random: @random)
+  def any = @random.rand < 0.6 ? pick(@arrays.last(2)) : pick(@arrays)
+  def position = @random.rand(SIDE)
+  def view = @random.rand < 0.8 ? any : pick([any.T, any.flip(axis: 1), any[position], any[true, position, :new]])
+
+  def unary = @arrays << any.public_send(pick(UNARY))
+  def binary = @arrays << any.public_send(pick(BINARY), view)
+  def scalar = @arrays << any.public_send(pick(BINARY), @random.rand)
+  def cast = @arrays << any.astype(pick(DTYPES))
+  def choose = @arrays << Belay.where(any.gt(0), view, view)
+  def reduce = @results << any.public_send(pick(%i[sum max argmin var nanmean]), axis: pick([nil, 0, 1]))
+  def read = @results << any[position, position, :rest].dup
+  def poke = pick(@arrays)[position, pick([position, true])] = @random.rand
+  def update = pick([true, false]) ? pick(@arrays).add!(view) : pick(@arrays)[:rest] = view
+  def shift = pick(@arrays)[1..] = any[..-2] * 0.5
+
+  def spoil
+    pick(@arrays)[position][Belay.array([SIDE])] = 0 if @random.rand < 0.2
+  end
+end
+
+RSpec.describe "Random chains", :unchecked do
+  def digests(engine, seed)
+    Belay.configure { |config| config.engine = engine }
+    RandomChains.new(seed).digests(60).tap { EngineIsolation.drain }
+  end
+
+  it "give every intermediate the bits that it has in serial mode" do
+    (60 * Float(ENV.fetch("BELAY_SPEC_SCALE", 1))).ceil.times do |seed|
+      expect(digests(:async, seed)).to eq(digests(:serial, seed)), "seed #{seed}"
+    end
+  end
+end
