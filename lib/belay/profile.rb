@@ -6,7 +6,16 @@ module Belay
   # What Belay.profile returns: the time that each kind of operation took, summed over threads.
   class Profile
     # One line of the summary. A fused kernel is named for its operations, as in "fused(* + tanh)".
-    Entry = Struct.new(:name, :runs, :seconds)
+    class Entry
+      attr_reader :name, :runs, :seconds
+
+      def initialize(name, spans)
+        @name = name
+        @runs = spans.uniq(&:run).size
+        @seconds = spans.sum(&:duration) / 1e6
+      end
+    end
+
     Span = Struct.new(:run, :name, :origin, :thread, :worker, :start, :duration)
     private_constant :Span
 
@@ -45,9 +54,7 @@ module Belay
     def initialize(spans, dropped)
       @spans = spans
       @dropped = dropped
-      entries = spans.group_by(&:name).map do |name, group|
-        Entry.new(name, group.uniq(&:run).size, group.sum(&:duration) / 1e6).freeze
-      end
+      entries = spans.group_by(&:name).map { |name, group| Entry.new(name, group) }
       @entries = entries.sort_by { |entry| -entry.seconds }.freeze
     end
 

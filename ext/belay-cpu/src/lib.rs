@@ -5,6 +5,7 @@ mod isa;
 pub mod map;
 pub mod matmul;
 pub mod memory;
+pub mod network;
 pub mod quantile;
 pub mod random;
 pub mod reduce;

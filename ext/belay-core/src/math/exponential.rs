@@ -1,6 +1,6 @@
 //! The exponential, and the functions built on it.
 
-use std::f64::consts::LOG2_E;
+use std::f64::consts::{LN_2, LOG2_E};
 
 use super::coefficients::{COSH, ERF, EXPM1, SINH};
 use super::float::{Float, Pair, by_width, constant, select};
@@ -51,11 +51,47 @@ fn reduce_widely<T: Float>(x: T) -> (Reduced<T>, [T; 2]) {
     (reduced, factors)
 }
 
+/// `scale * e^rest`, where `scale` is a constant power of two.
+#[inline(always)]
+fn scaled_exp<T: Float>(scale: T, rest: T) -> T {
+    EXPM1.scaled_at(scale, rest).mul_add(rest, scale).mul_add(rest, scale)
+}
+
 #[inline(always)]
 pub fn exp<T: Float>(x: T) -> T {
     let (reduced, [first, second]) = reduce_widely(clamp_exponent(x));
-    let rest = reduced.rest();
-    EXPM1.at(rest).mul_add(rest, T::ONE).mul_add(rest, T::ONE) * first * second
+    scaled_exp(T::ONE, reduced.rest()) * first * second
+}
+
+/// Reduces `x` so that its power is 2^(n + lift): normal where 2^n is not, and a plain 0 further down.
+#[inline(always)]
+fn reduce_lifted<T: Float>(x: T, lift: f64) -> Reduced<T> {
+    Reduced::new(x.at_least(constant(-(T::BIAS + lift) * LN_2)), T::BIAS + lift)
+}
+
+/// Whether `x` is too near to overflow for [`modest_exp`].
+#[inline(always)]
+pub fn is_huge_exponent<T: Float>(x: T) -> bool {
+    x > by_width(70.0, 670.0)
+}
+
+/// The bits of [`exp`] in two thirds of the instructions. Void if the exponent is huge.
+#[inline(always)]
+pub fn modest_exp<T: Float>(x: T) -> T {
+    let lift = T::FRACTION_BITS + 3;
+    let reduced = reduce_lifted(x, lift as f64);
+    scaled_exp(constant(1.0 / (1u64 << lift) as f64), reduced.rest()) * reduced.power()
+}
+
+const LIFT: u32 = 64;
+/// What a [`lifted_decay`] must be multiplied by.
+pub const UNLIFT: f64 = 1.0 / (1u128 << LIFT) as f64;
+
+/// 2^64 e^-x for x from 0 up, which keeps its precision where e^-x is subnormal. `x.low` must be small.
+#[inline(always)]
+pub fn lifted_decay<T: Float>(x: Pair<T>) -> T {
+    let reduced = reduce_lifted(-x.high, LIFT as f64);
+    scaled_exp(T::ONE, reduced.rest() - x.low) * reduced.power()
 }
 
 /// Errs by under half an ULP before its last rounding, so that a result that is representable comes out exactly.

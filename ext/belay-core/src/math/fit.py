@@ -93,6 +93,12 @@ def log_series(z: Real) -> Real:
     return (2 * mp.atanh(mp.sqrt(z) / 2) / mp.sqrt(z) - 1) / z
 
 
+def normal_tail(z: Real) -> Real:
+    """(x + 4) e^(x² / 2) Φ(-x), where z is x / (x + 4) - 1 / 2."""
+    x = 4 * (0.5 + z) / (0.5 - z)
+    return (x + 4) * mp.exp(x * x / 2) * mp.ncdf(-x)
+
+
 FITS = [
     Fit(
         "EXPM1",
@@ -112,6 +118,14 @@ FITS = [
         lambda x: x * mp.erfc(x) / mp.erf(x) + x * mp.exp(-x * x) * x**4 / 64,
         (9, 0, 4),
         (24, 0, 6),
+    ),
+    Fit(
+        "NORMAL_TAIL",
+        "Φ(-x) = e^(-x² / 2) P(x / (x + 4) - 1 / 2) / (x + 4)",
+        normal_tail,
+        lambda z: 1 / normal_tail(z),
+        (10, -0.5, 0.285),
+        (23, -0.5, 0.407),
     ),
     Fit(
         "LOG1P",

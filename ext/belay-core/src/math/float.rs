@@ -153,24 +153,30 @@ pub struct Polynomial<const SINGLE: usize, const DOUBLE: usize> {
 impl<const SINGLE: usize, const DOUBLE: usize> Polynomial<SINGLE, DOUBLE> {
     #[inline(always)]
     pub fn at<T: Float>(&self, x: T) -> T {
-        if T::IS_SINGLE { evaluate(&self.single, x) } else { evaluate(&self.double, x) }
+        self.scaled_at(T::ONE, x)
+    }
+
+    /// The value times `scale`, a constant power of two, which costs nothing since it goes into the coefficients.
+    #[inline(always)]
+    pub fn scaled_at<T: Float>(&self, scale: T, x: T) -> T {
+        if T::IS_SINGLE { evaluate(&self.single, scale, x) } else { evaluate(&self.double, scale, x) }
     }
 }
 
 /// Horner's rule. A long polynomial takes its high terms two at a time, which halves the chain of dependent
 /// instructions; the low terms, which decide the rounding error, go one by one.
 #[inline(always)]
-fn evaluate<T: Float, C: Element, const N: usize>(coefficients: &[C; N], x: T) -> T {
+fn evaluate<T: Float, C: Element, const N: usize>(coefficients: &[C; N], scale: T, x: T) -> T {
     let square = x * x;
     let mut left = N - 1;
-    let mut sum: T = coefficients[left].cast();
+    let mut sum = scale * coefficients[left].cast();
     while N > 6 && left > 2 {
         left -= 2;
-        sum = sum.mul_add(square, x.mul_add(coefficients[left + 1].cast(), coefficients[left].cast()));
+        sum = sum.mul_add(square, x.mul_add(scale * coefficients[left + 1].cast(), scale * coefficients[left].cast()));
     }
     while left > 0 {
         left -= 1;
-        sum = sum.mul_add(x, coefficients[left].cast());
+        sum = sum.mul_add(x, scale * coefficients[left].cast());
     }
     sum
 }

@@ -3,6 +3,7 @@
 //! None has a branch, a table or a call, so a plain loop over one vectorises. They use only IEEE 754's correctly
 //! rounded operations, fused multiply-add among them, so every CPU gives the same bits, NaN payloads aside.
 
+mod activation;
 mod coefficients;
 mod exponential;
 mod float;
@@ -11,7 +12,8 @@ mod logarithm;
 mod power;
 mod trig;
 
-pub use exponential::{cosh, erf, exp, expm1, sinh, tanh};
+pub use activation::{gelu, gelu_tanh, sigmoid, silu};
+pub use exponential::{cosh, erf, exp, expm1, is_huge_exponent, modest_exp, sinh, tanh};
 pub use float::Float;
 pub use inverse_trig::{acos, asin, atan, atan2};
 pub use logarithm::{acosh, asinh, atanh, log, log1p, log2, log10};

@@ -62,7 +62,7 @@ declare_ops! {
         unsigned: x == 1, unless x == 0 => zero_division();
         float: 1.0 / x;
     }
-    Exp "exp" (x) Float 12 { float: math::exp(x); }
+    Exp "exp" (x) Float 10 { float: math::modest_exp(x), unless math::is_huge_exponent(x) => Ok(math::exp(x)); }
     Expm1 "expm1" (x) Float 12 { float: math::expm1(x); }
     Log "log" (x) Float 18 { float: math::log(x); }
     Log1p "log1p" (x) Float 22 { float: math::log1p(x); }
@@ -89,4 +89,10 @@ declare_ops! {
     IsInf "isinf" (x) Test 1 { bool: false; int: false; float: x.is_infinite(); }
     IsFinite "isfinite" (x) Test 1 { bool: true; int: true; float: x.is_finite(); }
     LogicalNot "logical_not" (x) Logical 1 { bool: x.0 == 0; }
+
+    Relu "relu" (x) Same 1 { bool: x; signed: x.max(0); unsigned: x; float: if x < 0.0 { 0.0 } else { x }; }
+    Sigmoid "sigmoid" (x) Float 16 { float: math::sigmoid(x); }
+    Silu "silu" (x) Float 16 { float: math::silu(x); }
+    Gelu "gelu" (x) Float 26 { float: math::gelu(x); }
+    GeluTanh "gelu_tanh" (x) Float 24 { float: math::gelu_tanh(x); }
 }

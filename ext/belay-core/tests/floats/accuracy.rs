@@ -8,6 +8,8 @@ use crate::{FLOATS, function, identical, rounded, samples};
 mod reference {
     pub use libm::*;
 
+    pub use crate::activations::{gelu, gelu_tanh, sigmoid, silu};
+
     /// The crate gives numbers for some large negative operands.
     pub fn acosh(x: f64) -> f64 {
         if x < 1.0 { f64::NAN } else { libm::acosh(x) }
@@ -101,6 +103,10 @@ bounds! {
     acosh Acosh 1 [3.0, 3.0];
     atanh Atanh 1 [3.0, 3.0];
     erf Erf 1 [2.5, 3.0];
+    sigmoid Sigmoid 1 [2.5, 3.0];
+    silu Silu 1 [3.5, 4.0];
+    gelu Gelu 1 [6.0, 8.0];
+    gelu_tanh GeluTanh 1 [4.0, 5.0];
     pow Pow 2 [1.0, 1.0];
     atan2 Atan2 2 [2.5, 2.0];
     hypot Hypot 2 [1.5, 1.0];

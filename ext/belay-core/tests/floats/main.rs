@@ -1,12 +1,13 @@
 //! The float bodies of the op table, called as a kernel calls them. docs/accuracy.md describes the method.
 
 mod accuracy;
+mod activations;
 mod division;
 mod exact;
 mod samples;
 
 use belay_core::ops::{Body, BodyVisitor};
-use belay_core::{DType, Element, Op};
+use belay_core::{DType, Element, Op, math};
 
 const FLOATS: [DType; 2] = [DType::F32, DType::F64];
 
@@ -45,6 +46,18 @@ fn rounded(dtype: DType, value: f64) -> f64 {
 /// Tells the zeros apart, but not the NaNs.
 fn identical(a: f64, b: f64) -> bool {
     a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan())
+}
+
+#[test]
+fn exp_has_the_bits_of_its_general_form() {
+    for dtype in FLOATS {
+        let general = |x: f64| if dtype == DType::F32 { math::exp(x as f32) as f64 } else { math::exp(x) };
+        let exp = function(Op::Exp, dtype);
+        for x in samples::singles(dtype) {
+            assert!(identical((exp.call)(x, 0.0), general(x)), "exp({x}) in {dtype}");
+            assert!(x > 70.0 || !(exp.is_unusual)(x, 0.0), "exp({x}) in {dtype} leaves the fast path");
+        }
+    }
 }
 
 #[test]

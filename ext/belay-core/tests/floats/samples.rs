@@ -61,7 +61,7 @@ pub fn extremes(dtype: DType) -> [f64; 3] {
 pub fn special(dtype: DType) -> Vec<f64> {
     let [least, normal, most] = extremes(dtype);
     let edges = [least, normal, most, most.sqrt(), normal.sqrt(), 0.0, f64::INFINITY];
-    let thresholds = [most.ln(), most.ln() + LN_2, normal.ln(), least.ln(), least.ln() - LN_2];
+    let thresholds = [70.0, 670.0, most.ln(), most.ln() + LN_2, normal.ln(), least.ln(), least.ln() - LN_2];
     let plain = [0.1, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 10.0, 20.0, 40.0, SQRT_2, SQRT_2 / 2.0, LN_2 / 2.0, FRAC_PI_2];
     let powers = [-54, -25, 20, 21, 23, 24, 31, 40, 50, 52, 53, 63].map(|n| libm::ldexp(1.0, n));
     let centres = edges.into_iter().chain(thresholds).chain(plain).chain(powers);
@@ -74,7 +74,9 @@ pub fn pairs(values: &[f64]) -> impl Iterator<Item = (f64, f64)> {
 
 /// Operands for any unary function.
 pub fn singles(dtype: DType) -> impl Iterator<Item = f64> {
-    let dense = [0.01, 0.5, 1.0, 2.0, 7.0, 110.0, 750.0, 1.1e6, 1.2e12].into_iter().flat_map(|reach| within(reach, 0));
+    let dense = [0.01, 0.5, 1.0, 2.0, 7.0, 15.0, 40.0, 110.0, 750.0, 1.1e6, 1.2e12]
+        .into_iter()
+        .flat_map(|reach| within(reach, 0));
     let near_one = within(0.01, 0).map(|x| 1.0 + x);
     // Reducing these angles cancels nearly every bit.
     let right_angles = [1e4, 7e5, 7e11].into_iter().flat_map(|reach| within(reach, 1)).map(|n| n.round() * FRAC_PI_2);

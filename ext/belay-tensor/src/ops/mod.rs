@@ -4,6 +4,7 @@ mod copy;
 pub mod create;
 pub mod elementwise;
 pub mod join;
+pub mod network;
 pub mod pad;
 pub mod product;
 pub mod quantile;

@@ -76,6 +76,8 @@ pub fn to_a(this: VALUE) -> Result<VALUE> {
         // A long conversion lets other Ruby code run, which must not be able to change what it is reading.
         let is_long = bytes / size_of::<VALUE>() >= ruby::VALUES_BETWEEN_INTERRUPTS;
         let source = settled(frame, &if is_long { flattened(frame, array)? } else { array.clone() })?;
+        // An empty array can have failed too.
+        source.check()?;
         let mut nester = Nester { frame, source: &source, read: 0, numbers: Vec::new().into_iter(), made: 0 };
         let mut nested = Ok(ruby::NIL);
         ruby::protect(|| {

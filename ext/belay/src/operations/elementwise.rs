@@ -35,7 +35,8 @@ fn bounds(it: &Invocation) -> Result<(Operand, Option<Operand>, Option<Operand>)
 }
 
 pub fn declare(rows: &mut Rows) {
-    for &op in Op::ALL {
+    // The two forms of gelu share one name, and a keyword chooses between them.
+    for &op in Op::ALL.iter().filter(|op| !matches!(op, Op::Gelu | Op::GeluTanh)) {
         let signature = if op.arity() == 1 { "array, out:" } else { "array, other, out:" };
         let row = rows.operation(op.name(), signature, move |it| {
             let operands = operands(it, op.arity())?;

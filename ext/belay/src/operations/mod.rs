@@ -3,6 +3,7 @@
 mod creation;
 mod elementwise;
 mod invocation;
+mod network;
 mod random;
 mod reduction;
 mod shape;
@@ -76,10 +77,11 @@ static ROWS: OnceLock<FxHashMap<ID, Row>> = OnceLock::new();
 
 pub fn init(ruby: &Ruby, belay: RModule, class: RClass) -> std::result::Result<(), magnus::Error> {
     let mut rows = Rows::default();
-    [elementwise::declare, reduction::declare, shape::declare, creation::declare, random::declare]
+    [elementwise::declare, reduction::declare, shape::declare, creation::declare, random::declare, network::declare]
         .iter()
         .for_each(|declare| declare(&mut rows));
     let generator = belay.define_class("Random", ruby.class_object())?;
+    random::SHARED.set(generator);
     let method = method!(|this, arguments| called_row()?.call(Some(this), arguments));
     let function = method!(|_, arguments| called_row()?.call(None, arguments));
     for Row { name, home, .. } in &rows.0 {

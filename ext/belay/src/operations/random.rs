@@ -8,11 +8,14 @@ use belay_tensor::ops::random::{self, Distribution, Stream};
 use super::creation::placement;
 use super::{Home, Invocation, Rows};
 use crate::error::Result;
-use crate::ruby::{self, VALUE};
+use crate::ruby::{self, Global, VALUE};
 use crate::{decode, handle};
 
 const SEED: &CStr = c"@seed";
 const DRAWS: &CStr = c"@draws";
+
+/// `Belay::Random` itself, the default generator.
+pub static SHARED: Global = Global::new();
 
 pub fn declare(rows: &mut Rows) {
     rows.add(Home::Generator, "uniform", "generator, shape, low:, high:, dtype:, device:", |it| {
@@ -32,22 +35,45 @@ pub fn declare(rows: &mut Rows) {
     });
 }
 
-/// Reads the state and moves it on with no Ruby code between, so no two threads get one stream, and an error moves nothing.
 fn draw(it: &Invocation, distribution: Distribution, shape: &[usize], default: DType) -> Result<VALUE> {
-    let (generator, dtype) = (it.first(), placement(it)?.unwrap_or(default));
-    if ruby::is_frozen(generator) {
-        bail!(Frozen, "can't draw from a frozen Belay::Random");
-    }
-    // SAFETY: any object can be asked for a variable.
-    let variable = |name: &CStr| unsafe { rb_sys::rb_iv_get(generator, name.as_ptr()) };
-    let seed = decode::wide_integer(variable(SEED), "the generator's seed")? as u64;
-    let (array, draws) = it.frame.attempt(|call| {
-        let draws = ruby::as_fixnum(variable(DRAWS)).unwrap_or(0) as u64;
-        Ok((random::draw(call, Stream { seed, draw: draws }, distribution, shape, dtype)?, draws))
-    })?;
-    // SAFETY: `protect` catches the error if it has been frozen since.
-    ruby::protect(|| unsafe {
-        rb_sys::rb_iv_set(generator, DRAWS.as_ptr(), ruby::integer(draws.wrapping_add(1) as usize))
-    })?;
+    let dtype = placement(it)?.unwrap_or(default);
+    let generator = Generator::of(it.first())?;
+    let array = it.frame.attempt(|call| random::draw(call, generator.stream(), distribution, shape, dtype))?;
+    generator.advance()?;
     handle::wrap(array)
+}
+
+/// A draw reads `stream` within its attempt, and calls `advance` once that has succeeded, with no Ruby code between.
+/// So no two threads get one stream, and an error moves nothing.
+pub struct Generator {
+    object: VALUE,
+    seed: u64,
+}
+
+impl Generator {
+    pub fn shared() -> Result<Self> {
+        Self::of(SHARED.get())
+    }
+
+    fn of(object: VALUE) -> Result<Self> {
+        if ruby::is_frozen(object) {
+            bail!(Frozen, "can't draw from a frozen Belay::Random");
+        }
+        Ok(Self { object, seed: decode::wide_integer(variable(object, SEED), "the generator's seed")? as u64 })
+    }
+
+    pub fn stream(&self) -> Stream {
+        Stream { seed: self.seed, draw: ruby::as_fixnum(variable(self.object, DRAWS)).unwrap_or(0) as u64 }
+    }
+
+    pub fn advance(self) -> Result<()> {
+        let draws = ruby::integer(self.stream().draw.wrapping_add(1) as usize);
+        // SAFETY: `protect` catches the error if it has been frozen since.
+        ruby::protect(|| unsafe { rb_sys::rb_iv_set(self.object, DRAWS.as_ptr(), draws) }).map(drop)
+    }
+}
+
+fn variable(object: VALUE, name: &CStr) -> VALUE {
+    // SAFETY: any object can be asked for a variable.
+    unsafe { rb_sys::rb_iv_get(object, name.as_ptr()) }
 }

@@ -1,0 +1,17 @@
+//! The kernels of neural networks: softmax, its logarithm and layer normalisation, and the losses that labels pick.
+//!
+//! A *lane* is the elements along the normalised axis. `tiling` cuts the lanes into tiles that stay in cache, `lanes`
+//! moves a tile to and from scratch where it cannot be used as it lies, and `formulas` works on it a `panel` at a time.
+
+mod formulas;
+mod job;
+mod lanes;
+mod loss;
+mod panel;
+#[cfg(test)]
+mod tests;
+mod tiling;
+
+pub use formulas::Normalization;
+pub use job::NormalizeJob;
+pub use loss::{LossJob, label_error};

@@ -1,0 +1,175 @@
+//! The layers and losses of neural networks. Integers promote as for `exp`, and 16-bit floats are rounded only once.
+
+use belay_core::{DType, Kind, Number, Op, Reduction, Result, bail};
+pub use belay_cpu::network::Normalization;
+use belay_cpu::network::{LossJob, NormalizeJob, label_error};
+
+use super::product::matmul;
+use super::random::{self, Distribution, Stream};
+use super::reduce::Axes;
+use crate::array::resolve_axis;
+use crate::formula::Formula;
+use crate::launch::{Inputs, Launch};
+use crate::{Array, Call, Operand};
+
+const NANOSECONDS_PER_LABEL: u64 = 10;
+
+/// `softmax` or `log_softmax`. A 0-d array counts as one lane of one element.
+pub fn softmax(call: &Call, form: Normalization, array: &Array, axis: i64, out: Option<&Array>) -> Result<Array> {
+    let (axis, dtype) = (resolve_axis(axis, array.ndim().max(1))?, array.dtype().to_float());
+    out.map(|out| out.check_receives(array.shape(), dtype)).transpose()?;
+    normalize(call, form, array, axis, [None, None], dtype, out)
+}
+
+pub fn layer_norm(
+    call: &Call,
+    values: &Operand,
+    affine: [Option<&Operand>; 2],
+    epsilon: f64,
+    out: Option<&Array>,
+) -> Result<Array> {
+    let [leading @ .., length] = values.shape() else { bail!(Shape, "layer_norm needs an array with an axis") };
+    if !(0.0..f64::INFINITY).contains(&epsilon) {
+        bail!(Argument, "eps must be finite and at least 0, not {epsilon:?}");
+    }
+    check_parameter("weight", affine[0], *length)?;
+    check_parameter("bias", affine[1], *length)?;
+    let dtype = Operand::common_dtype(affine.into_iter().flatten().chain([values])).to_float();
+    out.map(|out| out.check_receives(values.shape(), dtype)).transpose()?;
+    let [weight, bias] = affine.map(|parameter| {
+        let parameter = parameter.map(|parameter| widened(call, parameter, dtype)).transpose()?;
+        parameter.map(|array| if array.is_contiguous() { Ok(array) } else { array.copy(call) }).transpose()
+    });
+    let (layer, array) = (Normalization::Layer { epsilon }, values.to_argument(dtype)?);
+    normalize(call, layer, &array, leading.len(), [weight?, bias?], dtype, out)
+}
+
+fn check_parameter(name: &str, parameter: Option<&Operand>, length: usize) -> Result<()> {
+    match parameter.map(Operand::shape) {
+        Some(shape) if shape != [length] => bail!(Shape, "{name} must have shape [{length}], not {shape:?}"),
+        _ => Ok(()),
+    }
+}
+
+/// An operand of an op whose result has `dtype`, in the dtype that the op is computed in.
+fn widened(call: &Call, operand: &Operand, dtype: DType) -> Result<Array> {
+    operand.to_argument(dtype)?.cast(call, dtype.widened())
+}
+
+/// The result is `out` if the kernel could write there, and otherwise a new array.
+fn normalize(
+    call: &Call,
+    normalization: Normalization,
+    array: &Array,
+    axis: usize,
+    affine: [Option<Array>; 2],
+    dtype: DType,
+    out: Option<&Array>,
+) -> Result<Array> {
+    let wide = dtype.widened();
+    let source = if array.dtype().widened() == wide { array.clone() } else { array.astype(call, wide)? };
+    let with_axis = |array: &Array| if array.ndim() == 0 { array.with_new_axis(0) } else { array.clone() };
+    let given = affine.each_ref().map(Option::is_some);
+    let inputs: Inputs = [with_axis(&source)].into_iter().chain(affine.into_iter().flatten()).collect();
+    let is_direct = |out: &&Array| {
+        out.dtype() == dtype && out.is_contiguous() && !inputs.iter().any(|input| input.may_overlap(out))
+    };
+    let output = out.filter(is_direct).map_or_else(|| Array::unwritten(array.shape(), dtype), |out| Ok(out.clone()))?;
+    let is_plain = source.is_contiguous() && source.shape().get(axis..).is_some_and(|rest| matches!(rest, [length] if *length >= 128));
+    let cost = (array.size() * wide.size()) as u64 / if is_plain { 8 } else { 2 };
+    Launch::new(inputs, &with_axis(&output), cost).run(call, move |operands| {
+        let mut parameters = operands.inputs[1..].iter().cloned();
+        let affine = given.map(|is_given| is_given.then(|| parameters.next()).flatten());
+        // SAFETY: the shapes and dtypes are as the job needs, and the output shares no element with an input.
+        unsafe { NormalizeJob::new(normalization, operands.inputs[0].clone(), axis, affine, operands.output) }
+    })?;
+    Ok(output)
+}
+
+/// `values` times the transpose of `weight`, plus `bias`.
+pub fn linear(
+    call: &Call,
+    values: &Operand,
+    weight: &Operand,
+    bias: Option<&Operand>,
+    out: Option<&Array>,
+) -> Result<Array> {
+    let (leading, outputs) = match (values.shape(), weight.shape()) {
+        ([leading @ .., width], [outputs, inputs]) if width == inputs => (leading, *outputs),
+        (values, weight) => bail!(Shape, "linear needs shapes [..., in] and [out, in], not {values:?} and {weight:?}"),
+    };
+    check_parameter("bias", bias, outputs)?;
+    let dtype = Operand::common_dtype([values, weight].into_iter().chain(bias)).to_float();
+    let shape = [leading, &[outputs]].concat();
+    Array::check_fits(&shape, dtype)?;
+    out.map(|out| out.check_receives(&shape, dtype)).transpose()?;
+
+    let (values, weight) = (widened(call, values, dtype)?, widened(call, weight, dtype)?);
+    let transposed = Operand::Array(weight.viewed(weight.layout.permuted(&[1, 0])));
+    if bias.is_none() && dtype == dtype.widened() {
+        return matmul(call, &Operand::Array(values), &transposed, out);
+    }
+    let product = matmul(call, &Operand::Array(values), &transposed, None)?;
+    let (mut formula, mut root) = Formula::of(&product, product.dtype());
+    if let Some(bias) = bias {
+        let bias = formula.operand(bias, dtype)?;
+        let bias = formula.expr.cast(bias, product.dtype());
+        root = formula.apply(Op::Add, [root, bias]);
+    }
+    let root = formula.expr.cast(root, dtype);
+    formula.evaluate(call, root, out)
+}
+
+/// Multiplies each element by 0 with probability `p`, and otherwise by `1 / (1 - p)`.
+pub fn dropout(call: &Call, stream: Stream, array: &Array, p: f64, out: Option<&Array>) -> Result<Array> {
+    if !(0.0..=1.0).contains(&p) {
+        bail!(Argument, "p must be from 0 to 1, not {p:?}");
+    }
+    let dtype = array.dtype().to_float();
+    out.map(|out| out.check_receives(array.shape(), dtype)).transpose()?;
+    let draws = random::draw(call, stream, Distribution::Uniform { low: 0.0, high: 1.0 }, array.shape(), DType::F32)?;
+    let (mut formula, value) = Formula::of(array, dtype.widened());
+    let operands = [formula.input(&draws), formula.float(p, DType::F32)];
+    let is_dropped = formula.apply(Op::Less, operands);
+    let [zero, scale] = [0.0, 1.0 / (1.0 - p)].map(|factor| formula.float(factor, dtype.widened()));
+    let factor = formula.expr.select(is_dropped, zero, scale);
+    let root = formula.apply(Op::Multiply, [value, factor]);
+    let root = formula.expr.cast(root, dtype);
+    formula.evaluate(call, root, out)
+}
+
+/// The mean over the rows of `logits` of minus the `log_softmax` at each row's label.
+pub fn cross_entropy(call: &Call, logits: &Array, labels: &Operand, out: Option<&Array>) -> Result<Array> {
+    let Some((&classes, rows)) = logits.shape().split_last().filter(|(_, rows)| *rows == labels.shape()) else {
+        let (logits, labels) = (logits.shape(), labels.shape());
+        bail!(Shape, "cross_entropy needs logits [..., classes] and labels [...], not {logits:?} and {labels:?}")
+    };
+    let (labels, dtype) = (checked_labels(labels, classes)?, logits.dtype().to_float());
+    out.map(|out| out.check_receives(&[], dtype)).transpose()?;
+
+    let wide = dtype.widened();
+    let table = normalize(call, Normalization::LogSoftmax, logits, rows.len(), [None, None], wide, None)?;
+    let (losses, count) = (Array::unwritten(rows, wide)?, labels.size());
+    let cost = (count as u64).saturating_mul(NANOSECONDS_PER_LABEL);
+    Launch::new([table, labels].into_iter().collect(), &losses, cost).run(call, |operands| {
+        // SAFETY: the table and the output are new, contiguous and of one wide dtype, with a row for each label.
+        unsafe { LossJob::new(operands.inputs[0].clone(), operands.inputs[1].clone(), operands.output) }
+    })?;
+    Axes::all(&losses).fold_and_divide(call, Reduction::Sum, Formula::of(&losses, wide), dtype, Some(count as f64))
+}
+
+/// Checks the labels that are known at the call. Those in an array are left to the kernel.
+fn checked_labels(labels: &Operand, classes: usize) -> Result<Array> {
+    let check = |label: Number| match label.kind() {
+        Kind::Bool | Kind::Float => bail!(Type, "labels must be integers, not {label}"),
+        _ if (0.0..classes as f64).contains(&label.to_f64()) => Ok(()),
+        _ => Err(label_error(label, classes)),
+    };
+    match labels {
+        Operand::Number(label) => check(*label)?,
+        Operand::Literal(literal) => literal.numbers().try_for_each(check)?,
+        Operand::Array(array) if array.dtype().is_integer() => {}
+        Operand::Array(array) => bail!(Type, "labels must be integers, not {}", array.dtype()),
+    }
+    labels.to_argument(DType::I64)
+}
