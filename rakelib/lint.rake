@@ -21,7 +21,7 @@ namespace :lint do
   desc "Validate the RBS signatures"
   task :signatures do
     require_relative "../spec/support/signatures"
-    libraries = Signatures::LIBRARIES.flat_map { |name| ["-r", name] }
+    libraries = Signatures.libraries.flat_map { |name| ["-r", name] }
     ruby Gem.bin_path("rbs", "rbs"), *libraries, "-I", "sig", "validate", "--silent"
   end
 

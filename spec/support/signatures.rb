@@ -9,11 +9,17 @@ module Signatures
   LIBRARIES = %w[optparse pathname set socket zlib].freeze
 
   class << self
+    # Later versions of RBS have moved some of them into its core.
+    def libraries
+      require "rbs"
+      LIBRARIES.select { |name| RBS::Repository.new.lookup(name, nil) }
+    end
+
     def environment
       @environment ||= begin
         require "rbs"
         loader = RBS::EnvironmentLoader.new
-        LIBRARIES.each { |library| loader.add(library:, version: nil) }
+        libraries.each { |library| loader.add(library:, version: nil) }
         loader.add(path: ROOT.join("sig"))
         RBS::Environment.from_loader(loader).resolve_type_names
       end
