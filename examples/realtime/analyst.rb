@@ -1,0 +1,56 @@
+# frozen_string_literal: true
+
+require "belay/eventmachine"
+require_relative "outcome"
+
+module Realtime
+  # Queues analyses and reports them on the reactor thread, in order, as they become ready.
+  class Analyst
+    attr_reader :findings, :anomalies, :correlation
+
+    def initialize(ring, threshold, console)
+      @ring = ring
+      @threshold = threshold
+      @console = console
+      @running = []
+      @findings = []
+      @anomalies = 0
+    end
+
+    def analyse(batch)
+      analysis = @ring.analyse(batch.rows, batch.columns)
+      @running << [analysis, batch.readings]
+      analysis.each do |array|
+        array.to_deferrable.callback { report_ready }.errback { |error| raise error }
+      end
+    end
+
+    # Runs the block once every analysis has been reported.
+    def when_idle(&block)
+      @when_idle = block
+      report_ready
+    end
+
+    private
+
+    # Reading an array that is ready never blocks the reactor.
+    def report_ready
+      report(*@running.shift) while @running.dig(0, 0)&.all?(&:ready?)
+      @when_idle&.call if @running.empty?
+    end
+
+    def report(analysis, readings)
+      @correlation = analysis.correlation
+      pair = analysis.strongest.item.divmod(@correlation.shape.first)
+      scores = analysis.scores.to_a
+      @findings << Finding.new(scores, pair, @correlation[*pair])
+      readings.zip(scores) { |reading, score| announce(reading, score) if score.abs > @threshold }
+    end
+
+    def announce(reading, score)
+      @anomalies += 1
+      @console.result("anomaly at #{reading.stamp}: #{reading.channel} = #{reading.value} " \
+                      "(z = #{format("%+.1f", score)})")
+    end
+  end
+end

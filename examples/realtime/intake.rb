@@ -1,0 +1,79 @@
+# frozen_string_literal: true
+
+require_relative "parser"
+
+module Realtime
+  # Decides where each line goes in a ring buffer (a row per time, a column per channel) and when an analysis
+  # is due. The live run and the replay share these decisions and nothing else: each brings its own ring.
+  class Intake
+    # The readings that no analysis has scored yet, and where they lie.
+    Batch = Struct.new(:readings, :rows, :columns)
+
+    attr_reader :readings, :skipped
+
+    # The block gets each Batch at the moment when the ring must be analysed.
+    def initialize(ring, options, &on_batch)
+      @ring = ring
+      @options = options
+      @on_batch = on_batch
+      @parser = Parser.new
+      @rows = {}
+      @columns = {}
+      @unscored = {}
+      @lines = @readings = @skipped = 0
+    end
+
+    # Gives a complaint if the line was skipped, and otherwise nil.
+    def take(line)
+      @lines += 1
+      reading = @parser.parse(line)
+      store(reading) if reading
+      nil
+    rescue InputError => e
+      @skipped += 1
+      "line #{@lines} skipped: #{e.message}"
+    end
+
+    def flush
+      return if @unscored.empty?
+
+      cells = @unscored.flat_map { |row, readings| readings.map { |column, reading| [reading, row, column] } }
+      @unscored = {}
+      @on_batch.call(Batch.new(*cells.transpose))
+    end
+
+    def channels = @columns.keys
+
+    private
+
+    def store(reading)
+      check_room(reading)
+      row = @rows[reading.time] || open_row(reading.time)
+      column = @columns[reading.channel] ||= @columns.size
+      @ring.write(row, column, reading.value)
+      (@unscored[row] ||= {})[column] = reading
+      @readings += 1
+    end
+
+    def check_room(reading)
+      if @columns.size == @options.channels && !@columns.key?(reading.channel)
+        raise InputError, "channel #{reading.channel} is one too many; raise --channels from #{@options.channels}"
+      end
+      return unless too_late?(reading.time)
+
+      raise InputError, "time #{reading.stamp} is older than the whole window; sort by time or raise --window"
+    end
+
+    def too_late?(time)
+      @rows.size == @options.window && !@rows.key?(time) && @rows.each_key.all? { |held| held > time }
+    end
+
+    # Hashes keep their order, so the first row is the one held longest.
+    def open_row(time)
+      row = @rows.size < @options.window ? @rows.size : @rows.shift.last
+      flush if @unscored.size >= @options.every || @unscored.key?(row)
+      @ring.clear(row)
+      @rows[time] = row
+    end
+  end
+end

@@ -1,0 +1,80 @@
+# frozen_string_literal: true
+
+require_relative "intake"
+require_relative "outcome"
+require_relative "plain_ring"
+
+module Realtime
+  # Runs the same input through plain Ruby, one step at a time, and compares it with a live Outcome: every
+  # reading's z-score, one coefficient of each analysis, and the whole final buffer and correlation matrix.
+  class Replay
+    TOLERANCE = 1e-8
+
+    def initialize(options, outcome)
+      @outcome = outcome
+      @ring = PlainRing.new
+      @intake = Intake.new(@ring, options) { |batch| check_analysis(batch) }
+      @analyses = 0
+      @differences = []
+    end
+
+    def differences(source)
+      lines = LineBuffer.new
+      source.each_chunk { |chunk| take(lines << chunk) }
+      lines.finish unless source.damage
+      take(lines)
+      @intake.flush
+      check_totals
+      check_final_state
+      @differences
+    end
+
+    private
+
+    def take(lines)
+      @intake.take(lines.shift) until lines.empty?
+    end
+
+    def check_analysis(batch)
+      finding = @outcome.findings[@analyses]
+      @analyses += 1
+      return unless finding
+
+      z = @ring.z_scores
+      scores = batch.columns.zip(batch.rows).map { |cell| z.dig(*cell) }
+      compare("z-scores of analysis #{@analyses}", finding.scores, scores)
+      compare("correlation of analysis #{@analyses}", [finding.coefficient], [coefficient(z, finding.pair)])
+    end
+
+    def coefficient(scores, pair)
+      PlainRing.correlation(*scores.values_at(*pair)) if pair.max < scores.size
+    end
+
+    def check_totals
+      compare("counts of readings, skipped lines and analyses",
+              [@outcome.readings, @outcome.skipped, @outcome.findings.size],
+              [@intake.readings, @intake.skipped, @analyses])
+    end
+
+    def check_final_state
+      buffer = @outcome.buffer.flatten.map { |value| value unless value.nan? }
+      compare("final buffer", buffer, @ring.to_a.flatten, tolerance: 0)
+      compare("final correlation matrix", @outcome.correlation.flatten, correlation_matrix.flatten)
+    end
+
+    def correlation_matrix
+      z = @ring.z_scores
+      lower = z.each_index.map { |row| (0..row).map { |column| coefficient(z, [row, column]) } }
+      z.each_index.map { |row| z.each_index.map { |column| lower[row][column] || lower[column][row] } }
+    end
+
+    def compare(what, live, plain, tolerance: TOLERANCE)
+      at = (0...[live.size, plain.size].max).find { |index| !close?(live[index], plain[index], tolerance) }
+      @differences << "#{what}, at #{at}: Belay gave #{live[at].inspect}, Ruby #{plain[at].inspect}" if at
+    end
+
+    def close?(live, plain, tolerance)
+      live && plain ? (live - plain).abs <= tolerance : live == plain
+    end
+  end
+end

@@ -1,0 +1,50 @@
+# frozen_string_literal: true
+
+require "belay"
+
+module Realtime
+  # The ring buffer and its statistics, in Belay. Only `to_a` waits. NaN marks a missing reading.
+  class Ring
+    # Arrays that may still be in the making: a z-score for each cell asked for, the channels' correlation
+    # matrix, and the flat position in it of the strongest pair.
+    Analysis = Struct.new(:scores, :correlation, :strongest)
+
+    def initialize(rows, columns)
+      @buffer = Belay.full([rows, columns], Float::NAN, dtype: :float64)
+      @rows = @columns = 0
+    end
+
+    def clear(row)
+      @rows = row + 1 if row >= @rows
+      @buffer[row, true] = Float::NAN
+    end
+
+    def write(row, column, value)
+      @columns = column + 1 if column >= @columns
+      @buffer[row, column] = value
+    end
+
+    # Sees the buffer as it is now, whatever is written while the work runs.
+    def analyse(rows, columns)
+      z = z_scores(in_use)
+      products = z.T.matmul(z)
+      lengths = products.diagonal.sqrt
+      correlation = (products / lengths.outer(lengths)).nan_to_num
+      Analysis.new(z[rows, columns], correlation, correlation.triu(1).abs.argmax)
+    end
+
+    def to_a = in_use.to_a
+
+    private
+
+    def in_use = @buffer[0...@rows, 0...@columns]
+
+    # Scaling to 0..1 first keeps huge, tiny and nearly constant channels accurate.
+    # Missing readings and constant channels come out as NaN, and so score 0.
+    def z_scores(values)
+      low = values.nanmin(axis: 0)
+      unit = (values - low) / (values.nanmax(axis: 0) - low)
+      ((unit - unit.nanmean(axis: 0)) / unit.nanstd(axis: 0)).nan_to_num
+    end
+  end
+end
