@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use crate::error::{self, Result};
 use crate::frame::Frame;
 use crate::pins::Pins;
-use crate::ruby::{self, List, NIL, VALUE};
+use crate::ruby::{self, List, NIL, VALUE, current_thread};
 use crate::wait::{self, Deadline};
 use crate::{collector, handle, runtime};
 
@@ -121,11 +121,6 @@ pub fn init(belay: RModule, native: RModule, class: RClass) {
     ruby::define_singleton(native, "next_callback", method!(0, |_, []| next_callback()));
     ruby::define_singleton(native, "finish_callback", method!(0, |_, []| finish_callback()));
     ruby::define_singleton(native, "callbacks?", method!(0, |_, []| Ok(ruby::boolean(needs_dispatcher()))));
-}
-
-fn current_thread() -> VALUE {
-    // SAFETY: it only reads the state of the VM.
-    unsafe { rb_sys::rb_thread_current() }
 }
 
 fn is_in_callback() -> bool {

@@ -1,6 +1,6 @@
 //! One call from Ruby: what it pins, and making room for it when the queue or memory is full.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::ffi::CStr;
 use std::hint::black_box;
 use std::mem::MaybeUninit;
@@ -44,13 +44,16 @@ pub struct Frame<'a> {
     operation: &'static str,
     keywords: Option<Keywords<'a>>,
     handles: [Cell<VALUE>; HANDLES_ON_STACK],
-    record: OnceCell<Arc<Record>>,
+    record: RefCell<Option<Arc<Record>>>,
+    /// Whether it has handles that only the record holds.
+    overflows: Cell<bool>,
 }
 
 impl<'a> Frame<'a> {
     #[inline]
     pub fn new(operation: &'static str, receiver: VALUE) -> Self {
-        Self { operation, keywords: None, handles: [receiver, NIL, NIL, NIL].map(Cell::new), record: OnceCell::new() }
+        let handles = [receiver, NIL, NIL, NIL].map(Cell::new);
+        Self { operation, keywords: None, handles, record: RefCell::new(None), overflows: Cell::new(false) }
     }
 
     /// Runs a whole call, with everything that comes before and after it.
@@ -68,21 +71,34 @@ impl<'a> Frame<'a> {
 
     /// Has the handle pinned for as long as anything that this call queues is pending.
     pub fn retain(&self, handle: VALUE) {
-        match self.handles.iter().find(|free| free.get() == NIL) {
-            Some(free) if self.record.get().is_none() => free.set(handle),
-            _ => self.record().pins.lock().add(&[handle]),
+        let free = self.handles.iter().find(|free| free.get() == NIL);
+        if free.is_none() || self.record.borrow().is_some() {
+            self.record().pins.lock().add(&[handle]);
+        }
+        match free {
+            Some(free) => free.set(handle),
+            None => self.overflows.set(true),
+        }
+    }
+
+    /// Leaves the record to the tasks that share it, before a wait. A fiber that is never resumed, or a thread that a
+    /// fork leaves behind, would otherwise keep its pins for ever.
+    pub fn let_go(&self) {
+        if !self.overflows.get() {
+            self.record.take();
         }
     }
 
     /// Makes no Ruby object, as it may run under the engine's lock.
     #[cold]
-    fn record(&self) -> &Arc<Record> {
-        self.record.get_or_init(|| {
+    fn record(&self) -> Arc<Record> {
+        let new = || {
             let mut pins = Pins::default();
             let handles = self.handles.each_ref().map(Cell::get);
             pins.add(&handles[..handles.iter().take_while(|&&handle| handle != NIL).count()]);
             Arc::new(Record { operation: self.operation, text: self.describe(), pins: pins.into() })
-        })
+        };
+        self.record.borrow_mut().get_or_insert_with(new).clone()
     }
 
     fn describe(&self) -> Option<(Slot, usize)> {
@@ -104,13 +120,13 @@ impl<'a> Frame<'a> {
     /// Runs `body`, which must not run Ruby code, again and again until there is room for what it queues.
     #[inline]
     pub fn attempt<T>(&self, mut body: impl FnMut(&Call) -> belay_core::Result<T>) -> Result<T> {
-        let lease = || self.record().clone() as Arc<dyn Lease>;
+        let lease = || self.record() as Arc<dyn Lease>;
         let mut shortages = 0;
         loop {
             // SAFETY: the GVL is held, and only Ruby code or a wait could pass it to another call.
             match body(&unsafe { Call::new(&lease) }) {
                 Ok(value) => return Ok(value),
-                Err(error) => make_room(error, &mut shortages)?,
+                Err(error) => make_room(self, error, &mut shortages)?,
             }
         }
     }
@@ -132,7 +148,8 @@ impl<'a> Frame<'a> {
 
 /// Returns once another attempt may succeed, or with the error if none will.
 #[cold]
-fn make_room(error: Error, shortages: &mut usize) -> Result<()> {
+fn make_room(frame: &Frame, error: Error, shortages: &mut usize) -> Result<()> {
+    frame.let_go();
     match error.kind() {
         ErrorKind::Backlog if runtime::waits_for_room() => {
             belay_tensor::start_all();

@@ -117,6 +117,11 @@ pub fn check_interrupts() -> Result<()> {
     Ok(api().thread_check_ints()?)
 }
 
+pub fn current_thread() -> VALUE {
+    // SAFETY: it only reads the state of the VM.
+    unsafe { rb_sys::rb_thread_current() }
+}
+
 /// Calls a method of one of Belay's private Ruby modules.
 pub fn call_belay(module: &str, method: &str, arguments: impl magnus::ArgList) -> Result<VALUE> {
     let belay: Value = api().class_object().funcall("const_get", ("Belay",))?;

@@ -23,6 +23,8 @@ const HELD_FOR: Duration = Duration::from_micros(250);
 const MEMORY_POLL: Duration = Duration::from_millis(2);
 /// How often it offers to help again, which is all the progress there is if no worker could be started.
 const HELP_POLL: Duration = Duration::from_millis(100);
+/// How often it looks for a signal. Ruby wakes a thread for one only if that thread is alone, or another is in Ruby.
+const SIGNAL_POLL: Duration = Duration::from_millis(10);
 /// Beyond this many waiting fibers the rest poll, so that they cannot use up the process's file descriptors.
 const MOST_BELLS: usize = 64;
 
@@ -99,8 +101,11 @@ impl Drop for Subscription<'_> {
 pub fn sleep(signal: &Signal, deadline: Deadline, helps: bool) -> Result<()> {
     let sleeper = Arc::new(Sleeper { thread: thread::current(), is_interrupted: false.into() });
     let _subscription = Subscription::new(signal, sleeper.clone());
-    let is_over =
-        || signal.has_fired() || sleeper.is_interrupted.load(Relaxed) || collector::is_due() || has_passed(deadline);
+    let thread = ruby::current_thread();
+    // SAFETY: it only reads the thread's flags, which needs no GVL, and this stack keeps the thread in place.
+    let is_interrupted =
+        || sleeper.is_interrupted.load(Relaxed) || unsafe { rb_sys::rb_thread_interrupted(thread) } != 0;
+    let is_over = || signal.has_fired() || is_interrupted() || collector::is_due() || has_passed(deadline);
     without_gvl(&sleeper, &mut || {
         let mut next_help = Instant::now();
         while !is_over() {
@@ -109,7 +114,7 @@ pub fn sleep(signal: &Signal, deadline: Deadline, helps: bool) -> Result<()> {
                 next_help = Instant::now() + HELP_POLL;
                 continue;
             }
-            let poll = if collector::is_growth_ahead() { MEMORY_POLL } else { HELP_POLL };
+            let poll = if collector::is_growth_ahead() { MEMORY_POLL } else { SIGNAL_POLL };
             thread::park_timeout(
                 deadline.map_or(poll, |deadline| poll.min(deadline.saturating_duration_since(Instant::now()))),
             );

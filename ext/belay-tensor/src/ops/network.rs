@@ -75,7 +75,8 @@ fn normalize(
         out.dtype() == dtype && out.is_contiguous() && !inputs.iter().any(|input| input.may_overlap(out))
     };
     let output = out.filter(is_direct).map_or_else(|| Array::unwritten(array.shape(), dtype), |out| Ok(out.clone()))?;
-    let is_plain = source.is_contiguous() && source.shape().get(axis..).is_some_and(|rest| matches!(rest, [length] if *length >= 128));
+    let is_plain = source.is_contiguous()
+        && source.shape().get(axis..).is_some_and(|rest| matches!(rest, [length] if *length >= 128));
     let cost = (array.size() * wide.size()) as u64 / if is_plain { 8 } else { 2 };
     Launch::new(inputs, &with_axis(&output), cost).run(call, move |operands| {
         let mut parameters = operands.inputs[1..].iter().cloned();

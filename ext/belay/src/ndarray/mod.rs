@@ -71,6 +71,7 @@ fn wait(this: VALUE, arguments: &[VALUE]) -> Result<VALUE> {
 /// Waits for the writes queued so far, and tells how they turned out.
 fn await_outcome(frame: &Frame, array: &Array, deadline: wait::Deadline) -> Result<Outcome<()>> {
     let watch = frame.attempt(|call| array.watch(call))?;
+    frame.let_go();
     wait::until(&watch.signal, deadline)?;
     Ok(watch.outcome())
 }
