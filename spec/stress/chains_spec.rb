@@ -1,0 +1,63 @@
+# frozen_string_literal: true
+
+require_relative "../runtime/programs"
+
+RSpec.describe "Half a million dependent operations", :unchecked do
+  # The queue is made long enough to hold the whole chain behind the gate.
+  let(:prelude) do
+    <<~RUBY
+      Belay.configure { |config| config.max_pending_ops = 1_000_000 }
+      def chain(start) = 500_000.times.reduce(start) { |total, _| total + 1 }
+    RUBY
+  end
+
+  it "can be read, with the default queue" do
+    expect(output_of(<<~RUBY, timeout: 300)).to eq(["500000.0"])
+      p 500_000.times.reduce(Load.gate - 1) { |total, _| total + 1 }.item
+    RUBY
+  end
+
+  it "can be read inside a Fiber" do
+    expect(output_of(<<~RUBY, timeout: 300)).to eq(["500000.0"])
+      #{prelude}
+      p Fiber.new { chain(Load.gate(1) - 1).item }.resume
+    RUBY
+  end
+
+  it "can be dropped unread, and collected inside a Fiber" do
+    expect(output_of(<<~RUBY, timeout: 300)).to eq(["[0, 0]"])
+      #{prelude}
+      Thread.new { chain(Load.gate(1)) && nil }.join
+      Fiber.new do
+        GC.start
+        Belay.wait_all
+        GC.start
+      end.resume
+      p Belay.stats.values_at(:pending_ops, :pinned_handles)
+    RUBY
+  end
+
+  it "can be left queued at exit" do
+    expect(output_of(<<~RUBY, timeout: 120)).to eq(["false"])
+      #{prelude}
+      p chain(Load.endless).ready?
+    RUBY
+  end
+
+  it "pass a failure from the first to the last" do
+    expect(output_of(<<~RUBY, timeout: 300)).to eq(["IndexError"])
+      #{prelude}
+      failed = Belay.ones(1)[(Load.gate(1)[0] * 9).astype(:int64)]
+      p((chain(failed).item rescue $!.class))
+    RUBY
+  end
+
+  it "can be views of views" do
+    expect(output_of(<<~RUBY, timeout: 300)).to eq(["[0, 1, 2]"])
+      Fiber.new do
+        p 500_000.times.reduce(Belay.arange(3)) { |view, _| view.flip }.to_a
+        GC.start
+      end.resume
+    RUBY
+  end
+end

@@ -1,0 +1,52 @@
+# frozen_string_literal: true
+
+require_relative "../runtime/programs"
+
+# Each program goes through many gigabytes and never asks for a full collection. `rake bench:memory` holds the real targets;
+# the bound here only tells flat memory from growing memory.
+RSpec.describe "Memory", :unchecked do
+  def expect_flat(script, prints:)
+    *lines, peak = output_of(<<~RUBY, timeout: 300)
+      peak = 0
+      sample = -> { peak = [peak, Belay.stats.values_at(:live_bytes, :cached_bytes, :argument_bytes).sum].max }
+      #{script}
+      p peak
+    RUBY
+    expect(lines).to eq(prints)
+    expect(peak.to_i).to be_between(1, 1 << 30)
+  end
+
+  it "stays flat while 2,000 arrays of 64 MB are made and dropped" do
+    expect_flat(<<~RUBY, prints: ["2000.0"])
+      total = 2000.times.sum do
+        array = Belay.zeros(1 << 24)
+        array[-1] = 1
+        array[-1].tap { sample.call }
+      end
+      p total
+    RUBY
+  end
+
+  it "stays flat while 5,000 fresh arrays of 4 MB are added to a total that nobody reads" do
+    expect_flat(<<~RUBY, prints: ["[5000.0, 5000.0]"])
+      total = Belay.zeros(1 << 20)
+      5000.times do
+        total += Belay.ones(1 << 20)
+        sample.call
+      end
+      p [total.min.item, total.max.item]
+    RUBY
+  end
+
+  it "stays flat when the dropped arrays had grown old" do
+    expect_flat(<<~RUBY, prints: ["1192.0"])
+      recent = []
+      300.times do |number|
+        recent = recent.last(3) << Belay.full(1 << 22, number + 0.5).wait
+        2.times { GC.start(full_mark: false) }
+        sample.call
+      end
+      p recent.sum { |array| array[0] }
+    RUBY
+  end
+end
