@@ -36,7 +36,11 @@ module Realtime
     # Reading an array that is ready never blocks the reactor.
     def report_ready
       report(*@running.shift) while @running.dig(0, 0)&.all?(&:ready?)
-      @when_idle&.call if @running.empty?
+      return unless @when_idle && @running.empty?
+
+      # Only once: a late deferrable could otherwise stop a later reactor.
+      @when_idle.call
+      @when_idle = nil
     end
 
     def report(analysis, readings)

@@ -11,28 +11,42 @@ module Realtime
   module Command
     AGREED = 0
     DISAGREED = 1
-    BAD_INPUT = 2
-    INTERRUPTED = 130
+    TROUBLE = 2
 
     class << self
+      # Ending by a signal tells the shell what happened, and Belay then does not wait for queued work.
       def run(arguments)
-        options = Options.parse(arguments)
-        serve_and_check(options.path ? Recording.new(options.path) : Generator.new(options.readings), options)
-      rescue InputError, Belay::OutOfMemoryError => e
-        warn "realtime: #{e.message}"
-        BAD_INPUT
+        $stdout.sync = true # so that anomalies reach a pipe as they are found
+        execute(arguments)
       rescue Interrupt
-        warn "\nrealtime: interrupted"
-        INTERRUPTED
+        warn "realtime: interrupted"
+        raise SignalException, "INT"
+      rescue Errno::EPIPE
+        raise SignalException, "PIPE"
       end
 
       private
+
+      def execute(arguments)
+        options = Options.parse(arguments)
+        serve_and_check(options.path ? Recording.new(options.path) : Generator.new(options.readings), options)
+      rescue InputError, Errno::ENOSPC => e
+        refuse(e.message)
+      rescue Belay::OutOfMemoryError => e
+        refuse("#{e.message}; lower --window or --channels")
+      end
+
+      def refuse(message)
+        warn "realtime: #{message}"
+        TROUBLE
+      end
 
       def serve_and_check(source, options)
         outcome = Server.new(options).run(source)
         raise InputError, source.damage || "#{source} holds no time,channel,value readings" if outcome.readings.zero?
 
         puts outcome.summary
+        warn "Replaying the input in plain Ruby..."
         status = verdict(Replay.new(options, outcome).differences(source))
         raise InputError, source.damage if source.damage && status == AGREED
 

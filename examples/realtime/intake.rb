@@ -19,16 +19,20 @@ module Realtime
       @parser = Parser.new
       @rows = {}
       @columns = {}
+      @spellings = {}
       @unscored = {}
       @lines = @readings = @skipped = 0
     end
 
-    # Gives a complaint if the line was skipped, and otherwise nil.
+    # Gives a complaint if the line was skipped or looks mistyped, and otherwise nil.
     def take(line)
       @lines += 1
       reading = @parser.parse(line)
-      store(reading) if reading
-      nil
+      return unless reading
+
+      known = @columns.key?(reading.channel)
+      store(reading)
+      check_spelling(reading.channel) unless known
     rescue InputError => e
       @skipped += 1
       "line #{@lines} skipped: #{e.message}"
@@ -62,6 +66,13 @@ module Realtime
       return unless too_late?(reading.time)
 
       raise InputError, "time #{reading.stamp} is older than the whole window; sort by time or raise --window"
+    end
+
+    # Names are identifiers, so near misses are pointed out but never merged.
+    def check_spelling(name)
+      plain = name.ascii_only? ? name : name.unicode_normalize(:nfkc)
+      first = @spellings[plain.downcase.delete(" ").chomp(".")] ||= name
+      "line #{@lines}: channel #{name} is kept apart from #{first}" unless first == name
     end
 
     def too_late?(time)

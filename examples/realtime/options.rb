@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "belay"
 require "optparse"
 require_relative "input_error"
 
@@ -12,13 +13,14 @@ module Realtime
       Usage: realtime.rb [options] [FILE]
 
       Streams FILE (time,channel,value lines, plain or gzip) or generated readings through a loopback server.
-      Exits with 0 if a plain Ruby replay agrees with the results, 1 if not, and 2 for unusable input.
+      With - as FILE it streams standard input, after reading it to its end.
+      Exits with 0 if a plain Ruby replay agrees with the results, 1 if not, and 2 for an unusable option or file.
 
     TEXT
     SETTINGS = {
-      window: [2048, "Times that the ring buffer holds"],
-      every: [64, "Times between analyses"],
-      channels: [256, "Most channels to follow"],
+      window: [2048, "Rows in the ring buffer, one for each distinct time"],
+      every: [64, "New rows between analyses"],
+      channels: [256, "Columns in the ring buffer, one for each channel"],
       threshold: [8.0, "Standard deviations that make an anomaly"],
       rate: [100_000, "Lines to send each second"],
       readings: [300_000, "Readings to generate when there is no FILE"]
@@ -26,24 +28,36 @@ module Realtime
     LARGEST = 1_000_000_000
 
     def self.parse(arguments)
-      options = new(**SETTINGS.transform_values(&:first))
-      options.path, *rest = parser_for(options).parse(arguments)
+      given = {}
+      path, *rest = parser_for(given).parse(matchable(arguments))
       raise InputError, "expected one file, got #{rest.size + 1}" unless rest.empty?
+      raise InputError, "--readings is for generated input, and cannot go with a file" if path && given[:readings]
 
-      options
+      new(path:, **SETTINGS.transform_values(&:first).merge(given))
     rescue OptionParser::ParseError => e
       raise InputError, "#{e.message} (see --help)"
     end
 
-    def self.parser_for(options)
-      SETTINGS.each_with_object(OptionParser.new(BANNER)) do |(name, (default, help)), parser|
-        parser.on("--#{name} N", default.class, "#{help} (#{default})") do |value|
-          raise InputError, "--#{name} must be above 0 and at most #{LARGEST}" if value <= 0 || value > LARGEST
+    # OptionParser raises on a file name that is not valid in the locale's encoding.
+    def self.matchable(arguments) = arguments.map { |text| text.valid_encoding? ? text : text.b }
 
-          options[name] = value
-        end
+    def self.parser_for(given)
+      parser = OptionParser.new(BANNER, 18, "")
+      parser.version = Belay::VERSION
+      SETTINGS.each do |name, (default, help)|
+        # Float reads 1e6, and does not take 010 for octal.
+        parser.on("--#{name} N", Float, "#{help} (#{default})") { |value| given[name] = check(name, value, default) }
       end
+      parser
     end
-    private_class_method :parser_for
+
+    def self.check(name, value, default)
+      raise InputError, "--#{name} must be above 0 and at most #{LARGEST}" if value <= 0 || value > LARGEST
+      return value if default.is_a?(Float)
+      raise InputError, "--#{name} must be a whole number" unless value == value.round
+
+      value.round
+    end
+    private_class_method :matchable, :parser_for, :check
   end
 end

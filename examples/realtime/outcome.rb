@@ -11,11 +11,14 @@ module Realtime
   # Adds the closing lines of the output.
   class Outcome
     def summary
-      "#{readings} readings on #{channels.size} channels, #{skipped} lines skipped, " \
-        "#{findings.size} analyses, #{anomalies} anomalies.\n#{strongest_pair}"
+      "#{counted(readings, "reading")} on #{counted(channels.size, "channel")}, #{counted(skipped, "line")} skipped, " \
+        "#{counted(findings.size, "analysis", "analyses")}, #{counted(anomalies, "anomaly", "anomalies")}.\n" \
+        "#{strongest_pair}"
     end
 
     private
+
+    def counted(number, one, many = "#{one}s") = "#{number} #{number == 1 ? one : many}"
 
     def strongest_pair
       last = findings.last

@@ -87,9 +87,10 @@ module Realtime
     end
 
     def channel(name)
-      raise InputError, "channel #{excerpt(name)} is not a printable name" unless name.match?(/\A[^[:cntrl:]]+\z/)
+      raise InputError, "the channel is empty" if name.empty?
+      raise InputError, "channel #{excerpt(name)} holds a control character" if name.match?(/[[:cntrl:]]/)
 
-      name
+      name.ascii_only? ? name : name.unicode_normalize
     end
 
     def value(text)

@@ -9,31 +9,36 @@ module Realtime
   class Recording
     CHUNK_BYTES = 4096
     GZIP_MAGIC = "\x1F\x8B".b.freeze
-    UTF16_MARKS = ["\xFF\xFE".b, "\xFE\xFF".b].freeze
+    FOREIGN = {
+      /\A(?:\xFF\xFE|\xFE\xFF)/n => "is UTF-16; save it as UTF-8",
+      /\APK\x03\x04/n => "is a zip archive or a spreadsheet; unpack it or save it as CSV",
+      /\A(?:BZh\d1AY|\xFD7zXZ|\x28\xB5\x2F\xFD)/n => "is compressed, but not by gzip; unpack it"
+    }.freeze
 
     # Why the last pass ended early, or nil.
     attr_reader :damage
 
     def initialize(path)
-      @path = path
-      @file = File.open(path, "rb")
-      @file = spool(@file) unless @file.stat.file?
-      @magic = @file.read(2)
-      raise InputError, "#{path} is UTF-16; save it as UTF-8" if UTF16_MARKS.include?(@magic)
+      @name = path == "-" ? "standard input" : path
+      @file = path == "-" ? spool($stdin) : open_file(path)
+      @magic = @file.read(8) || ""
+      FOREIGN.each { |pattern, problem| raise InputError, "#{@name} #{problem}" if @magic.match?(pattern) }
     rescue SystemCallError => e
-      raise InputError, "cannot read #{path}: #{e.class.new.message}"
+      raise InputError, "cannot read #{@name}: #{e.class.new.message}"
     end
 
     def each_chunk(&)
       @file.rewind
-      @magic == GZIP_MAGIC ? each_inflated_chunk(&) : each_raw_chunk(&)
+      @magic.start_with?(GZIP_MAGIC) ? each_inflated_chunk(&) : each_raw_chunk(&)
     rescue Zlib::Error, SystemCallError => e
-      @damage = "#{@path} is truncated or damaged (#{e.message})"
+      @damage = "#{@name} is truncated or damaged (#{e.message})"
     end
 
-    def to_s = @path
+    def to_s = @name
 
     private
+
+    def open_file(path) = File.open(path, "rb").then { |file| file.stat.file? ? file : spool(file) }
 
     # A pipe can be read only once, and the replay needs a second pass.
     def spool(pipe)

@@ -28,13 +28,14 @@ module Realtime
     def run(source)
       @source = source
       EventMachine.run do
-        EventMachine.connect(HOST, listen, Feeder, source, @rate)
+        @feeder = EventMachine.connect(HOST, listen, Feeder, source, @rate)
         @meter.watch_reactor
         EventMachine.add_periodic_timer(@console.status_interval) { show_status }
       end
       show_status
-      @console.close
       outcome
+    ensure
+      @console.close
     end
 
     def take(line)
@@ -44,8 +45,8 @@ module Realtime
 
     def count_pause = @pauses += 1
 
-    # Half a line from a damaged file could pass for a reading with another value.
-    def cut_short? = !@source.damage.nil?
+    # Half a line from a damaged file, or at Ctrl-C, could pass for a reading with another value.
+    def cut_short? = !@feeder.done? || !@source.damage.nil?
 
     def finish
       @intake.flush
