@@ -2,7 +2,7 @@
 
 require_relative "../runtime/programs"
 
-# Each program goes through many gigabytes and never asks for a full collection. `rake bench:memory` holds the real targets;
+# Each program goes through gigabytes and never asks for a full collection. `rake bench:memory` holds the real targets;
 # the bound here only tells flat memory from growing memory.
 RSpec.describe "Memory", :unchecked do
   def expect_flat(script, prints:)
@@ -13,7 +13,7 @@ RSpec.describe "Memory", :unchecked do
       p peak
     RUBY
     expect(lines).to eq(prints)
-    expect(peak.to_i).to be_between(1, 1 << 30)
+    expect(peak.to_i).to be_between(1, 1 << 29)
   end
 
   it "stays flat while 2,000 arrays of 64 MB are made and dropped" do
@@ -34,6 +34,7 @@ RSpec.describe "Memory", :unchecked do
         total += Belay.ones(1 << 20)
         sample.call
       end
+      sample.call && sleep(0.001) until total.ready?
       p [total.min.item, total.max.item]
     RUBY
   end

@@ -11,6 +11,8 @@ use crate::{Memory, Signal, Task};
 const LARGEST_SHARE: usize = 12;
 /// Tasks that bring fewer bytes than this may overdraw the byte limits, so heavy work does not shut out light work.
 const LIGHT_BYTES: usize = 256 << 10;
+/// Results that are made ahead of need may take this part of the limit on held bytes.
+const EARLY_SHARE: usize = 4;
 const OVERDRAFT: f64 = 2.0;
 const BACKLOGGED_FROM: f64 = 0.5;
 const RELIEVED_AT: f64 = 0.25;
@@ -152,9 +154,10 @@ impl Backlog {
         memory.bytes().min(self.limits.held / LARGEST_SHARE)
     }
 
-    /// Whether a task that allocates this much should let running ones finish first.
-    pub fn discourages(&self, bytes: usize) -> bool {
-        bytes >= LIGHT_BYTES && self.held >= self.limits.held
+    /// Whether a task that allocates this much should let older ones go first. One `is_early` if its result would
+    /// only lie waiting for other tasks.
+    pub fn discourages(&self, bytes: usize, is_early: bool) -> bool {
+        bytes >= LIGHT_BYTES && self.held >= self.limits.held / if is_early { EARLY_SHARE } else { 1 }
     }
 
     pub fn end_busy_period(&self) {

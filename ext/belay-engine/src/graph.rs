@@ -211,13 +211,13 @@ impl Graph {
     pub fn next_ready(&mut self) -> Option<(TaskId, Lane)> {
         'heads: loop {
             for (task, lane) in self.ready.heads()? {
-                let node = self.nodes.at(task);
+                let node = &self.nodes.slab[task as usize];
                 match &node.stage {
                     Stage::Shared(phase) if phase.is_handed_out() => {
                         self.withdraw(task);
                         continue 'heads;
                     }
-                    Stage::Queued(_) if self.running > 0 && self.backlog.discourages(node.charge.bytes) => {}
+                    Stage::Queued(_) if (self.running > 0 || lane == Lane::Cheapest) && self.lacks_memory(node) => {}
                     _ => return Some((task, lane)),
                 }
             }
@@ -225,6 +225,11 @@ impl Graph {
             let is_open = |node: &Node| matches!(&node.stage, Stage::Shared(phase) if !phase.is_handed_out());
             return self.ready.oldest_where(|task| is_open(&self.nodes.slab[task as usize]));
         }
+    }
+
+    fn lacks_memory(&self, node: &Node) -> bool {
+        let waits_for_more = |&dependent: &TaskId| self.nodes.slab[dependent as usize].blockers > 1;
+        self.backlog.discourages(node.charge.bytes, node.dependents.first().is_some_and(waits_for_more))
     }
 
     pub fn claim(&mut self) -> Option<(Claim, Lane, Option<Arc<Label>>)> {
