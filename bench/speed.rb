@@ -1,0 +1,20 @@
+# frozen_string_literal: true
+
+require "fileutils"
+require "json"
+require "rbconfig"
+require_relative "targets"
+
+# Times Belay beside other array libraries. `rake bench` runs it, and docs/performance.md gives the method.
+module Speed
+  ROOT = File.expand_path("..", __dir__)
+  SCRATCH = File.join(ROOT, "tmp/bench")
+  LIBRARIES = {
+    belay: "Belay", numpy: "NumPy", torch: "PyTorch", numexpr: "numexpr", numo: "Numo", mxnet: "mxnet.rb"
+  }.freeze
+
+  # A library could not load, or could not do a piece of work.
+  class Failure < StandardError; end
+end
+
+%w[cases chart contender machine python report row run summary worker].each { |name| require_relative "speed/#{name}" }

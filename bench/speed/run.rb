@@ -1,0 +1,91 @@
+# frozen_string_literal: true
+
+module Speed
+  # Plays the cases in interleaved rounds, and records them.
+  class Run
+    ROUNDS = 7
+    FULL_RECORD = File.join(SCRATCH, "full.json")
+    LAST_RECORD = File.join(SCRATCH, "last.json")
+    # A peer this many times slower than another after two rounds cannot be the best, and plays no more.
+    HOPELESS = 3
+    # A prime, so that no row or column of an input repeats another.
+    POOL_SIZE = 1_000_003
+
+    # The file of float32 numbers that every library repeats to fill its inputs.
+    def self.pool(positive)
+      (@pools ||= {})[positive] ||= File.join(SCRATCH, positive ? "positive.f32" : "signed.f32").tap do |path|
+        random = Random.new(1)
+        File.binwrite(path, Array.new(POOL_SIZE) { random.rand(positive ? 0.1..4.0 : -2.0..3.0) }.pack("f*"))
+      end
+    end
+
+    def initialize(only: nil, peers: nil, rounds: nil)
+      @only = Regexp.new(only.to_s, Regexp::IGNORECASE)
+      @rounds = Integer(rounds || ROUNDS)
+      @full = !only && !peers && @rounds >= ROUNDS
+      libraries = peers ? [:belay, *peers.split(",").map(&:to_sym)] : LIBRARIES.keys
+      raise ArgumentError, "ROUNDS must be at least 1" if @rounds < 1
+      raise ArgumentError, "PEERS takes #{LIBRARIES.keys.drop(1).join(",")}" if (libraries - LIBRARIES.keys).any?
+
+      @workers = (LIBRARIES.keys & libraries).to_h { |library| [library, Worker.new(library)] }
+    end
+
+    # Yields each Row as it is measured, and returns the record.
+    def call
+      FileUtils.mkdir_p(SCRATCH)
+      chosen = selection
+      record = { rounds: @rounds, versions: load_libraries, machine: Machine.describe(measure: @full) }
+      record[:rows] = chosen.map { |group, work| measure(group, work).tap { |row| yield Row.new(row) } }
+      [LAST_RECORD, *(FULL_RECORD if @full)].each { |path| File.write(path, JSON.generate(record, allow_nan: true)) }
+      record
+    ensure
+      @workers.each_value(&:close)
+    end
+
+    private
+
+    def selection
+      groups = { "targeted" => Cases::TARGETED, "general" => Cases::GENERAL, "scaling" => Cases::SCALING }
+      all = groups.flat_map { |group, cases| [group].product(cases) }
+      chosen = all.select { |group, work| @only.match?(group) || @only.match?(work.name.delete("`")) }
+      chosen.empty? ? raise(ArgumentError, "no case matches #{@only.source}") : chosen
+    end
+
+    def load_libraries
+      @workers.to_a.filter_map do |library, worker|
+        [library, worker.call(:version)]
+      rescue Failure => e
+        raise Failure, "#{LIBRARIES[library]} did not load: #{e.message}" unless %i[numo mxnet].include?(library)
+
+        warn "Leaving out #{LIBRARIES[library]}: #{e.message}"
+        @workers.delete(library).close
+        nil
+      end.to_h
+    end
+
+    def measure(group, work)
+      if work.is_a?(Scaling)
+        sides = %i[large small].to_h { |side| [side, Contender.new(side, @workers[:belay], work[side])] }
+        { group:, name: work.name, target: work.limit, entries: play(sides, summarize: false) }
+      else
+        field = @workers.slice(*@workers.keys & work.code.keys)
+                        .to_h { |library, worker| [library, Contender.new(library, worker, work)] }
+        { group:, **work.to_h.slice(:name, :target, :bytes, :flops), entries: play(field, summarize: true) }
+      end
+    end
+
+    def play(field, summarize:)
+      playing = field.values.each { |contender| contender.prepare(summarize:) }
+      @rounds.times do |round|
+        playing -= hopeless(playing.drop(1)) if round == 2
+        playing.rotate(round).each(&:play_round)
+      end
+      field.each_value(&:release).transform_values(&:to_h)
+    end
+
+    def hopeless(peers)
+      fastest = peers.flat_map(&:rounds).min
+      peers.select { |peer| peer.rounds.all? { |seconds| seconds > HOPELESS * fastest } }
+    end
+  end
+end

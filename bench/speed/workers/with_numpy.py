@@ -1,0 +1,22 @@
+"""NumPy, with the two functions that it lacks written to make few temporaries."""
+
+import numpy as np
+from server import Server
+
+
+def softmax(a: np.ndarray) -> np.ndarray:
+    result = a - a.max(-1, keepdims=True)
+    np.exp(result, out=result)
+    result /= result.sum(-1, keepdims=True)
+    return result
+
+
+def layer_norm(a: np.ndarray, weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
+    result = a - a.mean(-1, keepdims=True)
+    result /= np.sqrt(np.vecdot(result, result) / a.shape[-1] + 1e-5)[..., None]
+    result *= weight
+    result += bias
+    return result
+
+
+Server(np.__version__, {"np": np, "softmax": softmax, "layer_norm": layer_norm}).serve()

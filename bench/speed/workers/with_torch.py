@@ -1,0 +1,18 @@
+"""PyTorch, eager and without autograd."""
+
+import numpy as np
+import torch
+from server import Server
+
+
+def array(numbers: np.ndarray, dtype: str) -> torch.Tensor:
+    # The copy puts the input in PyTorch's own aligned memory.
+    return torch.from_numpy(numbers).to(getattr(torch, dtype), copy=True)
+
+
+def describe(result: torch.Tensor) -> tuple[str, np.ndarray]:
+    return str(result.dtype).removeprefix("torch."), result.double().numpy()
+
+
+with torch.inference_mode():
+    Server(f"{torch.__version__} ({torch.get_num_threads()} threads)", {"torch": torch}, array, describe).serve()
