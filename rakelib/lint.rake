@@ -9,8 +9,11 @@ namespace :lint do
   desc "Run rustfmt and clippy"
   task :rust do
     cargo = BelayBuild::Toolchain.cargo
-    sh cargo, "fmt", "--all", "--check"
+    sh cargo, "fmt", "--all", "--check", "--", *Dir["bench/**/*.rs"]
     sh BelayBuild::Cargo.environment, cargo, *%w[clippy --locked --workspace --all-targets -- -D warnings]
+    Dir["bench/**/*.rs"].each do |program|
+      sh(*%w[clippy-driver --edition=2024 --emit=metadata --out-dir=tmp/lint -D warnings], program)
+    end
   end
 
   desc "Run RuboCop"
@@ -33,12 +36,9 @@ namespace :lint do
     touch task.name
   end
 
-  desc "Run ruff and mypy on the benchmarks' Python"
-  task :python do
-    sources = Dir["bench/**/*.py"]
-    next if sources.empty?
-
-    Rake::Task["#{venv}/installed"].invoke
+  desc "Run ruff and mypy"
+  task python: "#{venv}/installed" do
+    sources = Dir["{bench,ext}/**/*.py"]
     sh "#{venv}/bin/ruff", "check", "--no-cache", *sources
     sh "#{venv}/bin/mypy", "--cache-dir", "#{venv}/cache", "--disallow-untyped-defs", "--ignore-missing-imports",
        *sources

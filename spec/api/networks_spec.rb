@@ -466,6 +466,9 @@ RSpec.describe "Networks" do
     refuses(IndexError, /axis 2.*2 axes/) { grid.softmax(axis: 2) }
     refuses(IndexError, /axis -3/) { grid.log_softmax(axis: -3) }
     refuses(TypeError, /axis.*Integer/) { grid.softmax(axis: [0, 1]) }
+    refuses(TypeError, /axis.*Integer.*nil/) { grid.softmax(axis: nil) }
+    refuses(IndexError, /axis 1.*0 axes/) { array(5.0).softmax(axis: 1) }
+    refuses(IndexError, /axis 1.*1 axis/) { grid[0].softmax(axis: 1) }
     refuses(ArgumentError, /dim.*axis/) { grid.softmax(dim: 0) }
     refuses(Belay::DTypeError, /float64.*int64/) { grid.softmax(out: grid) }
     refuses(FrozenError) { grid.softmax(out: Belay.zeros(2, 3).freeze) }

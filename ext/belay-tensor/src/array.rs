@@ -160,6 +160,7 @@ impl Array {
 pub fn resolve_axis(axis: i64, ndim: usize) -> Result<usize> {
     match resolve_position(axis, ndim) {
         Some(axis) => Ok(axis),
+        None if ndim == 1 => bail!(Index, "axis {axis} is out of range for an array with 1 axis"),
         None => bail!(Index, "axis {axis} is out of range for an array with {ndim} axes"),
     }
 }

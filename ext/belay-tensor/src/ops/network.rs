@@ -7,7 +7,6 @@ use belay_cpu::network::{LossJob, NormalizeJob, label_error};
 use super::product::matmul;
 use super::random::{self, Distribution, Stream};
 use super::reduce::Axes;
-use crate::array::resolve_axis;
 use crate::formula::Formula;
 use crate::launch::{Inputs, Launch};
 use crate::{Array, Call, Operand};
@@ -16,7 +15,8 @@ const NANOSECONDS_PER_LABEL: u64 = 10;
 
 /// `softmax` or `log_softmax`. A 0-d array counts as one lane of one element.
 pub fn softmax(call: &Call, form: Normalization, array: &Array, axis: i64, out: Option<&Array>) -> Result<Array> {
-    let (axis, dtype) = (resolve_axis(axis, array.ndim().max(1))?, array.dtype().to_float());
+    let axis = if array.ndim() == 0 && matches!(axis, -1 | 0) { 0 } else { array.axis(axis)? };
+    let dtype = array.dtype().to_float();
     out.map(|out| out.check_receives(array.shape(), dtype)).transpose()?;
     normalize(call, form, array, axis, [None, None], dtype, out)
 }

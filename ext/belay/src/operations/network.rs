@@ -17,7 +17,13 @@ pub fn declare(rows: &mut Rows) {
     gelu.op = Some(Op::Gelu);
     for (name, form) in [("softmax", Normalization::Softmax), ("log_softmax", Normalization::LogSoftmax)] {
         rows.operation(name, "array, axis:, out:", move |it| {
-            let (array, axis) = (it.array()?, it.or("axis", -1, decode::integer)?);
+            // Elsewhere nil means every axis, so here it must not pass for the last.
+            let axis = if it.is_nil("axis") {
+                it.required("axis", decode::integer)
+            } else {
+                it.or("axis", -1, decode::integer)
+            };
+            let (array, axis) = (it.array()?, axis?);
             it.compute_into(|call, out| network::softmax(call, form, &array, axis, out))
         });
     }
