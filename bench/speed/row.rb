@@ -46,7 +46,8 @@ module Speed
     end
 
     def notes
-      @entries.keys.filter_map { |label| "#{name}, #{LIBRARIES.fetch(label, label)}: #{problem(label)}" if problem(label) }
+      troubled = @entries.keys.select { |label| problem(label) }
+      troubled.map { |label| "#{name}, #{LIBRARIES.fetch(label, label)}: #{problem(label)}" }
     end
 
     private

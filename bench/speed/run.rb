@@ -23,11 +23,9 @@ module Speed
       @only = Regexp.new(only.to_s, Regexp::IGNORECASE)
       @rounds = Integer(rounds || ROUNDS)
       @full = !only && !peers && @rounds >= ROUNDS
-      libraries = peers ? [:belay, *peers.split(",").map(&:to_sym)] : LIBRARIES.keys
       raise ArgumentError, "ROUNDS must be at least 1" if @rounds < 1
-      raise ArgumentError, "PEERS takes #{LIBRARIES.keys.drop(1).join(",")}" if (libraries - LIBRARIES.keys).any?
 
-      @workers = (LIBRARIES.keys & libraries).to_h { |library| [library, Worker.new(library)] }
+      @workers = libraries(peers).to_h { |library| [library, Worker.new(library)] }
     end
 
     # Yields each Row as it is measured, and returns the record.
@@ -43,6 +41,13 @@ module Speed
     end
 
     private
+
+    def libraries(peers)
+      named = peers ? [:belay, *peers.split(",").map(&:to_sym)] : LIBRARIES.keys
+      raise ArgumentError, "PEERS takes #{LIBRARIES.keys.drop(1).join(",")}" if (named - LIBRARIES.keys).any?
+
+      LIBRARIES.keys & named
+    end
 
     def selection
       groups = { "targeted" => Cases::TARGETED, "general" => Cases::GENERAL, "scaling" => Cases::SCALING }
@@ -75,7 +80,8 @@ module Speed
     end
 
     def play(field, summarize:)
-      playing = field.values.each { |contender| contender.prepare(summarize:) }
+      playing = field.values
+      playing.each { |contender| contender.prepare(summarize:) }
       @rounds.times do |round|
         playing -= hopeless(playing.drop(1)) if round == 2
         playing.rotate(round).each(&:play_round)

@@ -26,7 +26,8 @@ module Belay
     def clone(freeze: nil)
       raise ArgumentError, "freeze must be true, false or nil" unless [true, false, nil].include?(freeze)
 
-      (freeze.nil? ? frozen? : freeze) ? dup.freeze : dup
+      freeze = frozen? if freeze.nil?
+      freeze ? dup.freeze : dup
     end
 
     private

@@ -7,7 +7,7 @@ RSpec.describe "Fusion", :unchecked do
 
   # A thread that loses its core in mid-chain finds the first links already started, so the best of many runs counts.
   def kernels(&)
-    [a, b]
+    [a, b].each(&:wait)
     Array.new(20) { Belay.profile(&).entries.flat_map { [_1.name] * _1.runs }.sort }.min_by { [_1.size, -_1.join.size] }
   end
 

@@ -79,7 +79,9 @@ module Speed
         "while calls > 0; #{statement}; calls -= 1; end"
     end
 
-    def compile(names, body) = TOPLEVEL_BINDING.eval("->(#{names}) { #{body} }")
+    def compile(names, body)
+      TOPLEVEL_BINDING.eval("->(#{names}) { #{body} }") # ->(a, b) { a + b }
+    end
 
     # Ruby turns huge pages off for its process. Belay undoes that for its own arrays, and a peer gets the same.
     def allow_huge_pages

@@ -99,7 +99,7 @@ impl NormalizeJob {
             if is_along { (self.source.in_place(tile), self.output.in_place(tile)) } else { (None, None) };
         // SAFETY: the caller's promise, and that made to `new`. The panels lie within the tile or its copy.
         unsafe {
-            if !is_along && tile.lanes.len() % WIDTH != 0 {
+            if !is_along && !tile.lanes.len().is_multiple_of(WIDTH) {
                 // The spare slots of the last panel are computed too, and must hold numbers.
                 scratch.write_bytes(0, length * breadth);
             }

@@ -68,7 +68,7 @@ impl<T: Float> Panel<T> {
     #[inline(always)]
     fn vectors(self) -> (usize, Option<usize>) {
         match self.is_along {
-            true => (self.length / WIDTH, (self.length % WIDTH != 0).then(|| self.length - WIDTH)),
+            true => (self.length / WIDTH, (!self.length.is_multiple_of(WIDTH)).then(|| self.length - WIDTH)),
             false => (self.length, None),
         }
     }
