@@ -53,7 +53,7 @@ RSpec.describe "on_ready" do
     end
   end
 
-  it "gives nil and the error for a failure" do
+  it "gives nil and the error for a failure", :unchecked do
     Belay.array([1, 2, 3])[Belay.array([9])].on_ready { |*arguments| calls << arguments }
     line = __LINE__ - 1
     Belay.wait_all

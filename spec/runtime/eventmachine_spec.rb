@@ -39,16 +39,18 @@ RSpec.describe "EventMachine" do
   end
 
   it "keeps timers and writes going while the buffer is being read" do
-    buffer, sums = Load.while_busy do |gate|
+    buffer, sums, heard = Load.while_busy do |gate|
       matrix = Belay.zeros([10, 1])
       rows = (0...10).to_a
       reactor do |finish|
         before = Load.column_sums(matrix, gate)
-        before.to_deferrable.callback { finish.call(:too_early) }
-        EM.add_periodic_timer(0.001) { rows.empty? ? finish.call([matrix, before]) : matrix[rows.pop, 0] = 2 }
+        # The callback runs in some later reactor, which it must not stop.
+        called = false
+        before.to_deferrable.callback { called = true }
+        EM.add_periodic_timer(0.001) { rows.empty? ? finish.call([matrix, before, called]) : matrix[rows.pop, 0] = 2 }
       end
     end
-    expect([sums.item, buffer.sum.item]).to eq([0, 20])
+    expect([sums.item, buffer.sum.item, heard]).to eq([0, 20, false])
   end
 
   it "delivers each of many deferrables once, in one reactor after another" do

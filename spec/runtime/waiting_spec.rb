@@ -128,7 +128,7 @@ RSpec.describe "Waiting" do
       expect(returned_first).to be(true)
     end
 
-    it "raises an unseen failure once, naming the line that queued it" do
+    it "raises an unseen failure once, naming the line that queued it", :unchecked do
       Belay.array([1, 2, 3])[Belay.array([9])]
       line = __LINE__ - 1
       expect { Belay.wait_all }.to raise_error(IndexError, /\[\].*waiting_spec\.rb:#{line}\b/m)
