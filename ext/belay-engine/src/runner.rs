@@ -2,14 +2,15 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::{AcqRel, Relaxed};
+use std::sync::atomic::Ordering::AcqRel;
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use belay_core::{Error, Job, Result};
-use crossbeam::utils::{Backoff, CachePadded};
+use crossbeam::utils::Backoff;
 use parking_lot::Mutex;
 
+use crate::deal::{self, Deal};
 use crate::graph::{Claim, TaskId};
 use crate::pause::{self, Active};
 use crate::trace::{self, Label};
@@ -32,24 +33,19 @@ struct Started {
 
 pub struct Phase {
     started: Arc<Started>,
-    chunks: usize,
-    next: CachePadded<AtomicUsize>,
+    deal: Deal,
     unfinished: AtomicUsize,
 }
 
 impl Phase {
     pub fn is_handed_out(&self) -> bool {
-        self.next.load(Relaxed) >= self.chunks
+        self.deal.is_over()
     }
 
     /// Runs chunks until there are none or `stop` says so. Returns whether that finished the phase.
     fn run(&self, mut stop: impl FnMut() -> bool) -> bool {
         let (mut job, mut finished) = (None, 0);
-        loop {
-            let chunk = self.next.fetch_add(1, Relaxed);
-            if chunk >= self.chunks {
-                break;
-            }
+        for chunk in self.deal.hand(deal::current_core()) {
             let job = job.get_or_insert_with(|| self.started.job.read().unwrap_or_else(PoisonError::into_inner));
             finished += 1;
             if let Err(error) = guarded(|| job.as_ref().map_or(Ok(()), |job| job.run_chunk(chunk))) {
@@ -57,7 +53,7 @@ impl Phase {
                 if first.as_ref().is_none_or(|(other, _)| chunk < *other) {
                     *first = Some((chunk, error));
                 }
-                finished += self.chunks.saturating_sub(self.next.swap(self.chunks, Relaxed));
+                finished += self.deal.withdraw_from(chunk);
             }
             if stop() {
                 break;
@@ -103,9 +99,10 @@ impl Slice {
         };
         if let Ok(chunks @ 1..) = next {
             drop(job);
-            let (next, unfinished) = (CachePadded::default(), chunks.into());
-            let phase = Arc::new(Phase { started: started.clone(), chunks, next, unfinished });
-            graph().share(started.task, phase.clone());
+            let mut graph = graph();
+            let deal = Deal::new(chunks, graph.workers.limit());
+            let phase = Arc::new(Phase { started: started.clone(), deal, unfinished: chunks.into() });
+            graph.share(started.task, phase.clone());
             return Some(phase);
         }
         *job = None;
