@@ -19,7 +19,7 @@ pub(super) struct Axis {
     pub from: isize,
 }
 
-const UNIT: Axis = Axis { length: 1, to: 0, from: 0 };
+pub(super) const UNIT: Axis = Axis { length: 1, to: 0, from: 0 };
 
 /// Writes `count` copies of the element of `size` bytes whose bits are `word`.
 ///

@@ -10,33 +10,32 @@ use super::grid;
 use super::program::Program;
 use super::scratch::{LINE, Scratch};
 use super::space::{Space, Track, copy_of};
-use super::traffic::{Fence, Traffic, copy_past_cache, prefetch_run};
+use super::sweep::Sweep;
+use super::traffic::{Fence, Traffic, copy_past_cache};
 
 /// What all registers together may take of the first-level cache.
 const REGISTERS_BYTES: usize = 24 << 10;
 /// Limits on one register: shorter loops are mostly overhead, and longer ones gain nothing.
 const LEAST_REGISTER_BYTES: usize = 1 << 10;
 const MOST_REGISTER_BYTES: usize = 8 << 10;
-/// Short tiles keep each burst of prefetches within what the CPU can have in flight.
-const PREFETCHED_REGISTER_BYTES: usize = 2 << 10;
 /// A transposed tile needs several lines in each row and in each column.
 const TRANSPOSED_REGISTER_BYTES: usize = 16 << 10;
 
 thread_local!(static REGISTERS: Scratch = const { Scratch::new() });
 
 /// Where results go.
-enum Sink<'a> {
+pub(super) enum Sink<'a> {
     Store(&'a Track),
     Stream(&'a mut dyn FnMut(*const u8, usize)),
 }
 
 #[derive(Clone, Copy)]
-struct Register {
+pub(super) struct Register {
     /// Where the current tile's values are: in `home`, or in an array.
-    values: *mut u8,
-    home: *mut u8,
+    pub values: *mut u8,
+    pub home: *mut u8,
     /// The address of the tile that was last gathered into `home`. A broadcast meets the same one again and again.
-    gathered: Option<*mut u8>,
+    pub gathered: Option<*mut u8>,
 }
 
 impl Program {
@@ -84,14 +83,19 @@ impl Program {
     /// As for [`Program::store`].
     unsafe fn run(&self, space: &Space, across: Option<usize>, traffic: Traffic, sink: Sink) -> Result<()> {
         let shape = &space.shape[..];
+        let sweeps = across.is_none() && Sweep::suits(self, space, &sink);
+        let most = (REGISTERS_BYTES / self.registers).clamp(LEAST_REGISTER_BYTES, MOST_REGISTER_BYTES);
         let bytes = match across {
             Some(_) => TRANSPOSED_REGISTER_BYTES,
-            None => {
-                let most = if traffic.prefetches { PREFETCHED_REGISTER_BYTES } else { MOST_REGISTER_BYTES };
-                (REGISTERS_BYTES / self.registers).clamp(LEAST_REGISTER_BYTES, most)
-            }
+            None if sweeps => Sweep::register_bytes(traffic, &sink).min(most),
+            None => most,
         };
-        let tile = grid::cell_shape(shape, bytes >> self.widest.trailing_zeros(), across);
+        let budget = bytes >> self.widest.trailing_zeros();
+        let tile = if sweeps {
+            smallvec![budget.min(shape[shape.len() - 1])]
+        } else {
+            grid::cell_shape(shape, budget, across)
+        };
         let capacity = tile.iter().product::<usize>();
         let spacing = (capacity * self.widest).next_multiple_of(LINE);
         Scratch::lend(&REGISTERS, spacing * self.registers, |scratch| {
@@ -104,9 +108,13 @@ impl Program {
                 // SAFETY: a register has room for a tile.
                 unsafe { fill(home, constant.word, constant.dtype.size(), capacity) };
             }
-            let (tracks, registers, ahead) = (&space.tracks[..], &mut registers[..], SmallVec::new());
+            let (tracks, registers) = (&space.tracks[..], &mut registers[..]);
+            if sweeps {
+                // SAFETY: the caller's promise.
+                return unsafe { Sweep { program: self, registers, traffic, sink, tile: capacity }.walk(space) };
+            }
             // SAFETY: the caller's promise.
-            unsafe { Machine { program: self, tracks, registers, traffic, sink, ahead }.walk(shape, &tile, across) }
+            unsafe { Machine { program: self, tracks, registers, traffic, sink }.walk(shape, &tile, across) }
         })
     }
 }
@@ -117,8 +125,6 @@ struct Machine<'a, 'b> {
     registers: &'a mut [Register],
     traffic: Traffic,
     sink: Sink<'b>,
-    /// The next tile's dense runs, as a start and a size in bytes. They are prefetched while this one is computed.
-    ahead: SmallVec<[(*const u8, usize); 8]>,
 }
 
 impl Machine<'_, '_> {
@@ -126,45 +132,20 @@ impl Machine<'_, '_> {
     /// As for [`Program::store`], and each register's home has room for a tile.
     #[inline(always)]
     unsafe fn walk(&mut self, shape: &[usize], tile: &[usize], across: Option<usize>) -> Result<()> {
-        let mut positions: [Shape; 3] = [smallvec![0; shape.len()], smallvec![0; shape.len()], copy_of(tile)];
-        let [origin, next, extents] = positions.each_mut().map(|position| &mut position[..shape.len()]);
+        let mut positions: [Shape; 2] = [smallvec![0; shape.len()], copy_of(tile)];
+        let [origin, extents] = positions.each_mut().map(|position| &mut position[..shape.len()]);
         loop {
             for axis in 0..shape.len() {
-                origin[axis] = next[axis];
                 let extent = tile[axis].min(shape[axis] - origin[axis]);
                 if std::mem::replace(&mut extents[axis], extent) != extent {
                     self.registers.iter_mut().for_each(|register| register.gathered = None);
                 }
             }
-            let has_next = grid::advance(shape, tile, next, across);
-            self.ahead.clear();
-            if has_next && self.traffic.prefetches {
-                self.look_ahead(next, tile);
-            }
             // SAFETY: the tile lies within the space.
             unsafe { self.run_tile(origin, extents)? };
-            if !has_next {
+            if !grid::advance(shape, tile, origin, across) {
                 return Ok(());
             }
-        }
-    }
-
-    #[inline(always)]
-    fn look_ahead(&mut self, next: &[usize], tile: &[usize]) {
-        let count = tile.iter().product::<usize>();
-        let cached = &self.tracks[..self.tracks.len() - self.traffic.bypasses as usize];
-        for track in cached.iter().filter(|track| track.is_dense(tile)) {
-            self.ahead.push((track.at(next), count * track.size));
-        }
-    }
-
-    /// Prefetches `share` 256ths of what is left of the next tile. All at once, it would stall until most had arrived.
-    #[inline(always)]
-    fn prefetch(&mut self, share: usize) {
-        for (start, bytes) in &mut self.ahead {
-            let part = (*bytes * share / 256).next_multiple_of(LINE).min(*bytes);
-            prefetch_run(*start, part);
-            (*start, *bytes) = (start.wrapping_add(part), *bytes - part);
         }
     }
 
@@ -198,10 +179,7 @@ impl Machine<'_, '_> {
                 writes_directly &= last.operands.iter().all(|&at| self.registers[at as usize].values != target);
                 self.registers[result].values = if writes_directly { target } else { self.registers[result].home };
             }
-            for (at, instruction) in instructions.iter().enumerate() {
-                if !self.ahead.is_empty() {
-                    self.prefetch(256 / (instructions.len() - at));
-                }
+            for instruction in instructions {
                 let operands = instruction.operands.map(|at| self.registers[at as usize].values.cast_const());
                 instruction.kernel.run(self.registers[instruction.result as usize].values, operands, count)?;
             }

@@ -10,9 +10,11 @@ pub(crate) mod grid;
 mod job;
 mod kernel;
 mod machine;
+mod pair;
 mod program;
 mod scratch;
 mod space;
+mod sweep;
 #[cfg(test)]
 pub(crate) mod testing;
 #[cfg(test)]

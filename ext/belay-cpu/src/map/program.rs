@@ -1,9 +1,10 @@
-use belay_core::{DType, Expr, NodeId, Step};
+use belay_core::{DType, Expr, Node, NodeId, Step};
 use smallvec::SmallVec;
 
 use super::apply::{op_kernel, select_kernel};
 use super::cast::{cast_kernel, stopover};
 use super::kernel::Kernel;
+use super::pair::Pair;
 use super::space::{Space, Track};
 use crate::{Isa, View};
 
@@ -46,6 +47,8 @@ struct Value {
     register: Register,
     /// How many operands of nodes yet to be compiled are this one.
     uses: u32,
+    /// The operand that is computed in this node's loop, by its position.
+    partner: Option<u8>,
 }
 
 impl Program {
@@ -81,6 +84,9 @@ impl Program {
             values[at].register = program.new_register();
         }
         program.sources = program.registers;
+        if nodes.len() > program.sources + 1 {
+            pair_up(nodes, values);
+        }
         program.emit(expr, values);
         program.result = values[root as usize].register;
         program
@@ -101,8 +107,9 @@ impl Program {
             if values[at].uses == 0 {
                 continue;
             }
-            let mut operands = [0; 3];
-            for (register, &operand) in operands.iter_mut().zip(node.operands()) {
+            let pair = values[at].partner.and_then(|position| pair_of(nodes, node, position as usize));
+            let (mut operands, read) = ([0; 3], pair.as_ref().map_or(node.operands(), |pair| &pair.operands));
+            for (register, &operand) in operands.iter_mut().zip(read) {
                 *register = values[operand as usize].register;
             }
             let mut stopover_register = None;
@@ -127,7 +134,10 @@ impl Program {
                     }
                     cast_kernel(from, node.dtype, isa)
                 }
-                Step::Apply(op, [first, ..]) => op_kernel(op, expr.dtype_of(first), isa).expect("an op with a body"),
+                Step::Apply(op, [first, ..]) => match pair {
+                    Some(pair) => pair.kernel(node.dtype, isa),
+                    None => op_kernel(op, expr.dtype_of(first), isa).expect("an op with a body"),
+                },
                 Step::Select(_) => select_kernel(node.dtype, isa),
             };
             let reused = if at + 1 < nodes.len() { free.pop() } else { None };
@@ -136,7 +146,7 @@ impl Program {
             if let Some(register) = stopover_register {
                 free.push(register);
             }
-            for &operand in node.operands() {
+            for &operand in read {
                 let value = &mut values[operand as usize];
                 value.uses -= 1;
                 if value.uses == 0 && !nodes[operand as usize].operands().is_empty() {
@@ -151,5 +161,24 @@ impl Program {
         /// A unit of weight takes from 0.1 ns in cache to 2 ns from memory at a bad stride.
         const CHUNK_WEIGHT: usize = 1 << 19;
         (CHUNK_WEIGHT / (self.weight + 1)).max(64) * if self.widest == 1 { 2 } else { 1 }
+    }
+}
+
+fn pair_of(nodes: &[Node], node: &Node, position: usize) -> Option<Pair> {
+    Pair::of(node.step, position, nodes[node.operands()[position] as usize].step, node.dtype)
+}
+
+/// Gives nodes a partner where they can have one. A partner's own uses drop to none, so it gets no loop.
+fn pair_up(nodes: &[Node], values: &mut [Value]) {
+    for (at, node) in nodes.iter().enumerate() {
+        let is_free = |value: Value| value.uses == 1 && value.partner.is_none();
+        let mut candidates = node.operands().iter().enumerate().filter(|(_, it)| is_free(values[**it as usize]));
+        let found = candidates.find_map(|(position, &it)| Some((position, it, pair_of(nodes, node, position)?)));
+        let Some((position, partner, pair)) = found.filter(|_| values[at].uses > 0) else { continue };
+        for &operand in node.operands().iter().chain(nodes[partner as usize].operands()) {
+            values[operand as usize].uses -= 1;
+        }
+        pair.operands.iter().for_each(|&operand| values[operand as usize].uses += 1);
+        values[at].partner = Some(position as u8);
     }
 }

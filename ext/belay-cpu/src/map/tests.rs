@@ -148,6 +148,26 @@ fn random_chains_match_a_node_at_a_time() {
 }
 
 #[test]
+fn two_steps_in_one_loop_are_each_rounded() {
+    let (dice, ops) = (&mut Dice(8), [Op::Add, Op::Subtract, Op::Multiply, Op::Square]);
+    for (dtype, first, second) in [DType::F32, DType::F64]
+        .into_iter()
+        .flat_map(|dtype| ops.into_iter().flat_map(move |first| ops.map(|second| (dtype, first, second))))
+    {
+        let inputs = [0; 3].map(|_| Array::contiguous(dtype, &[1391], |_| dice.element(dtype)));
+        // Among the three inputs and the inner result: the operands of the outer step, and then a later user.
+        for (left, right, later) in [(3, 2, None), (2, 3, None), (3, 0, None), (3, 3, None), (3, 2, Some(3))] {
+            let mut expr = Expr::default();
+            let mut nodes: Vec<_> = (0..3).map(|at| expr.input(at, dtype)).collect();
+            nodes.push(expr.apply(first, &nodes[..first.arity()]));
+            let outer = expr.apply(second, &[nodes[left], nodes[right]][..second.arity()]);
+            let root = later.map_or(outer, |later| expr.apply(Op::Subtract, &[outer, nodes[later]]));
+            check(&expr.rooted_at(root), &inputs, &Array::contiguous(dtype, &[1391], |_| 1));
+        }
+    }
+}
+
+#[test]
 fn an_input_may_be_the_output() {
     let dice = &mut Dice(6);
     for shape in SHAPES.iter().cycle().take(SHAPES.len() * 12) {

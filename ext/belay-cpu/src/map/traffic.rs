@@ -6,13 +6,12 @@ use super::space::{Space, Track};
 
 /// Arrays smaller than this are likely in the second-level cache, where loading ahead only costs time.
 const FAR_BYTES: usize = 1 << 20;
-/// A chain this heavy leaves memory idle while it computes. A lighter one is best left to the CPU's own prefetching.
-const IDLING_WEIGHT: usize = 12;
 /// An output this large would be evicted before anyone reads it, so its old contents are not worth loading.
 const HUGE_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Traffic {
+    /// Whether inputs are loaded ahead. That pays for a bare fold, and slows a chain.
     pub prefetches: bool,
     /// Whether the output is written with [`copy_past_cache`].
     pub bypasses: bool,
@@ -31,7 +30,7 @@ impl Traffic {
             count * output.size >= HUGE_BYTES && output.strides.last() == Some(&(output.size as isize)) && !in_place
         };
         Self {
-            prefetches: program.instructions.len() > 1 && program.weight >= IDLING_WEIGHT,
+            prefetches: program.instructions.is_empty() && output.is_empty(),
             bypasses: cfg!(target_arch = "x86_64") && output.iter().any(is_huge),
         }
     }

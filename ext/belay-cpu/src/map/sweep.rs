@@ -1,0 +1,149 @@
+//! Runs a program along long rows. Its tiles cost so little to start that they can be short, and then the CPU loads
+//! the next one and stores the last while it computes this one.
+
+use std::ptr::null_mut;
+
+use belay_core::{Result, Shape};
+use smallvec::{SmallVec, smallvec};
+
+use super::copy::{Axis, UNIT, copy_rows};
+use super::grid;
+use super::kernel::with_word;
+use super::machine::{Register, Sink};
+use super::program::Program;
+use super::space::{Space, Track};
+use super::traffic::{Traffic, copy_past_cache, prefetch_run};
+
+/// Shorter rows are better taken several to a tile.
+const LEAST_ROW_BYTES: usize = 1 << 10;
+const PREFETCH_BYTES: usize = 4 << 10;
+
+/// One array's part in the current row.
+struct Run {
+    start: *mut u8,
+    stride: isize,
+    size: usize,
+    /// Where the row after it most likely starts.
+    following: *const u8,
+}
+
+impl Run {
+    #[inline(always)]
+    fn at(&self, column: usize) -> *mut u8 {
+        self.start.wrapping_offset(column as isize * self.stride)
+    }
+
+    #[inline(always)]
+    fn is_dense(&self) -> bool {
+        self.stride == self.size as isize
+    }
+}
+
+pub(super) struct Sweep<'a, 'b> {
+    pub program: &'a Program,
+    pub registers: &'a mut [Register],
+    pub traffic: Traffic,
+    pub sink: Sink<'b>,
+    /// Elements in a tile.
+    pub tile: usize,
+}
+
+impl Sweep<'_, '_> {
+    pub fn suits(program: &Program, space: &Space, sink: &Sink) -> bool {
+        let is_adjacent = |track: &Track| track.strides.last() == Some(&(track.size as isize));
+        space.shape.last().is_some_and(|length| length * program.widest >= LEAST_ROW_BYTES)
+            && space.tracks.iter().all(|track| track.size != 0)
+            && match sink {
+                Sink::Store(output) => is_adjacent(output) && !program.instructions.is_empty(),
+                Sink::Stream(_) => true,
+            }
+    }
+
+    /// The best size for a register.
+    pub fn register_bytes(traffic: Traffic, sink: &Sink) -> usize {
+        match sink {
+            // A longer burst of either kind is more than the CPU can have in flight, and stalls it.
+            _ if traffic.bypasses => 512,
+            _ if traffic.prefetches => 1 << 10,
+            Sink::Store(_) => 2 << 10,
+            Sink::Stream(_) => 4 << 10,
+        }
+    }
+
+    /// # Safety
+    /// As for [`Program::store`], for a space that [`Sweep::suits`]. Each register's home has room for a tile.
+    pub unsafe fn walk(&mut self, space: &Space) -> Result<()> {
+        let last = space.shape.len() - 1;
+        let (mut origin, mut row): (Shape, Shape) = (smallvec![0; last + 1], smallvec![1; last + 1]);
+        row[last] = space.shape[last];
+        loop {
+            let run_of = |track: &Track| {
+                let (start, down) = (track.at(&origin), track.strides[last.saturating_sub(1)]);
+                let following = start.wrapping_offset(if last == 0 { down * row[last] as isize } else { down });
+                Run { start, stride: track.strides[last], size: track.size, following }
+            };
+            let runs: SmallVec<[Run; 9]> = space.tracks.iter().map(run_of).collect();
+            // SAFETY: the row lies within the space.
+            unsafe { self.run_row(&runs, row[last])? };
+            if !grid::advance(&space.shape, &row, &mut origin, None) {
+                return Ok(());
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Sweep::walk`], for a row within the space.
+    #[inline(always)]
+    unsafe fn run_row(&mut self, runs: &[Run], length: usize) -> Result<()> {
+        let Self { program, traffic, tile, .. } = *self;
+        let (registers, instructions) = (&mut *self.registers, &program.instructions[..]);
+        let ((sources, output), result) = (runs.split_at(program.sources), program.result as usize);
+        let reads_output = |output: &Run| {
+            let mut operands = instructions.last().into_iter().flat_map(|last| last.operands);
+            operands.any(|at| sources.get(at as usize).is_some_and(|source| source.start == output.start))
+        };
+        let direct = output.first().filter(|output| !traffic.bypasses && !reads_output(output));
+        let prefetched = if traffic.prefetches { sources } else { &[] };
+        let distance = (PREFETCH_BYTES / program.widest).min(length);
+        let mut column = 0;
+        while column < length {
+            let count = tile.min(length - column);
+            for run in prefetched.iter().filter(|run| run.is_dense()) {
+                let ahead = match (column + distance).checked_sub(length) {
+                    Some(beyond) => run.following.wrapping_add(beyond * run.size),
+                    None => run.at(column + distance),
+                };
+                prefetch_run(ahead, count * run.size);
+            }
+            // SAFETY: the tile lies within the row, and no loop writes to an operand of its own.
+            unsafe {
+                for (run, register) in sources.iter().zip(&mut *registers) {
+                    let source = run.at(column);
+                    if run.is_dense() {
+                        register.values = source;
+                    } else if register.gathered.replace(source) != Some(source) || run.stride != 0 {
+                        let row = Axis { length: count, to: run.size as isize, from: run.stride };
+                        with_word!(run.size, T => copy_rows::<T>(register.home, source, UNIT, row));
+                    }
+                }
+                let target = output.first().map_or(null_mut(), |output| output.at(column));
+                if !instructions.is_empty() {
+                    registers[result].values = if direct.is_some() { target } else { registers[result].home };
+                }
+                for instruction in instructions {
+                    let operands = instruction.operands.map(|at| registers[at as usize].values.cast_const());
+                    instruction.kernel.run(registers[instruction.result as usize].values, operands, count)?;
+                }
+                let values = registers[result].values;
+                match &mut self.sink {
+                    Sink::Stream(consume) => consume(values, count),
+                    Sink::Store(_) if direct.is_some() => {}
+                    Sink::Store(output) if traffic.bypasses => copy_past_cache(target, values, count * output.size),
+                    Sink::Store(output) => target.copy_from_nonoverlapping(values, count * output.size),
+                }
+            }
+            column += count;
+        }
+        Ok(())
+    }
+}
