@@ -6,12 +6,13 @@ module Speed
   # inputs::  the shape of each array, by its name in the code
   # locals::  plain numbers and lists, by their names in the code
   # writes::  the input that holds the result, when the code is an assignment
+  # exact::   NumPy code for the right result, where the timed peers' own rounding is too coarse to judge by
   # target::  the most that Belay's time may be over the best peer's
   # bytes::   the memory traffic that the work needs, and +flops+ its arithmetic
   # pending:: how many writes to +a+ are queued while the code is timed
   # startup:: whether the code is timed once, in a new process
-  Case = Struct.new(:name, :code, :inputs, :locals, :dtype, :positive, :writes, :target, :bytes, :flops, :pending,
-                    :startup, keyword_init: true) do
+  Case = Struct.new(:name, :code, :inputs, :locals, :dtype, :positive, :writes, :exact, :target, :bytes, :flops,
+                    :pending, :startup, keyword_init: true) do
     def self.of(name, inputs = {}, dtype: "float32", locals: {}, **rest)
       new(name:, inputs:, dtype:, locals:, code: rest.slice(*LIBRARIES.keys), **rest.except(*LIBRARIES.keys))
     end
@@ -61,7 +62,8 @@ module Speed
               torch: "(a * b + c).tanh() * 0.5 + a", numexpr: "evaluate('tanh(a * b + c) * half + a')",
               numo: "Numo::NMath.tanh(a * b + c) * 0.5 + a", mxnet: "MXNet::NDArray.tanh(a * b + c) * 0.5 + a" }.freeze
     DISTANCE = { belay: "(a - b).square.sum", numpy: "((a - b) ** 2).sum()", torch: "(a - b).square().sum()",
-                 numexpr: "evaluate('(a - b) ** 2').sum()", numo: "(a - b).square.sum" }.freeze
+                 numexpr: "evaluate('(a - b) ** 2').sum()", numo: "(a - b).square.sum",
+                 exact: "np.float32(((a - b) ** 2).sum(dtype=np.float64))" }.freeze
     SUM = { belay: "a.sum", numpy: "a.sum()", torch: "a.sum()", numo: "a.sum", mxnet: "MXNet::NDArray.sum(a)" }.freeze
     TRANSPOSE = { belay: "a.T.dup", numpy: "a.T.copy()", torch: "a.T.contiguous()", numo: "a.transpose.dup",
                   mxnet: "a.transpose" }.freeze
@@ -108,7 +110,7 @@ module Speed
            belay: CHAIN[:belay], torch: "torch.add(a, (t := c.addcmul(a, b).tanh_()), alpha=0.5, out=t)",
            numpy: "np.add(np.multiply(np.tanh(np.add(t := a * b, c, t), t), 0.5, t), a, t)"),
       work("Squared distance, 1.6e7, peers by `dot`", arrays("ab", LARGE),
-           belay: DISTANCE[:belay], numpy: "(t := a - b) @ t", torch: "(t := a - b) @ t"),
+           **DISTANCE.slice(:belay, :exact), numpy: "(t := a - b) @ t", torch: "(t := a - b) @ t"),
       work("`(a * a + b * b).sqrt / (c.abs + 1)`, 5e6", arrays("abc", 5 * MILLION),
            belay: "(a * a + b * b).sqrt / (c.abs + 1)", numpy: "np.sqrt(a * a + b * b) / (abs(c) + 1)",
            torch: "(a * a + b * b).sqrt() / (c.abs() + 1)", numexpr: "evaluate('sqrt(a * a + b * b) / (abs(c) + 1)')",

@@ -52,10 +52,10 @@ module Speed
 
     private
 
-    # Results are held to the first peer that gave one.
+    # Results are held to the exact one if the case has it, or else to the first peer's.
     def problem(label)
       entry = @entries[label]
-      reference = @others.filter_map { |other| @entries[other][:summary] }.first
+      reference = @record[:exact] || @others.filter_map { |other| @entries[other][:summary] }.first
       entry[:error] || (Summary.difference(entry[:summary], reference) if entry[:summary] && reference)
     end
   end

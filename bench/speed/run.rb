@@ -75,8 +75,17 @@ module Speed
       else
         field = @workers.slice(*@workers.keys & work.code.keys)
                         .to_h { |library, worker| [library, Contender.new(library, worker, work)] }
-        { group:, **work.to_h.slice(:name, :target, :bytes, :flops), entries: play(field, summarize: true) }
+        { group:, **work.to_h.slice(:name, :target, :bytes, :flops), exact: exact_summary(work),
+          entries: play(field, summarize: true) }
       end
+    end
+
+    def exact_summary(work)
+      return unless work.exact && @workers.key?(:numpy)
+
+      judge = Contender.new(:exact, @workers[:numpy], Case.new(**work.to_h, code: { numpy: work.exact }))
+      judge.prepare(summarize: true)
+      judge.to_h[:summary]
     end
 
     def play(field, summarize:)
