@@ -63,20 +63,13 @@ impl Program {
     ///
     /// # Safety
     /// As for [`Program::store`], with no output.
-    pub(crate) unsafe fn stream(
-        &self,
-        space: &Space,
-        traffic: Traffic,
-        consume: &mut dyn FnMut(*const u8, usize),
-    ) -> Result<()> {
-        if let ([], [only]) = (&self.instructions[..], &space.tracks[..])
-            && only.is_dense(&space.shape)
-        {
+    pub(crate) unsafe fn stream(&self, space: &Space, consume: &mut dyn FnMut(*const u8, usize)) -> Result<()> {
+        if let Some(only) = self.bare_input(space).filter(|only| only.is_dense(&space.shape)) {
             consume(only.start, space.size());
             return Ok(());
         }
         // SAFETY: the caller's promise.
-        unsafe { self.run(space, None, traffic, Sink::Stream(consume)) }
+        unsafe { self.run(space, None, Traffic::default(), Sink::Stream(consume)) }
     }
 
     /// # Safety

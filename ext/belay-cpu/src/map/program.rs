@@ -52,6 +52,14 @@ struct Value {
 }
 
 impl Program {
+    /// The one array of a space with no output, if the program only passes on its elements.
+    pub(crate) fn bare_input<'a>(&self, space: &'a Space) -> Option<&'a Track> {
+        match (&self.instructions[..], &space.tracks[..]) {
+            ([], [only]) => Some(only),
+            _ => None,
+        }
+    }
+
     /// Compiles the formula whose result is `root`, and adds a track to `space`, which has none, for each array read.
     #[inline]
     pub(crate) fn compile(expr: &Expr, root: NodeId, inputs: &[View], space: &mut Space) -> Self {

@@ -16,7 +16,7 @@ use super::traffic::{Traffic, copy_past_cache, prefetch_run};
 
 /// Shorter rows are better taken several to a tile.
 const LEAST_ROW_BYTES: usize = 1 << 10;
-const PREFETCH_BYTES: usize = 4 << 10;
+const PREFETCH_BYTES: usize = 2 << 10;
 
 /// One array's part in the current row.
 struct Run {
@@ -62,9 +62,8 @@ impl Sweep<'_, '_> {
     /// The best size for a register.
     pub fn register_bytes(traffic: Traffic, sink: &Sink) -> usize {
         match sink {
-            // A longer burst of either kind is more than the CPU can have in flight, and stalls it.
+            // A longer burst of stores is more than the CPU can have in flight, and stalls it.
             _ if traffic.bypasses => 512,
-            _ if traffic.prefetches => 1 << 10,
             Sink::Store(_) => 2 << 10,
             Sink::Stream(_) => 4 << 10,
         }
@@ -103,7 +102,8 @@ impl Sweep<'_, '_> {
             operands.any(|at| sources.get(at as usize).is_some_and(|source| source.start == output.start))
         };
         let direct = output.first().filter(|output| !traffic.bypasses && !reads_output(output));
-        let prefetched = if traffic.prefetches { sources } else { &[] };
+        // Loading ahead speeds up a single step, and slows a chain.
+        let prefetched = if traffic.bypasses && instructions.len() == 1 { sources } else { &[] };
         let distance = (PREFETCH_BYTES / program.widest).min(length);
         let mut column = 0;
         while column < length {

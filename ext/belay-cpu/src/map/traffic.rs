@@ -5,45 +5,55 @@ use super::scratch::LINE;
 use super::space::{Space, Track};
 
 /// Arrays smaller than this are likely in the second-level cache, where loading ahead only costs time.
-const FAR_BYTES: usize = 1 << 20;
+pub(crate) const FAR_BYTES: usize = 1 << 20;
 /// An output this large would be evicted before anyone reads it, so its old contents are not worth loading.
 const HUGE_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Traffic {
-    /// Whether inputs are loaded ahead. That pays for a bare fold, and slows a chain.
-    pub prefetches: bool,
     /// Whether the output is written with [`copy_past_cache`].
     pub bypasses: bool,
 }
 
 impl Traffic {
-    /// For a whole job's space, whose last track may be an output.
+    /// For a whole job's space, whose last track is the output.
     #[inline]
     pub fn plan(program: &Program, space: &Space) -> Self {
         let (count, (inputs, output)) = (space.size(), space.tracks.split_at(program.sources));
-        if count.saturating_mul(space.tracks.iter().map(|track| track.size).sum()) < FAR_BYTES {
-            return Self::default();
-        }
         let is_huge = |output: &Track| {
             let in_place = inputs.iter().any(|input| input.start == output.start);
-            count * output.size >= HUGE_BYTES && output.strides.last() == Some(&(output.size as isize)) && !in_place
+            count.saturating_mul(output.size) >= HUGE_BYTES
+                && output.strides.last() == Some(&(output.size as isize))
+                && !in_place
         };
-        Self {
-            prefetches: program.instructions.is_empty() && output.is_empty(),
-            bypasses: cfg!(target_arch = "x86_64") && output.iter().any(is_huge),
-        }
+        Self { bypasses: cfg!(target_arch = "x86_64") && output.iter().any(is_huge) }
     }
 }
 
 #[inline(always)]
-pub(crate) fn prefetch_run(start: *const u8, bytes: usize) {
+pub(super) fn prefetch_run(start: *const u8, bytes: usize) {
     for _address in (0..bytes.div_ceil(LINE)).map(|line| start.wrapping_add(line * LINE)) {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: a prefetch has no effect that a program can see, at any address.
         unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast());
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
         }
+    }
+}
+
+/// For a loop that is reading these bytes of one long run: loads as many from the next block of that run.
+///
+/// One core must read several places at once to get its share of memory's bandwidth, so a block is loaded as strands
+/// that advance together.
+#[inline(always)]
+pub(crate) fn prefetch_in_strands(start: *const u8, bytes: usize) {
+    const BLOCK: usize = 64 << 10;
+    const STRANDS: usize = 4;
+    const PIECE: usize = 2 * LINE;
+    for piece in (0..bytes.div_ceil(PIECE)).map(|at| start.addr() / PIECE + at) {
+        let (block, index) = (piece / (BLOCK / PIECE), piece % (BLOCK / PIECE));
+        let within = index % STRANDS * (BLOCK / STRANDS) + index / STRANDS * PIECE;
+        prefetch_run(start.with_addr((block + 1) * BLOCK + within), PIECE);
     }
 }
 

@@ -6,8 +6,8 @@ use super::lanes::{Accumulators, Cursor, feed, finish, merge};
 /// A [`Fold`]'s loops, with its types forgotten. Each needs accumulators with room for what it touches.
 #[derive(Clone, Copy)]
 pub(super) struct Folder {
-    /// Takes in a run of values.
-    pub feed: unsafe fn(&mut Cursor, *const u8, usize),
+    /// Takes in a run of values, with a gap of some bytes after each turn's worth.
+    pub feed: unsafe fn(&mut Cursor, *const u8, usize, isize),
     /// Merges some accumulators of the second row into the first.
     pub merge: unsafe fn(Accumulators, Accumulators, usize),
     /// Turns some accumulators into results, and returns their address.

@@ -6,7 +6,7 @@ use super::folder::Folder;
 use super::folds::Settings;
 use super::lanes::{Accumulators, Cursor};
 use super::order::{Cell, Order, arrange, flatten};
-use crate::map::{Kernel, LINE, MapJob, Program, Scratch, Space, Track, Traffic, cast_kernel, grid};
+use crate::map::{FAR_BYTES, Kernel, LINE, MapJob, Program, Scratch, Space, Track, Traffic, cast_kernel, grid};
 use crate::memory::Block;
 use crate::{Isa, View};
 
@@ -86,7 +86,8 @@ impl Job for ReduceJob {
 struct Folding {
     program: Program,
     space: Space,
-    traffic: Traffic,
+    /// Whether the values are those of one dense array that is too large for the nearer caches.
+    is_far: bool,
     order: Order,
     folder: Folder,
     settings: Settings,
@@ -134,6 +135,7 @@ impl Folding {
         let (folder, flip) = Folder::choose(reduction, expr.dtype_of(root));
         let slice = grid::cell_shape(&order.cell, program.chunk_size() * CHUNK_SLACK, None);
         let result = if folder.result.is_float() { folder.result } else { output.dtype };
+        let is_far = |input: &Track| input.is_dense(&space.shape) && space.size() * input.size >= FAR_BYTES;
         Self {
             settings: Settings { flip, divisor },
             value_size: expr.dtype_of(root).size(),
@@ -141,7 +143,7 @@ impl Folding {
             slot_bytes: folder.sizes.map(|size| (size * order.accumulators()).next_multiple_of(LINE)),
             slices: grid::cell_count(&order.cell, &slice),
             cells_per_chunk: (program.chunk_size() / order.cell.iter().product::<usize>()).max(1),
-            traffic: Traffic::plan(&program, &space),
+            is_far: program.bare_input(&space).is_some_and(is_far),
             slots: None,
             wave: 0..0,
             current_slice: 0,
@@ -177,10 +179,17 @@ impl Folding {
         grid::locate(&cell.extents, &self.slice, self.current_slice, &mut origin, &mut extents);
         let mut cursor = Cursor::new(&cell, flatten(&origin, &cell.extents), accumulators, self.settings.flip);
         origin.iter_mut().zip(&cell.origin).for_each(|(start, offset)| *start += offset);
+        let window = self.space.window(&origin, &extents);
+        cursor.prefetches = self.is_far && window.shape.len() == 1;
         // SAFETY: the window is a part of the space, and its values are the cursor's next.
         unsafe {
-            let feed = &mut |values, count| (self.folder.feed)(&mut cursor, values, count);
-            self.stream(&self.space.window(&origin, &extents), feed)?;
+            match (self.program.bare_input(&window), &window.shape[..]) {
+                (Some(rows), &[_, length]) if rows.is_dense(&[1, length]) && cursor.turns_with(length) => {
+                    let gap = rows.strides[0] - (length * rows.size) as isize;
+                    (self.folder.feed)(&mut cursor, rows.start, window.size(), gap);
+                }
+                _ => self.stream(&window, &mut |values, count| (self.folder.feed)(&mut cursor, values, count, 0))?,
+            }
             if self.order.segments == 1 && self.current_slice + 1 == slices {
                 self.write(&cell, accumulators)?;
             }
@@ -195,7 +204,7 @@ impl Folding {
     unsafe fn stream(&self, window: &Space, consume: &mut dyn FnMut(*const u8, usize)) -> Result<()> {
         if window.transposed_axis().is_none() {
             // SAFETY: the caller's promise.
-            return unsafe { self.program.stream(window, self.traffic, consume) };
+            return unsafe { self.program.stream(window, consume) };
         }
         let panel = grid::cell_shape(&window.shape, STAGE_BYTES / self.value_size, None);
         Scratch::lend(&STAGE, panel.iter().product::<usize>() * self.value_size, |stage| {
@@ -203,7 +212,7 @@ impl Folding {
                 let mut part = window.cell(&panel, index);
                 part.tracks.push(Track::dense(stage, self.value_size, &part.shape));
                 // SAFETY: the stage has room for a panel.
-                unsafe { self.program.store(&part, self.traffic)? };
+                unsafe { self.program.store(&part, Traffic::default())? };
                 consume(stage, part.size());
                 Ok(())
             })

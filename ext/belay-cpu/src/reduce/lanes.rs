@@ -9,10 +9,10 @@ use std::marker::PhantomData;
 use super::folds::{Fold, Settings, State};
 use super::order::{BATCH, Cell, LANES};
 use crate::isa::vectorized;
-use crate::map::prefetch_run;
+use crate::map::prefetch_in_strands;
 
-/// How far ahead a long row is loaded. A fold has too many instructions for the CPU to look that far by itself.
-const PREFETCH_BYTES: usize = 4096;
+/// How many runs with gaps between them are read side by side, which keeps more of memory busy.
+const TURNS_AT_ONCE: usize = 4;
 
 /// Room for a row of accumulators of any fold.
 #[derive(Clone, Copy)]
@@ -36,6 +36,8 @@ pub(super) struct Cursor {
     taken: usize,
     turn: u64,
     lane: usize,
+    /// Whether the values are a part of a long run in memory, which is worth loading ahead.
+    pub prefetches: bool,
 }
 
 impl Cursor {
@@ -56,7 +58,13 @@ impl Cursor {
             taken,
             turn,
             lane,
+            prefetches: false,
         }
+    }
+
+    /// Whether values that come in runs of `length` are each a whole turn's, and so may have gaps between them.
+    pub fn turns_with(&self, length: usize) -> bool {
+        self.lane == 0 && self.ways == 1 && self.inner == length
     }
 }
 
@@ -168,13 +176,14 @@ impl<F: Fold> Held<F> {
 }
 
 /// # Safety
-/// `values` are the next `count` of the cursor's cell, and its accumulators have room for that cell.
-pub(super) unsafe fn feed<F: Fold>(cursor: &mut Cursor, values: *const u8, count: usize) {
+/// `values` are the next `count` of the cursor's cell, and its accumulators have room for that cell. `gap` is 0 unless
+/// the cursor [`Cursor::turns_with`] the runs.
+pub(super) unsafe fn feed<F: Fold>(cursor: &mut Cursor, values: *const u8, count: usize, gap: isize) {
     // SAFETY: the caller's promise.
     unsafe {
         match (cursor.ways, cursor.inner) {
-            (LANES, 1) => vectorized!(deal::<F, true>(cursor, values.cast(), count)),
-            _ => vectorized!(deal::<F, false>(cursor, values.cast(), count)),
+            (LANES, 1) => vectorized!(deal::<F, true>(cursor, values.cast(), count, 0)),
+            _ => vectorized!(deal::<F, false>(cursor, values.cast(), count, gap)),
         }
     }
 }
@@ -184,14 +193,19 @@ pub(super) unsafe fn feed<F: Fold>(cursor: &mut Cursor, values: *const u8, count
 /// # Safety
 /// As for [`feed`].
 #[inline(always)]
-unsafe fn deal<F: Fold, const SINGLE: bool>(cursor: &mut Cursor, mut values: *const F::Value, mut count: usize) {
-    let Cursor { accumulators, flip, inner, ways, first_position, group_size, groups, .. } = *cursor;
+unsafe fn deal<F: Fold, const SINGLE: bool>(
+    cursor: &mut Cursor,
+    mut values: *const F::Value,
+    mut count: usize,
+    gap: isize,
+) {
+    let Cursor { accumulators, flip, inner, ways, first_position, group_size, groups, prefetches, .. } = *cursor;
     let Cursor { mut group, mut taken, mut turn, mut lane, .. } = *cursor;
     let (ways, inner) = if SINGLE { (LANES, 1) } else { (ways, inner) };
     let (width, spare) = (ways * inner, groups.next_multiple_of(LANES));
     while count > 0 {
         let row = Row::<F>::at(accumulators, if SINGLE { spare + group % BATCH * LANES } else { group * inner });
-        let mut step = count.min(group_size - taken);
+        let (mut step, first_turn) = (count.min(group_size - taken), turn);
         // SAFETY: a step stays within the run, the group and the row.
         unsafe {
             if taken == 0 {
@@ -200,24 +214,38 @@ unsafe fn deal<F: Fold, const SINGLE: bool>(cursor: &mut Cursor, mut values: *co
             if SINGLE && lane == 0 && step >= LANES {
                 let mut held = Held::load(&row);
                 for round in std::slice::from_raw_parts(values.cast::<[F::Value; LANES]>(), step / LANES) {
-                    prefetch_run(
-                        std::ptr::from_ref(round).cast::<u8>().wrapping_add(PREFETCH_BYTES),
-                        size_of_val(round),
-                    );
+                    if prefetches {
+                        prefetch_in_strands(std::ptr::from_ref(round).cast(), size_of_val(round));
+                    }
                     held.absorb(round, turn, flip);
                     turn += 1;
                 }
                 held.store(&row);
                 step -= step % LANES;
+            } else if gap != 0 && lane == 0 && step >= TURNS_AT_ONCE * width {
+                let runs: [_; TURNS_AT_ONCE] =
+                    std::array::from_fn(|at| values.add(at * width).byte_offset(at as isize * gap));
+                for lane in 0..width {
+                    let mut state = row.get(lane);
+                    for (at, run) in runs.iter().enumerate() {
+                        state = F::absorb(state, *run.add(lane), turn + at as u64, flip);
+                    }
+                    row.set(lane, state);
+                }
+                (step, turn) = (TURNS_AT_ONCE * width, turn + TURNS_AT_ONCE as u64);
             } else {
                 step = step.min(width - lane);
+                if prefetches {
+                    prefetch_in_strands(values.cast(), step * size_of::<F::Value>());
+                }
                 let rest = Row::<F>::at(row.0, lane);
                 for at in 0..step {
                     rest.set(at, F::absorb(rest.get(at), *values.add(at), turn, flip));
                 }
                 (lane, turn) = if lane + step == width { (0, turn + 1) } else { (lane + step, turn) };
             }
-            (values, count, taken) = (values.add(step), count - step, taken + step);
+            values = values.add(step).wrapping_byte_offset((turn - first_turn) as isize * gap);
+            (count, taken) = (count - step, taken + step);
             if taken == group_size {
                 row.relocate(ways, inner, first_position);
                 let rows = group % BATCH + 1;

@@ -202,6 +202,21 @@ fn the_bits_depend_on_neither_strides_nor_fusion() {
 }
 
 #[test]
+fn columns_of_rows_with_gaps_fold_as_those_of_a_dense_copy() {
+    let dice = &mut Dice(6);
+    for (rows, step, width) in [(3, 1, 600), (4, 1, 2048), (139, 1, 4099), (139, -1, 700), (70, 2, 257)] {
+        let first = if step < 0 { 2 * rows - 1 } else { 0 };
+        let layout = Layout::contiguous(&[2 * rows, width + 5]).sliced(0, first, rows, step).sliced(1, 2, width, 1);
+        let input = Array::new(DType::F64, layout, |_| word_of(1.0 + dice.below(999) as f64 / 7e3, DType::F64));
+        let (shape, words) = ([rows, width], input.words());
+        let dense = Array::contiguous(DType::F64, &shape, |at| *words.get(at).unwrap_or(&0));
+        let product = Case::new(Reduction::Prod, &shape, 1);
+        assert_same(&product.run(&input), &product.run(&dense), shape);
+        check_extremes(product, &input);
+    }
+}
+
+#[test]
 fn long_sums_do_not_drift() {
     let shape = [(1 << 24) + 8, 2];
     let sums = Case::new(Reduction::Sum, &shape, 1).run(&repeated(1.0, DType::F32, &shape));
