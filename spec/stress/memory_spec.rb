@@ -5,8 +5,8 @@ require_relative "../runtime/programs"
 # Each program goes through gigabytes and never asks for a full collection. `rake bench:memory` holds the real targets;
 # the bound here only tells flat memory from growing memory.
 RSpec.describe "Memory", :unchecked do
-  def expect_flat(script, prints:)
-    *lines, peak = output_of(<<~RUBY, timeout: 300)
+  def expect_flat(script, prints:, env: {})
+    *lines, peak = output_of(<<~RUBY, timeout: 300, env:)
       peak = 0
       sample = -> { peak = [peak, Belay.stats.values_at(:live_bytes, :cached_bytes, :argument_bytes).sum].max }
       #{script}
@@ -37,6 +37,21 @@ RSpec.describe "Memory", :unchecked do
       sample.call && sleep(0.001) until total.ready?
       p [total.min.item, total.max.item]
     RUBY
+  end
+
+  { "dropped" => "frame = Belay.full(8_000_000, number + 1.0)", "overwritten" => "frame.add!(1)" }.each do |fate, step|
+    [{}, { "BELAY_MEMORY_LIMIT" => "150000000" }].each do |env|
+      it "stays flat while small fused results of #{fate} frames are kept#{", under a limit" if env.any?}" do
+        expect_flat(<<~RUBY, prints: ["true"], env:)
+          frame = Belay.zeros(8_000_000)
+          kept = Array.new(50) do |number|
+            #{step}
+            (frame[...200_000] * 2).tap { |head| head.max.item && sample.call }
+          end
+          p kept.map { |head| head[-1] } == (2..100).step(2).to_a
+        RUBY
+      end
+    end
   end
 
   it "stays flat when the dropped arrays had grown old" do

@@ -19,7 +19,7 @@ pub use array::Array;
 pub use belay_cpu::{Isa, memory};
 pub use belay_engine as engine;
 pub use call::Call;
-pub use fusion::start_all;
+pub use fusion::{start_all, start_survivors};
 pub use literal::Literal;
 pub use operand::Operand;
 pub use read::{Watch, when_drained};

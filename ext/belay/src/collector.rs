@@ -31,7 +31,7 @@ static REPORTED: AtomicUsize = AtomicUsize::new(0);
 #[inline]
 pub fn is_due() -> bool {
     let low = LOW_WATER.load(Relaxed);
-    memory::live_bytes() > low + GROWTH.load(Relaxed).max(low / 8)
+    memory::live_bytes() > low + GROWTH.load(Relaxed).max(low / 8).min(memory::overdraft())
 }
 
 /// Whether memory may grow without any further call. Needs no GVL.
@@ -72,7 +72,8 @@ fn is_disabled() -> bool {
     ruby.gc_enable() && !ruby.gc_disable()
 }
 
-pub fn collect(is_major: bool) -> Result<()> {
+/// Returns whether it has queued work that will free more.
+pub fn collect(is_major: bool) -> Result<bool> {
     // A finalizer that calls Belay must not find a collection still due.
     LOW_WATER.store(memory::live_bytes(), Relaxed);
     let ruby = ruby::api();
@@ -80,20 +81,23 @@ pub fn collect(is_major: bool) -> Result<()> {
     if is_major {
         MAJOR_LOW_WATER.store(memory::live_bytes(), Relaxed);
     }
-    Ok(())
+    Ok(belay_tensor::start_survivors())
 }
 
 /// Takes the next, costlier step towards room under `memory_limit`. Returns false when none is left.
 pub fn reclaim(steps_taken: &mut usize) -> Result<bool> {
     *steps_taken += 1;
     match *steps_taken {
-        1 => collect(false)?,
-        2 if runtime::waits_for_room() => {
-            wait::until(&belay_tensor::when_drained(), None)?;
-            collect(false)?;
+        1 => _ = collect(false)?,
+        2 | 3 => {
+            let is_major = *steps_taken == 3;
+            if runtime::waits_for_room() {
+                wait::until(&belay_tensor::when_drained(), None)?;
+            }
+            while collect(is_major)? && runtime::waits_for_room() {
+                wait::until(&belay_tensor::when_drained(), None)?;
+            }
         }
-        2 => {}
-        3 => collect(true)?,
         _ if !runtime::waits_for_room() && engine::pending_ops() > 0 => {
             bail!(Backlog, "the queue is full: its ops hold or await the memory that memory_limit allows")
         }

@@ -119,5 +119,5 @@ impl Mask {
 }
 
 fn allocate_words(count: usize) -> Result<Block> {
-    Block::allocate(count.max(1) * size_of::<usize>())
+    Block::scratch(count.max(1) * size_of::<usize>())
 }

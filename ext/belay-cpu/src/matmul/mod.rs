@@ -88,7 +88,7 @@ impl Work {
             }
         };
         if plan.slices > 1 && start == 0 {
-            self.partials = Some(Block::allocate((plan.slices - 1) * self.output_bytes())?);
+            self.partials = Some(Block::scratch((plan.slices - 1) * self.output_bytes())?);
         }
         let length = (k - start).min(plan.slices * plan.depth.length);
         self.round = Some(start..start + length);

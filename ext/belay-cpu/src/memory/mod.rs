@@ -11,10 +11,14 @@ use belay_core::{Error, Result, error};
 pub use cache::{cached_bytes, trim};
 pub use pages::set_huge_pages;
 
+const LEAST_OVERDRAFT: usize = 4 << 20;
+
 static LIVE: AtomicUsize = AtomicUsize::new(0);
+/// Bytes that kernels are using for themselves.
+static SCRATCH: AtomicUsize = AtomicUsize::new(0);
 static LIMIT: AtomicUsize = AtomicUsize::new(usize::MAX);
 
-/// Bytes in blocks that are in use.
+/// Bytes in the blocks of arrays.
 #[inline]
 pub fn live_bytes() -> usize {
     LIVE.load(Relaxed)
@@ -23,6 +27,12 @@ pub fn live_bytes() -> usize {
 #[inline]
 pub fn limit() -> usize {
     LIMIT.load(Relaxed)
+}
+
+/// How far scratch may pass the limit. A kernel cannot collect garbage to make room, so garbage must not be in its way.
+#[inline]
+pub fn overdraft() -> usize {
+    (limit() / 8).max(LEAST_OVERDRAFT)
 }
 
 pub fn set_limit(bytes: usize) {
@@ -40,6 +50,7 @@ pub fn over_limit(bytes: usize) -> Error {
 pub struct Block {
     start: NonNull<u8>,
     bytes: usize,
+    account: &'static AtomicUsize,
 }
 
 // SAFETY: a block owns its bytes and only hands out their address.
@@ -49,12 +60,21 @@ unsafe impl Sync for Block {}
 
 impl Block {
     pub fn allocate(bytes: usize) -> Result<Self> {
-        let within_limit = |live: usize| live.checked_add(bytes).filter(|&total| total <= limit());
-        let Ok(before) = LIVE.fetch_update(Relaxed, Relaxed, within_limit) else { return Err(over_limit(bytes)) };
-        match cache::take(bytes, limit().saturating_sub(before + bytes)) {
-            Some(start) => Ok(Self { start, bytes }),
+        Self::charge(&LIVE, bytes, limit().saturating_sub(SCRATCH.load(Relaxed).saturating_sub(overdraft())))
+    }
+
+    /// For a kernel's own use while it runs.
+    pub fn scratch(bytes: usize) -> Result<Self> {
+        Self::charge(&SCRATCH, bytes, limit().saturating_add(overdraft()).saturating_sub(live_bytes()))
+    }
+
+    fn charge(account: &'static AtomicUsize, bytes: usize, most: usize) -> Result<Self> {
+        let within_limit = |used: usize| used.checked_add(bytes).filter(|&total| total <= most);
+        account.fetch_update(Relaxed, Relaxed, within_limit).map_err(|_| over_limit(bytes))?;
+        match cache::take(bytes, limit().saturating_sub(live_bytes() + SCRATCH.load(Relaxed))) {
+            Some(start) => Ok(Self { start, bytes, account }),
             None => {
-                LIVE.fetch_sub(bytes, Relaxed);
+                account.fetch_sub(bytes, Relaxed);
                 Err(error!(OutOfMemory, "the system refused to allocate {bytes} bytes"))
             }
         }
@@ -72,7 +92,7 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        LIVE.fetch_sub(self.bytes, Relaxed);
+        self.account.fetch_sub(self.bytes, Relaxed);
         // SAFETY: `start` came from `cache::take(self.bytes)` and is not used again.
         unsafe { cache::give(self.start, self.bytes) };
     }

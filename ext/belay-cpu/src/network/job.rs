@@ -153,7 +153,7 @@ impl Job for NormalizeJob {
         self.phase = match self.phase {
             Phase::Unstarted if segments <= 1 || lanes == 0 => Phase::Whole,
             Phase::Unstarted => {
-                self.summaries = Some(Block::allocate(lanes * segments * size_of::<Summary<f64>>())?);
+                self.summaries = Some(Block::scratch(lanes * segments * size_of::<Summary<f64>>())?);
                 Phase::Measure
             }
             Phase::Measure => Phase::Merge,

@@ -271,7 +271,7 @@ impl Job for Folding {
         } else if self.order.segments > 1 || self.slices > 1 {
             cells = cells.min(SLOTS_BYTES / self.slot_size() - 1).min(MOST_SLOTS);
             if self.slots.is_none() {
-                self.slots = Some(Block::allocate((1 + cells) * self.slot_size())?);
+                self.slots = Some(Block::scratch((1 + cells) * self.slot_size())?);
             }
         }
         (self.wave, self.current_slice) = (self.wave.end..self.wave.end + cells, 0);

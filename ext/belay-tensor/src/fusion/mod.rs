@@ -11,6 +11,7 @@
 mod absorb;
 mod links;
 mod preserve;
+mod survivors;
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -24,12 +25,14 @@ use parking_lot::Mutex;
 pub use absorb::{Part, absorb, commit};
 pub use links::Links;
 pub use preserve::{can_swap_out, preserve, swap_out};
+pub use survivors::start_survivors;
 
 use crate::formula::Formula;
 use crate::launch::Reach;
 use crate::storage::Storage;
 use crate::{Array, Call};
 use links::Recipe;
+use survivors::Recipes;
 
 /// A held recipe is started on the second tick after it was made, by when the call that absorbs it has come or won't.
 const TICKS_HELD: u64 = 2;
@@ -40,9 +43,10 @@ const RETAINED_ALWAYS: usize = 32 << 20;
 struct Turn {
     ticks: u64,
     held: VecDeque<(u64, Weak<Storage>)>,
+    recipes: Recipes,
 }
 
-static TURN: Mutex<Turn> = Mutex::new(Turn { ticks: 0, held: VecDeque::new() });
+static TURN: Mutex<Turn> = Mutex::new(Turn { ticks: 0, held: VecDeque::new(), recipes: Recipes::new() });
 static IS_ENABLED: AtomicBool = AtomicBool::new(true);
 
 pub fn set_enabled(enabled: bool) {
@@ -76,6 +80,7 @@ pub fn defer(call: &Call, formula: Formula, output: &Array) -> Result<()> {
     output.storage.links.defer(Recipe { formula, operation, held, absorptions: 0, was_computed: false });
     let due = turn.ticks + TICKS_HELD;
     turn.held.push_back((due, Arc::downgrade(&output.storage)));
+    turn.recipes.add(&output.storage);
     drop(turn);
     engine::keep_ticking(tick);
     Ok(())

@@ -25,7 +25,7 @@ pub struct Stored {
 
 impl Stored {
     pub fn allocate(length: usize) -> Result<Self> {
-        Ok(Self { block: Arc::new(Block::allocate(length.max(1) * size_of::<u64>())?), range: 0..length })
+        Ok(Self { block: Arc::new(Block::scratch(length.max(1) * size_of::<u64>())?), range: 0..length })
     }
 
     pub fn part(&self, start: usize, length: usize) -> Self {

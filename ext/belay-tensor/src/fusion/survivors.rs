@@ -1,0 +1,79 @@
+//! Absorbed recipes that the program has kept. Each keeps its inputs alive, which can be far more than its own size.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+
+use belay_engine::{Lease, Memory};
+
+use super::{TURN, start};
+use crate::storage::Storage;
+
+/// Every recipe, and some storages that are gone or have been started since.
+pub struct Recipes {
+    storages: Vec<Weak<Storage>>,
+    prune_at: usize,
+}
+
+impl Recipes {
+    const FIRST_PRUNING: usize = 64;
+
+    pub const fn new() -> Self {
+        Self { storages: Vec::new(), prune_at: Self::FIRST_PRUNING }
+    }
+
+    pub fn add(&mut self, storage: &Arc<Storage>) {
+        if self.storages.len() >= self.prune_at {
+            self.prune();
+        }
+        self.storages.push(Arc::downgrade(storage));
+    }
+
+    fn prune(&mut self) {
+        self.storages.retain(|storage| storage.upgrade().is_some_and(|storage| storage.links.is_deferred()));
+        self.prune_at = Self::FIRST_PRUNING.max(2 * self.storages.len());
+    }
+}
+
+/// The call that made a survivor is long over, and there is nothing left to pin for it.
+struct Unprompted(&'static str);
+
+impl Lease for Unprompted {
+    fn operation(&self) -> &'static str {
+        self.0
+    }
+
+    fn origin(&self) -> String {
+        self.0.into()
+    }
+}
+
+/// Starts the recipes that would take less memory computed than their share of the inputs that only recipes use.
+/// Returns whether there were any. It is for just after a collection, when dead temporaries no longer look alive.
+pub fn start_survivors() -> bool {
+    let mut turn = TURN.lock();
+    turn.recipes.prune();
+    let recipes: Vec<_> = turn.recipes.storages.iter().filter_map(Weak::upgrade).collect();
+    let mut uses = HashMap::<*const Storage, usize>::new();
+    for storage in &recipes {
+        storage.links.with_recipe(|recipe| {
+            recipe.formula.inputs.iter().for_each(|input| *uses.entry(Arc::as_ptr(&input.storage)).or_default() += 1);
+        });
+    }
+    let share_of = |input: &Arc<Storage>| {
+        let uses = uses.get(&Arc::as_ptr(input)).filter(|&&uses| uses == Arc::strong_count(input));
+        uses.map_or(0, |uses| input.bytes() / uses)
+    };
+    let if_wasteful = |storage: Arc<Storage>| {
+        let (kept, operation) = storage.links.with_recipe(|recipe| {
+            (recipe.formula.inputs.iter().map(|input| share_of(&input.storage)).sum::<usize>(), recipe.operation)
+        })?;
+        (kept > storage.bytes()).then_some((storage, operation))
+    };
+    let wasteful: Vec<_> = recipes.into_iter().filter_map(if_wasteful).collect();
+    let mut has_started = false;
+    for (storage, operation) in wasteful.iter().filter(|(storage, _)| storage.check_room().is_ok()) {
+        start(storage, &turn, || Some(Arc::new(Unprompted(operation))));
+        has_started = true;
+    }
+    has_started
+}
