@@ -14,6 +14,9 @@ module Belay
         nil # Ruby is shutting down.
       end
 
+      # A child that was forked by a callback is still inside it, so that thread will run no other.
+      def after_fork = (@thread = nil)
+
       private
 
       def run

@@ -36,6 +36,10 @@ module Belay
 
       def after_fork
         Native.after_fork
+        Dispatcher.after_fork
+        # The hook is spent if the parent was already in it.
+        @armed = false
+        arm_exit
         Random.__send__(:after_fork)
       end
 

@@ -14,6 +14,22 @@ RSpec.describe "fork", if: Process.respond_to?(:fork) do
     RUBY
   end
 
+  ["Belay.wait_all", "# The parent is left to wait at its exit."].each do |ending|
+    it "runs the callbacks of a child that a callback forked, before `#{ending}`" do
+      expect(output_of(<<~RUBY)).to eq(%w[first second reaped])
+        Load.gate.on_ready do
+          Process.wait(fork do
+            Belay.ones(2).on_ready { puts "first" }
+            Belay.wait_all
+            Load.gate.on_ready { puts "second" }
+          end)
+          puts "reaped"
+        end
+        #{ending}
+      RUBY
+    end
+  end
+
   it "carries logged writes over, and keeps later ones apart" do
     expect(output_of(<<~RUBY)).to eq(["[[1.0, 2.0]]", "[0, 0, 0]", "[[1.0, 0.0]]"])
       matrix = Belay.zeros([1, 2])
