@@ -58,6 +58,16 @@ RSpec.describe "Regions of one array" do
     end
   end
 
+  it "the middle of a ring is ready while writes to both its ends are held back" do
+    Load.while_busy do |gate|
+      ring = Belay.ones([500, 200]).wait
+      Load.column_sums(ring, gate)
+      [498, 499, 0, 1].each { |row| ring[row] = Array.new(200, 2) }
+      expect([ring[499].ready?, ring[1].ready?, ring[2..497].ready?]).to eq([false, false, true])
+      expect(ring[2..497].to_a.flatten.tally).to eq(1.0 => 496 * 200)
+    end
+  end
+
   describe "behind a slow reader" do
     def behind_slow_reader
       Load.while_busy do |gate|

@@ -3,6 +3,7 @@
 //! One lock guards the graph of tasks. It is held for bookkeeping only: never while work runs or a thread sleeps.
 
 mod backlog;
+mod cover;
 mod deal;
 mod failure;
 mod faults;

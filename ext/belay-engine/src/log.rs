@@ -3,10 +3,11 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use belay_core::{Region, Result};
+use belay_core::Result;
 use rustc_hash::FxHashMap;
 
 use crate::Slot;
+use crate::cover::Cover;
 use crate::graph::TaskId;
 
 /// A batch stops growing here, so that applying it is one short step.
@@ -91,7 +92,7 @@ pub struct Log {
     sealed: VecDeque<Arc<Batch>>,
     open: Option<Batch>,
     /// Holds every logged element.
-    pub region: Region,
+    pub cover: Cover,
     pub last_task: TaskId,
     /// The latest batch and bits for each element. Built only when somebody reads, and only from where it left off.
     index: FxHashMap<usize, (u64, u64)>,
@@ -101,7 +102,7 @@ pub struct Log {
 impl Log {
     pub fn new(last_task: TaskId) -> Self {
         let (sealed, index) = Default::default();
-        Self { sealed, open: None, region: Region::EMPTY, last_task, index, indexed: (0, 0) }
+        Self { sealed, open: None, cover: Cover::default(), last_task, index, indexed: (0, 0) }
     }
 
     /// A batch with room for `words`.

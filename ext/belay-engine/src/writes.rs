@@ -44,7 +44,7 @@ pub fn route_write(
         None => open_batch(graph, key, words, element_size, lease)?,
     }
     let Tracker { log: Some(log), uses, .. } = &mut graph.trackers[key] else { unreachable!("a batch is open") };
-    log.region = log.region.union(&region, row_length);
+    log.cover.add(&region, row_length);
     let task = log.last_task;
     let (batch, sequence) = log.open_batch().expect("a batch is open");
     for used in uses.iter_mut().filter(|used| used.blocks_batch != sequence && used.region.overlaps(&region)) {
@@ -95,7 +95,7 @@ pub fn peek(resource: &Resource, offset: usize) -> Peek {
     let Some(tracker) = graph.tracker_of(resource) else { return Peek::InMemory };
     let element = Region::span(offset, 1);
     let written = tracker.uses.iter().filter(|used| used.conflicts(&element, false)).map(|used| used.sequence).max();
-    let logged = tracker.log.as_mut().filter(|log| log.region.overlaps(&element)).and_then(|log| log.latest(offset));
+    let logged = tracker.log.as_mut().filter(|log| log.cover.overlaps(&element)).and_then(|log| log.latest(offset));
     match logged {
         Some((sequence, word)) if Some(sequence) > written => Peek::Logged(word),
         _ if written.is_some() => Peek::Pending,
