@@ -13,7 +13,8 @@ module Realtime
     FIELDS = %w[time channel value].freeze
     SEPARATORS = [",", ";", "\t", "|"].freeze
     NUMBER = /\A[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?\z/
-    ISO_TIME = /\A\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)? ?(?:Z|UTC|[-+]\d\d:?\d\d)?)?\z/
+    ZONE = /Z|UTC|[-+](?:[01]\d|2[0-3]):?[0-5]\d/
+    ISO_TIME = /\A\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)? ?#{ZONE}?)?\z/
     LARGEST = 1e300 # so that the difference of two values is finite
 
     def initialize

@@ -10,7 +10,7 @@ module Realtime
     CHUNK_BYTES = 4096
     GZIP_MAGIC = "\x1F\x8B".b.freeze
     FOREIGN = {
-      /\A(?:\xFF\xFE|\xFE\xFF)/n => "is UTF-16; save it as UTF-8",
+      /\A(?:\xFF\xFE|\xFE\xFF|\0?(?:[ -~]\0){3})/n => "is UTF-16; save it as UTF-8",
       /\APK\x03\x04/n => "is a zip archive or a spreadsheet; unpack it or save it as CSV",
       /\A(?:BZh\d1AY|\xFD7zXZ|\x28\xB5\x2F\xFD)/n => "is compressed, but not by gzip; unpack it"
     }.freeze
@@ -21,15 +21,15 @@ module Realtime
     def initialize(path)
       @name = path == "-" ? "standard input" : path
       @file = path == "-" ? spool($stdin) : open_file(path)
-      @magic = @file.read(8) || ""
-      FOREIGN.each { |pattern, problem| raise InputError, "#{@name} #{problem}" if @magic.match?(pattern) }
+      @gzip = @file.read(GZIP_MAGIC.size) == GZIP_MAGIC
+      check_format
     rescue SystemCallError => e
       raise InputError, "cannot read #{@name}: #{e.class.new.message}"
     end
 
     def each_chunk(&)
       @file.rewind
-      @magic.start_with?(GZIP_MAGIC) ? each_inflated_chunk(&) : each_raw_chunk(&)
+      @gzip ? each_inflated_chunk(&) : each_raw_chunk(&)
     rescue Zlib::Error, SystemCallError => e
       @damage = "#{@name} is truncated or damaged (#{e.message})"
     end
@@ -50,13 +50,27 @@ module Realtime
       pipe.close
     end
 
+    def check_format
+      beginning = Enumerator.new { |chunks| each_chunk(&chunks) }.first || ""
+      FOREIGN.each { |pattern, problem| raise InputError, "#{@name} #{problem}" if beginning.match?(pattern) }
+    end
+
+    # Tape and block devices pad a file with zeros, which gzip ignores.
+    def only_padding_left?
+      position = @file.pos
+      each_raw_chunk { |chunk| return false if chunk.match?(/[^\0]/n) }
+      true
+    ensure
+      @file.seek(position)
+    end
+
     def each_raw_chunk
       yield @file.read(CHUNK_BYTES) until @file.eof?
     end
 
     # A gzip file may hold several members, as `cat a.gz b.gz` makes.
     def each_inflated_chunk
-      until @file.eof?
+      until only_padding_left?
         reader = Zlib::GzipReader.new(@file)
         yield reader.readpartial(CHUNK_BYTES) until reader.eof?
         unused = reader.unused

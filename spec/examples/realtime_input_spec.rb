@@ -48,6 +48,7 @@ RSpec.describe "the input of examples/realtime.rb" do
     {
       "5,a" => "expected 3 fields", "5,a,1,5" => "got 4", "5;a;1" => 'separated by ",", got 1',
       "01/02/2024,a,1" => 'time "01/02/2024" is neither', "2023-02-29,a,1" => 'time "2023-02-29" is neither',
+      "2024-01-01T00:00+99:99,a,1" => "is neither",
       "5,,1" => "channel is empty", "5,\e[31ma,1" => "control character", "5,\xFF,1" => "not valid UTF-8",
       "5,a," => 'value "" is not', "5,a,NaN" => 'value "NaN" is not', "5,a,0x10" => 'value "0x10" is not',
       '5,a,"1,5"' => 'value "1,5" is not', "5,a,-1e301" => "is beyond"
@@ -128,6 +129,16 @@ RSpec.describe "the input of examples/realtime.rb" do
     it "names formats that it does not read" do
       { "\uFEFF1,a,1".encode("UTF-16LE") => "UTF-16", "PK\x03\x04" => "zip", "\xFD7zXZ\0" => "not by gzip" }
         .each { |bytes, message| expect { recording(bytes) }.to raise_input_error(message) }
+    end
+
+    it "names UTF-16 with no BOM, or inside gzip" do
+      ["1,a,1".encode("UTF-16LE"), "1,a,1".encode("UTF-16BE"), Zlib.gzip("\uFEFF1,a,1".encode("UTF-16LE"))]
+        .each { |bytes| expect { recording(bytes) }.to raise_input_error("UTF-16") }
+    end
+
+    it "ignores zeros after a gzip file, but nothing else" do
+      padded = Zlib.gzip("1,a,1\n") + ("\0" * 9000)
+      expect([damage(padded), damage("#{padded}x")]).to match([nil, include("truncated or damaged")])
     end
 
     it "notices a gzip file that is cut anywhere or fails its checksum" do
