@@ -105,6 +105,14 @@ RSpec.describe "Operations" do
     gives([2.0, 3.0], :float32) { Belay.sqrt([4.0, 9.0]) }
   end
 
+  describe "reducing" do
+    gives(100_000.0, :float32) { Belay.full(1000, 100, dtype: :float16).sum(out: Belay.zeros([])) }
+    answers(16_777_219.0) { array([2.0**24, 1, 1, 1]).sum(out: Belay.zeros([], dtype: :float64)).item }
+    answers(4_194_304.75) { array([2.0**24, 1, 1, 1]).mean(out: Belay.zeros([], dtype: :float64)).item }
+    answers([7, 7, 0]) { [array(7).sum(axis: 0), array(7).max(axis: -1), array(7).argmax(axis: 0)].map(&:item) }
+    refuses(IndexError) { array(7).sum(axis: 1) }
+  end
+
   describe "comparing 0-d arrays" do
     answers([false, true, false, true]) { %i[< <= > >=].map { grid.sum.public_send(_1, 15) } }
     answers([true, true, false, false]) { %i[< <= > >=].map { 14.5.public_send(_1, grid.sum) } }

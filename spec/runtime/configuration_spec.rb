@@ -77,7 +77,7 @@ RSpec.describe "Settings" do
       expect(modes).to eq(%w[:wait :async])
     end
 
-    %w[BELAY_THREADS BELAY_MAX_PENDING_OPS BELAY_MEMORY_LIMIT BELAY_ON_BACKLOG BELAY_ENGINE].each do |name|
+    %w[THREADS MAX_PENDING_OPS MEMORY_LIMIT ON_BACKLOG ENGINE HUGE_PAGES SIMD].map { "BELAY_#{_1}" }.each do |name|
       it "names #{name} when its value makes no sense" do
         expect(run_program("Belay.ones(1).item", env: { name => "plenty" }).stderr).to match(/#{name}.*plenty/)
       end
@@ -127,6 +127,17 @@ RSpec.describe "Settings" do
           array.sum.item == array.size
         end
         p sums.all?, peak <= 64 << 20
+      RUBY
+    end
+
+    it "leaves a kernel its scratch memory, however much garbage there is" do
+      expect(output_of(<<~RUBY, env: { "BELAY_MEMORY_LIMIT" => "12000000" })).to eq(["[[1000.0, 1000.0, 1.0]]"])
+        ones = Belay.ones(1000, 1000)
+        random = Random.new(1)
+        p(Array.new(600) do
+          Belay.ones(random.rand(1000..200_000)).wait
+          [ones.sum(axis: 0)[0], ones[0..9].matmul(ones)[0, 0], ones[0..199].median.item]
+        end.uniq)
       RUBY
     end
 

@@ -1,5 +1,7 @@
 use std::sync::LazyLock;
 
+use belay_core::{Result, bail};
+
 /// The instruction set that kernels use, chosen once at run time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Isa {
@@ -13,15 +15,19 @@ impl Isa {
     /// The best that the CPU has, or a lesser one that `BELAY_SIMD` names.
     #[inline]
     pub fn current() -> Self {
-        static CURRENT: LazyLock<Isa> = LazyLock::new(|| {
-            let cap = match std::env::var("BELAY_SIMD").as_deref() {
-                Ok("baseline") => Isa::Baseline,
-                Ok("avx2") => Isa::Avx2,
-                _ => Isa::Avx512,
-            };
-            cap.min(Isa::detect())
-        });
+        static CURRENT: LazyLock<Isa> = LazyLock::new(|| Isa::requested().unwrap_or(Isa::Avx512).min(Isa::detect()));
         *CURRENT
+    }
+
+    /// The most that `BELAY_SIMD` allows.
+    pub fn requested() -> Result<Self> {
+        let text = std::env::var_os("BELAY_SIMD").unwrap_or_default();
+        match text.to_string_lossy().trim() {
+            "baseline" => Ok(Self::Baseline),
+            "avx2" => Ok(Self::Avx2),
+            "avx512" | "" => Ok(Self::Avx512),
+            other => bail!(Argument, "BELAY_SIMD must be avx512, avx2 or baseline, not {other:?}"),
+        }
     }
 
     /// The best that the CPU has.

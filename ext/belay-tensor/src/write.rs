@@ -1,6 +1,6 @@
 //! Assignment. A small write is stored on the spot, or logged if a task is in its way; it never waits for one.
 
-use belay_core::{Layout, Number, Region, Result, bail};
+use belay_core::{Kind, Layout, Number, Region, Result, bail};
 use belay_engine::{self as engine, Batch, Memory, Route, Slot, Write};
 
 use crate::formula::{Formula, check_same_kind};
@@ -89,6 +89,10 @@ impl Array {
             Operand::Array(array) => array.dtype(),
             numbers => Operand::common_dtype([&Operand::Array(self.clone()), numbers]),
         };
+        if let (Operand::Number(number), false) = (value, dtype.casts_same_kind(self.dtype())) {
+            let kind = if number.kind() == Kind::Float { "a float" } else { "an integer" };
+            bail!(DType, "an array of {} cannot be filled with {kind}; a[:rest] = value converts it", self.dtype());
+        }
         check_same_kind(dtype, self)?;
         self.assign(call, value)
     }

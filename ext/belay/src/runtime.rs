@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use belay_tensor::settings::Settings;
-use belay_tensor::{engine, memory};
+use belay_tensor::{Isa, engine, memory};
 use magnus::RModule;
 use magnus::rb_sys::AsRawValue;
 
@@ -36,7 +36,7 @@ pub fn init(belay: RModule, native: RModule) {
         ("backlogged?", method!(0, |_, []| Ok(ruby::boolean(engine::is_backlogged())))),
     ];
     let private = [
-        ("defaults", method!(0, |_, []| Ok(defaults()))),
+        ("defaults", method!(0, |_, []| defaults())),
         ("configure", method!(6, |_, settings| configure(settings))),
         ("drain", method!(0, |_, []| wait::blocking(&belay_tensor::when_drained()).map(|()| NIL))),
         ("after_fork", method!(0, |_, []| Ok(after_fork()))),
@@ -49,9 +49,11 @@ pub fn init(belay: RModule, native: RModule) {
     unsafe { rb_sys::ruby_vm_at_exit(Some(shut_down)) };
 }
 
-fn defaults() -> VALUE {
+fn defaults() -> Result<VALUE> {
+    // Settled now, while the variable is the one that has been checked.
+    Isa::requested().map(|_| Isa::current())?;
     let Settings { threads, max_pending_ops, memory_limit, .. } = Settings::default();
-    List::collect([threads, max_pending_ops, memory_limit].into_iter().map(ruby::integer))
+    Ok(List::collect([threads, max_pending_ops, memory_limit].into_iter().map(ruby::integer)))
 }
 
 fn configure([threads, max_pending_ops, memory_limit, huge_pages, is_serial, waits]: [VALUE; 6]) -> Result<VALUE> {

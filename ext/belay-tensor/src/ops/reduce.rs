@@ -35,7 +35,8 @@ impl Axes {
     /// `None` stands for all axes.
     pub fn new(array: &Array, axes: Option<&[i64]>, keepdims: bool) -> Result<Self> {
         let mut this = Self { keepdims, ..Self::all(array) };
-        if let Some(axes) = axes {
+        // NumPy lets a 0-d array be reduced along the axis that it would have as a vector.
+        if let Some(axes) = axes.filter(|axes| !matches!((array.ndim(), axes), (0, [0 | -1]))) {
             this.reduced.fill(false);
             resolve_axes(axes, array.ndim())?.into_iter().for_each(|axis| this.reduced[axis] = true);
         }

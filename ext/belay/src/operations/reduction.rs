@@ -5,9 +5,9 @@ use belay_tensor::ops::statistics::{self, Sample};
 use belay_tensor::{Array, Call, Operand};
 
 use super::{Home, Invocation, Rows};
-use crate::decode;
 use crate::error::Result;
 use crate::ndarray::reading;
+use crate::{decode, handle};
 
 const PLAIN: &str = "array, axis:, keepdims:, out:";
 const TYPED: &str = "array, axis:, keepdims:, dtype:, out:";
@@ -25,7 +25,15 @@ impl Reducing {
         let (array, axes) =
             (it.array()?, it.optional("axis", |axis, what| decode::per_axis(axis, what, decode::integer))?);
         let axes = Axes::new(&array, axes.as_deref(), it.or("keepdims", false, decode::flag)?)?;
-        Ok(Self { array, axes, dtype: it.optional("dtype", decode::dtype)?, ddof: it.or("ddof", 0.0, decode::float)? })
+        // As in NumPy, a wider `out:` gets the digits that it can hold.
+        let out = it.get("out").and_then(|out| handle::array_in(&out).map(Array::dtype));
+        let wider = out.filter(|out| out.is_float() && array.dtype().is_float()).map(|out| out.promote(array.dtype()));
+        Ok(Self {
+            array,
+            axes,
+            dtype: it.optional("dtype", decode::dtype)?.or(wider),
+            ddof: it.or("ddof", 0.0, decode::float)?,
+        })
     }
 
     fn sample(&self, skips_nan: bool) -> belay_core::Result<Sample<'_>> {
