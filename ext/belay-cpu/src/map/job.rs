@@ -1,10 +1,15 @@
 use belay_core::{Expr, Job, Result, Shape};
 
-use super::grid;
 use super::program::Program;
 use super::space::{Space, Track};
 use super::traffic::Traffic;
+use super::{grid, relay};
 use crate::View;
+
+/// A small job is still cut into this many chunks, so that cores can share it, but none is under a `FINEST_CUT`th of
+/// the usual size.
+const FEWEST_CHUNKS: usize = 16;
+const FINEST_CUT: usize = 8;
 
 /// Writes a formula's value for each element of an array.
 pub struct MapJob {
@@ -13,6 +18,7 @@ pub struct MapJob {
     /// The shape of one chunk's part of the space.
     cell: Shape,
     traffic: Traffic,
+    relays: bool,
     finished: bool,
 }
 
@@ -31,9 +37,11 @@ impl MapJob {
             space.follow_last_track();
             space.collapse();
         }
-        let cell = grid::cell_shape(&space.shape, program.chunk_size(), space.transposed_axis());
-        let traffic = Traffic::plan(&program, &space);
-        Self { program, space, cell, traffic, finished }
+        let (traffic, usual) = (Traffic::plan(&program, &space), program.chunk_size());
+        let relayed = relay::cell_shape(&program, &space, traffic);
+        let (relays, budget) = (relayed.is_some(), (space.size() / FEWEST_CHUNKS).clamp(usual / FINEST_CUT, usual));
+        let cell = relayed.unwrap_or_else(|| grid::cell_shape(&space.shape, budget, space.transposed_axis()));
+        Self { program, space, cell, traffic, relays, finished }
     }
 }
 
@@ -47,9 +55,14 @@ impl Job for MapJob {
         // SAFETY: the promise made to `new`. Cells do not overlap, so neither do the chunks' outputs.
         unsafe {
             if self.cell.iter().eq(&self.space.shape) {
-                self.program.store(&self.space, self.traffic)
+                return self.program.store(&self.space, self.traffic);
+            }
+            let window = self.space.cell(&self.cell, chunk);
+            // A cell at the edge may be a single row or column.
+            if self.relays && window.shape.len() == 2 {
+                relay::copy(&window)
             } else {
-                self.program.store(&self.space.cell(&self.cell, chunk), self.traffic)
+                self.program.store(&window, self.traffic)
             }
         }
     }

@@ -12,6 +12,7 @@ mod kernel;
 mod machine;
 mod pair;
 mod program;
+mod relay;
 mod scratch;
 mod space;
 mod sweep;

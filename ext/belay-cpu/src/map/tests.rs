@@ -205,6 +205,21 @@ fn huge_outputs_are_written_whole_at_any_alignment() {
 }
 
 #[test]
+fn huge_transposed_copies_are_whole_to_their_edges() {
+    let shapes = [(DType::U8, [2, 2051, 4097]), (DType::I16, [1, 4097, 2063]), (DType::I32, [3, 1031, 1409])];
+    for (dtype, [batch, height, width]) in shapes.into_iter().chain([(DType::I64, [1, 1025, 2050])]) {
+        let transposed = Layout::contiguous(&[batch, width, height]).permuted(&[0, 2, 1]);
+        let input = Array::new(dtype, transposed, |at| (at as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 57);
+        let padded = Layout::contiguous(&[batch, height, width + 5]).sliced(2, 3, width, 1);
+        let (output, words) = (Array::new(dtype, padded, |_| 200), input.words());
+        run(&identity(dtype), &[input], &output).unwrap();
+        assert_same(&output.words(), &words, dtype);
+        let untouched = output.whole_storage().iter().filter(|&&word| word == 200).count();
+        assert_eq!(untouched, output.whole_storage().len() - words.len());
+    }
+}
+
+#[test]
 fn only_a_zero_within_the_array_is_a_division_error() {
     let expr = applying(Op::Div, DType::I32);
     for (zero, expected) in [(0, true), (1026, true), (1027, false)] {

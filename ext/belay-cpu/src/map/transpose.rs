@@ -2,8 +2,9 @@
 
 use super::copy::{Axis, copy_rows};
 use super::traffic::prefetch_run;
+use crate::Isa;
 
-/// Bytes in the vectors that every CPU has. Wider ones gain nothing, since a transposition waits for memory.
+/// Bytes in the vectors that every CPU has.
 pub(super) const VECTOR: usize = 16;
 /// The CPU's own prefetching does not follow runs of `SHORT_RUN` bytes that are a `PAGE` apart.
 const SHORT_RUN: usize = 256;
@@ -24,17 +25,24 @@ pub(super) unsafe fn transpose<T: Copy>(target: *mut u8, source: *const u8, acro
             source.wrapping_offset(row * across.from + column * along.from),
         )
     };
+    let (has_avx2, mut column) = (Isa::current() >= Isa::Avx2, 0);
     // SAFETY: the squares and the two margins lie within the planes.
     unsafe {
-        for column in (0..width).step_by(side) {
+        while column < width {
+            let columns = if has_avx2 && column + 2 * side <= width { 2 * side } else { side };
             if along.from.unsigned_abs() >= PAGE && height * size_of::<T>() <= SHORT_RUN {
-                (0..side)
+                (0..columns)
                     .for_each(|ahead| prefetch_run(at(0, column + COLUMNS_AHEAD + ahead).1, height * size_of::<T>()));
             }
-            for row in (0..height).step_by(side) {
-                let (target, source) = at(row, column);
-                transpose_square::<T>(target, across.to, source, along.from);
+            if columns == side {
+                for (target, source) in (0..height).step_by(side).map(|row| at(row, column)) {
+                    transpose_square::<T>(target, across.to, source, along.from);
+                }
+            } else {
+                #[cfg(target_arch = "x86_64")]
+                transpose_pairs::<T>(at(0, column), Axis { length: height, ..across }, along.from);
             }
+            column += columns;
         }
         if width < along.length {
             let (target, source) = at(0, width);
@@ -68,6 +76,41 @@ unsafe fn transpose_square<T>(target: *mut u8, to: isize, source: *const u8, fro
     for (index, row) in rows[..side].iter().enumerate() {
         // SAFETY: the caller's promise.
         unsafe { *target.offset(index as isize * to).cast() = *row };
+    }
+}
+
+/// As [`transpose_square`], for each pair of neighbouring squares along `across`. It takes half as many stores.
+///
+/// # Safety
+/// The CPU has AVX2, and all those squares are allocated.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+unsafe fn transpose_pairs<T>((target, source): (*mut u8, *const u8), across: Axis, from: isize) {
+    use std::arch::x86_64::*;
+    let side = VECTOR / size_of::<T>();
+    for first in (0..across.length).step_by(side) {
+        let mut rows = [_mm256_setzero_si256(); VECTOR];
+        for (index, row) in rows[..side].iter_mut().enumerate() {
+            let half = |index: usize| source.wrapping_offset(index as isize * from + first as isize * across.from);
+            // SAFETY: the caller's promise.
+            *row = unsafe { _mm256_loadu2_m128i(half(index + side).cast(), half(index).cast()) };
+        }
+        for _ in 0..side.ilog2() {
+            let before = rows;
+            for index in 0..side / 2 {
+                let (a, b) = (before[index], before[index + side / 2]);
+                [rows[2 * index], rows[2 * index + 1]] = match size_of::<T>() {
+                    1 => [_mm256_unpacklo_epi8(a, b), _mm256_unpackhi_epi8(a, b)],
+                    2 => [_mm256_unpacklo_epi16(a, b), _mm256_unpackhi_epi16(a, b)],
+                    4 => [_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b)],
+                    _ => [_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b)],
+                };
+            }
+        }
+        for (index, row) in rows[..side].iter().enumerate() {
+            // SAFETY: the caller's promise.
+            unsafe { _mm256_storeu_si256(target.offset((first + index) as isize * across.to).cast(), *row) };
+        }
     }
 }
 
