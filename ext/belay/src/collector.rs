@@ -1,7 +1,7 @@
 //! Prompting Ruby's GC as array memory grows. Ruby sees only small handles, and would let their memory pile up.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use belay_core::bail;
 use belay_tensor::{engine, memory};
@@ -9,13 +9,18 @@ use magnus::value::ReprValue;
 use magnus::{Value, kwargs};
 
 use crate::error::Result;
-use crate::{callbacks, ruby, runtime, wait};
+use crate::{callbacks, handle, ruby, runtime, wait};
 
 const MIB: usize = 1 << 20;
 /// Growth between two minor collections is what takes far longer to compute than one of them does, within bounds.
 const GROWTH_PER_MICROSECOND_OF_GC: usize = 64 << 10;
-const LEAST_GROWTH: usize = 8 * MIB;
+const LEAST_GROWTH: usize = 4 * MIB;
 const MOST_GROWTH: usize = 64 * MIB;
+/// Results that reuse this little memory stay in the CPU's cache, which repays any collection that is quick enough.
+const CACHED_GROWTH: usize = 8 * MIB;
+const QUICK_GC_MICROSECONDS: usize = 600;
+/// Roughly what freeing one array takes. Collecting less often saves none of that.
+const TIME_TO_FREE: Duration = Duration::from_nanos(300);
 /// What minor collections may leave behind before a major one is tried.
 const SURVIVORS_ALLOWED: usize = 96 * MIB;
 /// With this much promised to queued ops, a thread stands by to collect even if the program never calls again.
@@ -24,7 +29,7 @@ const WATCHED_FROM: usize = 192 * MIB;
 /// The least that was live since the last collection, and since the last major one.
 static LOW_WATER: AtomicUsize = AtomicUsize::new(0);
 static MAJOR_LOW_WATER: AtomicUsize = AtomicUsize::new(0);
-static GROWTH: AtomicUsize = AtomicUsize::new(LEAST_GROWTH);
+static GROWTH: AtomicUsize = AtomicUsize::new(CACHED_GROWTH);
 static REPORTED: AtomicUsize = AtomicUsize::new(0);
 
 /// Needs no GVL.
@@ -48,11 +53,9 @@ pub fn collect_if_due() -> Result<()> {
 fn catch_up() -> Result<()> {
     if is_due() {
         if !is_disabled() {
-            let began = Instant::now();
+            let (began, freed) = (Instant::now(), handle::freed());
             collect(false)?;
-            let growth =
-                (began.elapsed().as_micros() as usize * GROWTH_PER_MICROSECOND_OF_GC).clamp(LEAST_GROWTH, MOST_GROWTH);
-            GROWTH.store((GROWTH.load(Relaxed) * 3 + growth) / 4, Relaxed);
+            adapt_growth(began.elapsed().saturating_sub(TIME_TO_FREE * handle::freed().wrapping_sub(freed)));
             let settled = MAJOR_LOW_WATER.load(Relaxed);
             if memory::live_bytes() > settled + SURVIVORS_ALLOWED.max(settled / 2) {
                 collect(true)?;
@@ -65,6 +68,15 @@ fn catch_up() -> Result<()> {
     MAJOR_LOW_WATER.fetch_min(live, Relaxed);
     ruby::api().gc_adjust_memory_usage(live.wrapping_sub(REPORTED.swap(live, Relaxed)) as isize);
     Ok(())
+}
+
+/// One slow collection says little, as the thread may have lost its core, so the quicker of the last two counts.
+fn adapt_growth(overhead: Duration) {
+    static LAST_MICROSECONDS: AtomicUsize = AtomicUsize::new(0);
+    let latest = overhead.as_micros() as usize;
+    let usual = LAST_MICROSECONDS.swap(latest, Relaxed).min(latest);
+    let most = if usual <= QUICK_GC_MICROSECONDS { CACHED_GROWTH } else { MOST_GROWTH };
+    GROWTH.store(usual.saturating_mul(GROWTH_PER_MICROSECOND_OF_GC).clamp(LEAST_GROWTH, most), Relaxed);
 }
 
 fn is_disabled() -> bool {

@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, c_void};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use belay_core::bail;
 use belay_tensor::Array;
@@ -27,6 +28,7 @@ unsafe impl Sync for Types {}
 unsafe impl Send for Types {}
 
 static CLASS: Global = Global::new();
+static FREED: AtomicU32 = AtomicU32::new(0);
 static TYPES: LazyLock<Types> = LazyLock::new(|| {
     let with_flags = |flags: VALUE| {
         let mut kind = data_type(c"Belay::NDArray");
@@ -50,7 +52,14 @@ pub fn init(ruby: &Ruby, belay: RModule) -> std::result::Result<RClass, magnus::
     Ok(class)
 }
 
+/// How many handles the GC has freed, wrapping round.
+pub fn freed() -> u32 {
+    FREED.load(Relaxed)
+}
+
 unsafe extern "C" fn free(data: *mut c_void) {
+    // Collections take turns, so this needs no atomic addition.
+    FREED.store(freed().wrapping_add(1), Relaxed);
     // SAFETY: the data is the box that `wrap` gave away, and Ruby frees an object once.
     drop(unsafe { Box::from_raw(data.cast::<Array>()) });
 }

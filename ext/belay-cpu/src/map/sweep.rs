@@ -17,6 +17,8 @@ use super::traffic::{Traffic, copy_past_cache, prefetch_run};
 /// Shorter rows are better taken several to a tile.
 const LEAST_ROW_BYTES: usize = 1 << 10;
 const PREFETCH_BYTES: usize = 2 << 10;
+/// What is loaded of the next tile while a fold takes in this one, and would leave memory idle.
+const HEAD_START_BYTES: usize = 512;
 
 /// One array's part in the current row.
 struct Run {
@@ -136,7 +138,10 @@ impl Sweep<'_, '_> {
                 }
                 let values = registers[result].values;
                 match &mut self.sink {
-                    Sink::Stream(consume) => consume(values, count),
+                    Sink::Stream(consume) => {
+                        sources.iter().for_each(|run| prefetch_run(run.at(column + count), HEAD_START_BYTES));
+                        consume(values, count);
+                    }
                     Sink::Store(_) if direct.is_some() => {}
                     Sink::Store(output) if traffic.bypasses => copy_past_cache(target, values, count * output.size),
                     Sink::Store(output) => target.copy_from_nonoverlapping(values, count * output.size),
