@@ -19,6 +19,7 @@ const MOST_GROWTH: usize = 64 * MIB;
 /// Results that reuse this little memory stay in the CPU's cache, which repays any collection that is quick enough.
 const CACHED_GROWTH: usize = 8 * MIB;
 const QUICK_GC_MICROSECONDS: usize = 600;
+const GROWTH_IN_A_WAIT: usize = 32 * MIB;
 /// Roughly what freeing one array takes. Collecting less often saves none of that.
 const TIME_TO_FREE: Duration = Duration::from_nanos(300);
 /// What minor collections may leave behind before a major one is tried.
@@ -32,11 +33,21 @@ static MAJOR_LOW_WATER: AtomicUsize = AtomicUsize::new(0);
 static GROWTH: AtomicUsize = AtomicUsize::new(CACHED_GROWTH);
 static REPORTED: AtomicUsize = AtomicUsize::new(0);
 
-/// Needs no GVL.
 #[inline]
-pub fn is_due() -> bool {
+fn has_grown_by(growth: usize) -> bool {
     let low = LOW_WATER.load(Relaxed);
-    memory::live_bytes() > low + GROWTH.load(Relaxed).max(low / 8).min(memory::overdraft())
+    memory::live_bytes() > low + growth.max(low / 8).min(memory::overdraft())
+}
+
+#[inline]
+fn is_due() -> bool {
+    has_grown_by(GROWTH.load(Relaxed))
+}
+
+/// Whether a thread that is waiting should collect. It can usually leave that to the next call, by when the result that
+/// it waits for may be garbage too, whose memory is still in cache for the result after. Needs no GVL.
+pub fn is_overdue() -> bool {
+    has_grown_by(GROWTH.load(Relaxed).max(GROWTH_IN_A_WAIT))
 }
 
 /// Whether memory may grow without any further call. Needs no GVL.
@@ -47,6 +58,10 @@ pub fn is_growth_ahead() -> bool {
 #[inline]
 pub fn collect_if_due() -> Result<()> {
     if memory::live_bytes().abs_diff(REPORTED.load(Relaxed)) >= MIB || is_due() { catch_up() } else { Ok(()) }
+}
+
+pub fn collect_if_overdue() -> Result<()> {
+    if is_overdue() { catch_up() } else { Ok(()) }
 }
 
 #[cold]

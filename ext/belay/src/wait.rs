@@ -105,7 +105,7 @@ pub fn sleep(signal: &Signal, deadline: Deadline, helps: bool) -> Result<()> {
     // SAFETY: it only reads the thread's flags, which needs no GVL, and this stack keeps the thread in place.
     let is_interrupted =
         || sleeper.is_interrupted.load(Relaxed) || unsafe { rb_sys::rb_thread_interrupted(thread) } != 0;
-    let is_over = || signal.has_fired() || is_interrupted() || collector::is_due() || has_passed(deadline);
+    let is_over = || signal.has_fired() || is_interrupted() || collector::is_overdue() || has_passed(deadline);
     without_gvl(&sleeper, &mut || {
         let mut next_help = Instant::now();
         while !is_over() {
@@ -121,7 +121,7 @@ pub fn sleep(signal: &Signal, deadline: Deadline, helps: bool) -> Result<()> {
         }
     })?;
     // Work that is done comes first: a collection can as well be left to the next call.
-    if signal.has_fired() { Ok(()) } else { collector::collect_if_due() }
+    if signal.has_fired() { Ok(()) } else { collector::collect_if_overdue() }
 }
 
 fn without_gvl(sleeper: &Sleeper, mut body: &mut dyn FnMut()) -> Result<()> {
@@ -177,5 +177,5 @@ fn yield_fiber(signal: &Signal, deadline: Deadline) -> Result<()> {
     let _subscription = bell.clone().map(|bell| Subscription::new(signal, bell));
     let seconds = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()).as_secs_f64());
     ruby::call_belay("Fibers", "await", (bell.as_ref().map(|bell| bell.0.as_raw_fd()), seconds))?;
-    collector::collect_if_due()
+    collector::collect_if_overdue()
 }
