@@ -1,5 +1,6 @@
 //! Prompting Ruby's GC as array memory grows. Ruby sees only small handles, and would let their memory pile up.
 
+use std::hint::black_box;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -58,6 +59,20 @@ pub fn is_growth_ahead() -> bool {
 #[inline]
 pub fn collect_if_due() -> Result<()> {
     if memory::live_bytes().abs_diff(REPORTED.load(Relaxed)) >= MIB || is_due() { catch_up() } else { Ok(()) }
+}
+
+/// Ruby takes whatever is on the machine stack for a reference, and the gaps in a call's frames still hold the handles of
+/// the call before. So a call that may collect first zeroes the stack that it is about to use.
+#[inline]
+pub fn wipe_stack_if_due() {
+    #[cold]
+    #[inline(never)]
+    fn wipe() {
+        black_box(&mut [0_u8; 8 << 10]);
+    }
+    if is_due() {
+        wipe();
+    }
 }
 
 pub fn collect_if_overdue() -> Result<()> {

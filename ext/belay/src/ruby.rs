@@ -37,6 +37,11 @@ macro_rules! method {
         ) -> $crate::ruby::VALUE {
             // SAFETY: Ruby passes `count` values, and keeps them alive and in place until the method returns.
             let arguments = if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(first, count as usize) } };
+            $crate::collector::wipe_stack_if_due();
+            run(this, arguments)
+        }
+        #[inline(never)]
+        fn run(this: $crate::ruby::VALUE, arguments: &[$crate::ruby::VALUE]) -> $crate::ruby::VALUE {
             $crate::error::boundary(|| ($body)(this, arguments))
         }
         entry as $crate::ruby::Method
