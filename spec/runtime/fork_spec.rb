@@ -71,6 +71,8 @@ RSpec.describe "fork", if: Process.respond_to?(:fork) do
 
   it "works many times beside threads that call, wait and get callbacks", :unchecked do
     expect(output_of(<<~RUBY, timeout: 240)).to eq(["100"])
+      # Each fork waits for the queue, which threads that never wait would otherwise fill with seconds of work.
+      Belay.configure { |config| config.max_pending_ops = 500 }
       ones = Belay.ones([160, 160])
       counts = Belay.zeros([160, 160])
       calls = [-> { counts.add!(ones.matmul(ones) / 160) }, -> { ones.matmul(ones).wait.on_ready {} },
