@@ -54,6 +54,18 @@ RSpec.describe "Memory", :unchecked do
     end
   end
 
+  it "computes kept fused results to free their inputs, even when memory is full" do
+    expect(output_of(<<~RUBY, env: { "BELAY_MEMORY_LIMIT" => "96100000" })).to eq(["8000000.0", "[2.0, 4.0, 6.0]"])
+      kept = Thread.new do
+        frames = (1..3).map { |number| Belay.full(8_000_000, number.to_f).wait }
+        Belay.configure { |config| config.memory_limit = 200_000_000 }
+        frames.map { |frame| (frame[...200_000] * 2).tap { |head| head.max.item } }
+      end.value
+      Belay.configure { |config| config.memory_limit = 96_100_000 }
+      p Belay.ones(8_000_000).wait.sum.item, kept.map { |head| head[-1] }
+    RUBY
+  end
+
   it "stays flat when the dropped arrays had grown old" do
     expect_flat(<<~RUBY, prints: ["1192.0"])
       recent = []

@@ -100,6 +100,14 @@ impl Storage {
         self.adopt(|| Block::allocate(self.bytes).map(|block| (block.as_ptr(), Owner::Cache(block))))
     }
 
+    /// Allocates even a little beyond the limit, unless that would take what queued tasks were promised.
+    pub fn overdraw(&self) -> Result<()> {
+        if engine::promised_bytes() > 0 {
+            bail!(MemoryFull, "{}", memory::over_limit(self.bytes));
+        }
+        self.adopt(|| Block::overdraw(self.bytes).map(|block| (block.as_ptr(), Owner::Cache(block))))
+    }
+
     /// Allocates from the argument pool, for values that last only as long as the op that they were given to.
     pub fn allocate_argument(&self) -> Result<()> {
         self.adopt(|| Slot::take(self.bytes).map(|mut slot| (slot.as_mut_ptr().cast(), Owner::Pool(slot))))

@@ -63,6 +63,11 @@ impl Block {
         Self::charge(&LIVE, bytes, limit().saturating_sub(SCRATCH.load(Relaxed).saturating_sub(overdraft())))
     }
 
+    /// For an array whose making will free more than it takes.
+    pub fn overdraw(bytes: usize) -> Result<Self> {
+        Self::charge(&LIVE, bytes, limit().saturating_add(overdraft()))
+    }
+
     /// For a kernel's own use while it runs.
     pub fn scratch(bytes: usize) -> Result<Self> {
         Self::charge(&SCRATCH, bytes, limit().saturating_add(overdraft()).saturating_sub(live_bytes()))
