@@ -66,6 +66,18 @@ RSpec.describe "Memory", :unchecked do
     RUBY
   end
 
+  it "is reported to Ruby, yet brings few major collections as it grows" do
+    reported, majors = output_of(<<~RUBY).map(&:to_i)
+      GC.start
+      before = GC.stat
+      kept = Array.new(2) { Belay.ones(750_000).wait }
+      p GC.stat(:oldmalloc_increase_bytes) - before[:oldmalloc_increase_bytes]
+      100.times { kept << Belay.ones(1_000_000).wait }
+      p GC.stat(:major_gc_count) - before[:major_gc_count]
+    RUBY
+    expect([reported, majors]).to match([be >= 3_000_000, be_between(1, 4)])
+  end
+
   it "stays flat when the dropped arrays had grown old" do
     expect_flat(<<~RUBY, prints: ["1192.0"])
       recent = []

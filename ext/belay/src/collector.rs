@@ -25,6 +25,9 @@ const GROWTH_IN_A_WAIT: usize = 32 * MIB;
 const TIME_TO_FREE: Duration = Duration::from_nanos(300);
 /// What minor collections may leave behind before a major one is tried.
 const SURVIVORS_ALLOWED: usize = 96 * MIB;
+/// Ruby answers 16 MiB of reported growth with a major collection, which stalls a reactor and frees no more than a minor
+/// one. So it hears of growth beyond this only just before a major collection that is due anyway.
+const REPORTED_GROWTH: usize = 8 * MIB;
 /// With this much promised to queued ops, a thread stands by to collect even if the program never calls again.
 const WATCHED_FROM: usize = 192 * MIB;
 
@@ -32,6 +35,8 @@ const WATCHED_FROM: usize = 192 * MIB;
 static LOW_WATER: AtomicUsize = AtomicUsize::new(0);
 static MAJOR_LOW_WATER: AtomicUsize = AtomicUsize::new(0);
 static GROWTH: AtomicUsize = AtomicUsize::new(CACHED_GROWTH);
+/// What was live when last looked at, and what Ruby has been told of.
+static NOTED: AtomicUsize = AtomicUsize::new(0);
 static REPORTED: AtomicUsize = AtomicUsize::new(0);
 
 #[inline]
@@ -58,7 +63,7 @@ pub fn is_growth_ahead() -> bool {
 
 #[inline]
 pub fn collect_if_due() -> Result<()> {
-    if memory::live_bytes().abs_diff(REPORTED.load(Relaxed)) >= MIB || is_due() { catch_up() } else { Ok(()) }
+    if memory::live_bytes().abs_diff(NOTED.load(Relaxed)) >= MIB || is_due() { catch_up() } else { Ok(()) }
 }
 
 /// Ruby takes whatever is on the machine stack for a reference, and the gaps in a call's frames still hold the handles of
@@ -95,9 +100,13 @@ fn catch_up() -> Result<()> {
     }
     let live = memory::live_bytes();
     LOW_WATER.fetch_min(live, Relaxed);
-    MAJOR_LOW_WATER.fetch_min(live, Relaxed);
-    ruby::api().gc_adjust_memory_usage(live.wrapping_sub(REPORTED.swap(live, Relaxed)) as isize);
+    NOTED.store(live, Relaxed);
+    report(live.min(MAJOR_LOW_WATER.fetch_min(live, Relaxed) + REPORTED_GROWTH));
     Ok(())
+}
+
+fn report(bytes: usize) {
+    ruby::api().gc_adjust_memory_usage(bytes.wrapping_sub(REPORTED.swap(bytes, Relaxed)) as isize);
 }
 
 /// One slow collection says little, as the thread may have lost its core, so the quicker of the last two counts.
@@ -118,6 +127,9 @@ fn is_disabled() -> bool {
 pub fn collect(is_major: bool) -> Result<bool> {
     // A finalizer that calls Belay must not find a collection still due.
     LOW_WATER.store(memory::live_bytes(), Relaxed);
+    if is_major {
+        report(memory::live_bytes());
+    }
     let ruby = ruby::api();
     let _: Value = ruby.module_gc().funcall("start", (kwargs!(&ruby, "full_mark" => is_major),))?;
     if is_major {
