@@ -78,6 +78,22 @@ RSpec.describe "Memory", :unchecked do
     expect([reported, majors]).to match([be >= 3_000_000, be_between(1, 4)])
   end
 
+  [1, 2].each do |threads|
+    it "lets finalizers compute during the collections that it prompts, on #{threads} threads" do
+      expect(output_of(<<~RUBY, env: { "BELAY_THREADS" => threads.to_s })).to eq(["[300.0]", "true"])
+        ones = Belay.ones(300, 300)
+        seen = []
+        finalizer = proc { seen << ones.matmul(ones)[0, 0] }
+        old = Array.new(50) { Object.new.tap { ObjectSpace.define_finalizer(_1, finalizer) } }
+        4.times { GC.start }
+        old.clear
+        Load.gate
+        kept = Array.new(60) { Belay.ones(1_000_000).wait }
+        p seen.uniq, kept.all? { |array| array[-1] == 1 }
+      RUBY
+    end
+  end
+
   it "stays flat when the dropped arrays had grown old" do
     expect_flat(<<~RUBY, prints: ["1192.0"])
       recent = []

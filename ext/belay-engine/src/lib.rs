@@ -8,6 +8,7 @@ mod deal;
 mod failure;
 mod faults;
 mod graph;
+mod loan;
 mod log;
 pub mod pause;
 mod pool;
@@ -30,6 +31,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 pub use backlog::{Limits, promised_bytes};
 pub use failure::{Failure, forget_unseen_failures, take_unseen_failure};
+pub use loan::{BorrowedCore, borrow_core};
 pub use log::{Batch, Write};
 pub use pool::{Slot, argument_bytes};
 pub use resource::{Memory, Resource};

@@ -9,7 +9,7 @@ use parking_lot::MutexGuard;
 
 use crate::graph::Graph;
 use crate::pause::{self, Active};
-use crate::{graph, ready, runner};
+use crate::{graph, loan, ready, runner};
 
 pub const NAME: &str = "belay-worker";
 
@@ -119,6 +119,7 @@ fn work(mut active: Active) {
     let is_surplus = || OVERSTAFFED.load(Relaxed);
     let mut may_spin = true;
     loop {
+        loan::lend_core_if_wanted();
         if pause::is_requested() {
             drop(active);
             active = Active::enter();

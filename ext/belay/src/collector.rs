@@ -127,6 +127,8 @@ fn is_disabled() -> bool {
 pub fn collect(is_major: bool) -> Result<bool> {
     // A finalizer that calls Belay must not find a collection still due.
     LOW_WATER.store(memory::live_bytes(), Relaxed);
+    // Sharing a core with a worker would double the time for which a reactor stands still.
+    let _core = is_major.then(engine::borrow_core);
     if is_major {
         report(memory::live_bytes());
     }
