@@ -1,7 +1,8 @@
 //! Back-pressure: what the queue holds, against what it may hold.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 use belay_core::{Result, bail};
 
@@ -26,10 +27,21 @@ pub fn busy_period() -> u32 {
     BUSY_PERIOD.load(Relaxed)
 }
 
-/// Bytes that queued tasks will allocate when they start.
+/// Bytes that queued tasks will allocate when they start. They count here until they have been allocated, so whoever
+/// reads this first and then what is allocated misses none.
 #[inline]
 pub fn promised_bytes() -> usize {
-    PROMISED.load(Relaxed)
+    PROMISED.load(Acquire)
+}
+
+/// A redeemed charge's part of [`promised_bytes`], which ends when this is dropped.
+#[must_use]
+pub struct Promise(usize);
+
+impl Drop for Promise {
+    fn drop(&mut self) {
+        PROMISED.fetch_sub(self.0, Release);
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -125,14 +137,14 @@ impl Backlog {
     pub fn add(&mut self, charge: Charge) {
         self.ops += charge.is_op as usize;
         self.promised += charge.share;
-        PROMISED.store(promised_bytes() + charge.bytes, Relaxed);
+        PROMISED.fetch_add(charge.bytes, Relaxed);
         self.note_growth();
     }
 
     /// Takes back a charge whose task never started.
-    pub fn remove(&mut self, charge: Charge) {
+    pub fn remove(&mut self, charge: Charge) -> Promise {
         self.ops -= charge.is_op as usize;
-        self.redeem(charge);
+        self.redeem(charge)
     }
 
     pub fn note_growth(&mut self) {
@@ -140,9 +152,9 @@ impl Backlog {
     }
 
     /// The task is about to allocate what it was promised.
-    pub fn redeem(&mut self, charge: Charge) {
+    pub fn redeem(&mut self, charge: Charge) -> Promise {
         self.promised -= charge.share;
-        PROMISED.store(promised_bytes() - charge.bytes, Relaxed);
+        Promise(charge.bytes)
     }
 
     /// Arrays older than this busy period were alive without the queue's help, so they count for nothing.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use slab::Slab;
 use smallvec::SmallVec;
 
-use crate::backlog::{Backlog, Charge};
+use crate::backlog::{Backlog, Charge, Promise};
 use crate::ready::{Lane, Ready};
 use crate::runner::Phase;
 use crate::trace::Label;
@@ -50,7 +50,7 @@ struct Epoch {
 
 /// What a thread may do next.
 pub enum Claim {
-    Start(TaskId, Box<dyn Work>),
+    Start(TaskId, Box<dyn Work>, Promise),
     Share(Arc<Phase>),
 }
 
@@ -241,7 +241,7 @@ impl Graph {
         self.withdraw(task);
         self.running += 1;
         let node = self.nodes.at(task);
-        self.backlog.redeem(node.charge);
+        let promise = self.backlog.redeem(node.charge);
         for &key in node.trackers.iter().filter(|_| node.charge.bytes > 0) {
             let tracker = &mut self.trackers[key as usize];
             if tracker.held == 0 && !tracker.memory.is_allocated() {
@@ -254,7 +254,7 @@ impl Graph {
             Stage::Batch(lease) => Box::new(Replay::new(&mut self.trackers[node.trackers[0] as usize], lease)),
             _ => unreachable!("only queued tasks and batches are offered unstarted"),
         };
-        Some((Claim::Start(task, work), lane, label))
+        Some((Claim::Start(task, work, promise), lane, label))
     }
 
     /// Removes a task that has run, and offers those that waited only for it.

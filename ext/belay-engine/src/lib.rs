@@ -56,10 +56,9 @@ pub fn submit(mut task: Task) -> Result<()> {
     let hold = task.replaces.take();
     let mut graph = graph();
     let charge = graph.backlog.admit(&task)?;
-    if let Some(hold) = hold {
-        graph.backlog.remove(hold.into_charge());
-    }
+    let replaced = hold.map(|hold| graph.backlog.remove(hold.into_charge()));
     graph.insert(task, charge);
+    drop(replaced);
     workers::wake_if_needed(graph);
     Ok(())
 }

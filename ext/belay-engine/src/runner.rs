@@ -10,6 +10,7 @@ use belay_core::{Error, Job, Result};
 use crossbeam::utils::Backoff;
 use parking_lot::Mutex;
 
+use crate::backlog::Promise;
 use crate::deal::{self, Deal};
 use crate::graph::{Claim, TaskId};
 use crate::pause::{self, Active};
@@ -112,8 +113,10 @@ impl Slice {
         None
     }
 
-    fn start(&mut self, task: TaskId, mut work: Box<dyn Work>) -> Option<Arc<Phase>> {
-        match guarded(|| work.start()) {
+    fn start(&mut self, task: TaskId, mut work: Box<dyn Work>, promise: Promise) -> Option<Arc<Phase>> {
+        let job = guarded(|| work.start());
+        drop(promise);
+        match job {
             Ok(job @ Some(_)) => {
                 self.advance(&Arc::new(Started { task, work: Some(work).into(), job: job.into(), error: None.into() }))
             }
@@ -131,7 +134,7 @@ pub fn run_slice(stop: &impl Fn() -> bool) -> bool {
     let began = Instant::now();
     let mut slice = Slice { began, label };
     let mut phase = match claim {
-        Claim::Start(task, work) => slice.start(task, work),
+        Claim::Start(task, work, promise) => slice.start(task, work, promise),
         Claim::Share(phase) => Some(phase),
     };
     // Others are woken only after the first chunk, by when the caller may have come to help instead.

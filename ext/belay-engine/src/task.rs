@@ -65,7 +65,7 @@ impl Hold {
 impl Drop for Hold {
     fn drop(&mut self) {
         let mut graph = graph();
-        graph.backlog.remove(self.0);
+        drop(graph.backlog.remove(self.0));
         let signals = graph.backlog.note_shrinkage();
         drop(graph);
         signals.into_iter().flatten().for_each(|signal| signal.fire());

@@ -85,7 +85,7 @@ impl Storage {
     /// Refuses a call whose output would not fit beside what is in use and what queued tasks will need.
     #[inline]
     pub fn check_room(&self) -> Result<()> {
-        let taken = || memory::live_bytes() + engine::promised_bytes();
+        let taken = || engine::promised_bytes() + memory::live_bytes();
         if !self.is_allocated() && self.resource.is_idle() && taken().saturating_add(self.bytes) > memory::limit() {
             bail!(MemoryFull, "{}", memory::over_limit(self.bytes));
         }
