@@ -20,11 +20,43 @@ pub struct Recipe {
     pub was_computed: bool,
 }
 
-/// The recipes that read a storage, some perhaps gone or started since.
-struct Readers {
+/// Some recipes, which this does not keep alive. Those that are gone or have been started are dropped now and then.
+pub(super) struct Recipes {
     storages: Vec<Weak<Storage>>,
-    region: Region,
     prune_at: usize,
+}
+
+impl Recipes {
+    const FIRST_PRUNING: usize = 16;
+
+    pub const fn new() -> Self {
+        Self { storages: Vec::new(), prune_at: Self::FIRST_PRUNING }
+    }
+
+    /// The storage is deferred, or about to be.
+    pub fn add(&mut self, storage: &Arc<Storage>) {
+        if self.storages.len() >= self.prune_at {
+            self.prune(Some(storage));
+        }
+        self.storages.push(Arc::downgrade(storage));
+    }
+
+    pub fn alive(&mut self) -> Vec<Arc<Storage>> {
+        self.prune(None);
+        self.storages.iter().filter_map(Weak::upgrade).collect()
+    }
+
+    fn prune(&mut self, new: Option<&Arc<Storage>>) {
+        let is_new = |other: &Arc<Storage>| new.is_some_and(|new| Arc::ptr_eq(other, new));
+        self.storages.retain(|other| other.upgrade().is_some_and(|it| it.links.is_deferred() || is_new(&it)));
+        self.prune_at = Self::FIRST_PRUNING.max(2 * self.storages.len());
+    }
+}
+
+/// The recipes that read a storage, and a region that holds all that they read.
+struct Readers {
+    recipes: Recipes,
+    region: Region,
 }
 
 /// A storage's part in fusion. It is changed only in the turn.
@@ -76,26 +108,19 @@ impl Links {
     }
 
     pub(super) fn add_reader(&self, reader: &Arc<Storage>, region: Region) {
-        const FIRST_PRUNING: usize = 16;
         let mut state = self.state.lock();
-        let none_yet = || Box::new(State::Read(Readers { storages: Vec::new(), region, prune_at: FIRST_PRUNING }));
+        let none_yet = || Box::new(State::Read(Readers { recipes: Recipes::new(), region }));
         let State::Read(readers) = &mut **state.get_or_insert_with(none_yet) else { unreachable!("inputs are forced") };
-        if readers.storages.len() >= readers.prune_at {
-            let is_new = |other: &Arc<Storage>| Arc::ptr_eq(other, reader);
-            readers.storages.retain(|other| other.upgrade().is_some_and(|it| it.links.is_deferred() || is_new(&it)));
-            readers.prune_at = FIRST_PRUNING.max(2 * readers.storages.len());
-        }
-        readers.storages.push(Arc::downgrade(reader));
+        readers.recipes.add(reader);
         readers.region = readers.region.union(&region, 1);
         self.has_readers.store(true, Relaxed);
     }
 
     /// All the deferred readers, if any of them may read from `region`.
     pub(super) fn readers_if_overlapping(&self, region: &Region) -> Option<Vec<Arc<Storage>>> {
-        let state = self.state.lock();
-        let Some(State::Read(readers)) = state.as_deref() else { return None };
-        let alive = || readers.storages.iter().filter_map(Weak::upgrade).filter(|it| it.links.is_deferred()).collect();
-        readers.region.overlaps(region).then(alive)
+        let mut state = self.state.lock();
+        let Some(State::Read(readers)) = state.as_deref_mut() else { return None };
+        readers.region.overlaps(region).then(|| readers.recipes.alive())
     }
 
     pub(super) fn forget_readers(&self) {

@@ -31,8 +31,7 @@ use crate::formula::Formula;
 use crate::launch::Reach;
 use crate::storage::Storage;
 use crate::{Array, Call};
-use links::Recipe;
-use survivors::Recipes;
+use links::{Recipe, Recipes};
 
 /// A held recipe is started on the second tick after it was made, by when the call that absorbs it has come or won't.
 const TICKS_HELD: u64 = 2;

@@ -1,38 +1,12 @@
 //! Absorbed recipes that the program has kept. Each keeps its inputs alive, which can be far more than its own size.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use belay_engine::{Lease, Memory};
 
 use super::{TURN, start};
 use crate::storage::Storage;
-
-/// Every recipe, and some storages that are gone or have been started since.
-pub struct Recipes {
-    storages: Vec<Weak<Storage>>,
-    prune_at: usize,
-}
-
-impl Recipes {
-    const FIRST_PRUNING: usize = 64;
-
-    pub const fn new() -> Self {
-        Self { storages: Vec::new(), prune_at: Self::FIRST_PRUNING }
-    }
-
-    pub fn add(&mut self, storage: &Arc<Storage>) {
-        if self.storages.len() >= self.prune_at {
-            self.prune();
-        }
-        self.storages.push(Arc::downgrade(storage));
-    }
-
-    fn prune(&mut self) {
-        self.storages.retain(|storage| storage.upgrade().is_some_and(|storage| storage.links.is_deferred()));
-        self.prune_at = Self::FIRST_PRUNING.max(2 * self.storages.len());
-    }
-}
 
 /// The call that made a survivor is long over, and there is nothing left to pin for it.
 struct Unprompted(&'static str);
@@ -51,8 +25,7 @@ impl Lease for Unprompted {
 /// Returns whether there were any. It is for just after a collection, when dead temporaries no longer look alive.
 pub fn start_survivors() -> bool {
     let mut turn = TURN.lock();
-    turn.recipes.prune();
-    let recipes: Vec<_> = turn.recipes.storages.iter().filter_map(Weak::upgrade).collect();
+    let recipes = turn.recipes.alive();
     let mut uses = HashMap::<*const Storage, usize>::new();
     for storage in &recipes {
         storage.links.with_recipe(|recipe| {
