@@ -26,6 +26,6 @@ mod transpose;
 pub use apply::{Operand, apply_contiguous};
 pub use job::MapJob;
 
-pub(crate) use traffic::{FAR_BYTES, Traffic, prefetch_in_strands};
+pub(crate) use traffic::{FAR_BYTES, Traffic, prefetch_in_strands, prefetch_run};
 pub(crate) use {apply::canonical, cast::cast_kernel, kernel::Kernel, program::Program};
 pub(crate) use {scratch::LINE, scratch::Scratch, space::Space, space::Track};

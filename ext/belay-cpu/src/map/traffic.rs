@@ -31,7 +31,7 @@ impl Traffic {
 }
 
 #[inline(always)]
-pub(super) fn prefetch_run(start: *const u8, bytes: usize) {
+pub(crate) fn prefetch_run(start: *const u8, bytes: usize) {
     for _address in (0..bytes.div_ceil(LINE)).map(|line| start.wrapping_add(line * LINE)) {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: a prefetch has no effect that a program can see, at any address.

@@ -4,7 +4,7 @@ use std::hint::select_unpredictable as select;
 
 use belay_core::math::Float;
 
-use crate::map::LINE;
+use crate::map::prefetch_run;
 
 pub const WIDTH: usize = 32;
 pub type Vector<T> = [T; WIDTH];
@@ -88,10 +88,8 @@ impl<T: Float> Panel<T> {
     #[inline(always)]
     fn fetch_ahead(self, offset: usize) {
         let (source, target) = (offset + self.length, offset + self.length.min(LEAD));
-        for line in 0..size_of::<Vector<T>>() / LINE {
-            prefetch(self.source.wrapping_add(source).wrapping_byte_add(line * LINE));
-            prefetch(self.target.wrapping_add(target).wrapping_byte_add(line * LINE));
-        }
+        prefetch_run(self.source.wrapping_add(source).cast(), size_of::<Vector<T>>());
+        prefetch_run(self.target.wrapping_add(target).cast(), size_of::<Vector<T>>());
     }
 
     /// Combines the terms of each slot's lane.
@@ -170,14 +168,4 @@ fn combine_slots<T: Float>(mut values: Vector<T>, combine: impl Fn(T, T) -> T) -
         }
     }
     values[0]
-}
-
-#[inline(always)]
-fn prefetch<T>(address: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: it is only a hint, which any address may be given.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast())
-    };
-    let _ = address;
 }
