@@ -1,7 +1,7 @@
 //! Prompting Ruby's GC as array memory grows. Ruby sees only small handles, and would let their memory pile up.
 
 use std::hint::black_box;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use belay_core::bail;
@@ -38,6 +38,7 @@ static GROWTH: AtomicUsize = AtomicUsize::new(CACHED_GROWTH);
 /// What was live when last looked at, and what Ruby has been told of.
 static NOTED: AtomicUsize = AtomicUsize::new(0);
 static REPORTED: AtomicUsize = AtomicUsize::new(0);
+static HAS_WIPED: AtomicBool = AtomicBool::new(false);
 
 #[inline]
 fn has_grown_by(growth: usize) -> bool {
@@ -67,15 +68,17 @@ pub fn collect_if_due() -> Result<()> {
 }
 
 /// Ruby takes whatever is on the machine stack for a reference, and the gaps in a call's frames still hold the handles of
-/// the call before. So a call that may collect first zeroes the stack that it is about to use.
+/// the call before. So a call that may collect first zeroes the stack that it is about to use. Only the first call does,
+/// since writes never collect and would each pay for it.
 #[inline]
 pub fn wipe_stack_if_due() {
     #[cold]
     #[inline(never)]
     fn wipe() {
+        HAS_WIPED.store(true, Relaxed);
         black_box(&mut [0_u8; 8 << 10]);
     }
-    if is_due() {
+    if is_due() && !HAS_WIPED.load(Relaxed) {
         wipe();
     }
 }
@@ -87,6 +90,7 @@ pub fn collect_if_overdue() -> Result<()> {
 #[cold]
 fn catch_up() -> Result<()> {
     if is_due() {
+        HAS_WIPED.store(false, Relaxed);
         if !is_disabled() {
             let (began, freed) = (Instant::now(), handle::freed());
             collect(false)?;
