@@ -153,6 +153,17 @@ RSpec.describe MXNet::NDArray, :mxnet do
       expect { view.inplace + matrix }.to raise_error(MXNet::Error, /cannot go in/)
     end
 
+    it "gives through inplace what the operator gives, though the operand is the array or overlaps it" do
+      %i[float16 float32 float64 int32].product(%i[+ - * /], [3, 0..3, 1..4]) do |dtype, name, other|
+        whole = nd.array([7, -5, 3, 2, 9], dtype:)
+        target = whole[0..3]
+        operand = other.is_a?(Range) ? whole[other] : other
+        expected = target.public_send(name, operand).to_a
+        target.inplace.public_send(name, operand)
+        expect(whole.to_a).to eq([*expected, 9])
+      end
+    end
+
     it "has named functions that take a number on either side" do
       row = matrix[0]
       expect([nd.sub(1, row), nd.divide(row, 2), nd.lesser(1, row), +row].map(&:to_a))

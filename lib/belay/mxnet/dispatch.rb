@@ -6,6 +6,11 @@ require_relative "operators"
 module MXNet
   # Runs Operators, which know only Belay's arrays, on MXNet's.
   module Dispatch
+    # On floats these mean the same in both libraries, so Belay can write them in place, with no second buffer.
+    IN_PLACE = {
+      broadcast_add: :add, broadcast_sub: :subtract, broadcast_mul: :multiply, broadcast_div: :divide
+    }.freeze
+
     class << self
       def call(name, inputs, keywords)
         out = keywords.delete(:out)
@@ -30,8 +35,14 @@ module MXNet
       end
 
       def update(name, target, operand)
-        result = arithmetic(name, target, operand)
-        Errors.translating { store([result.to_belay], [target.to_belay]) }
+        array = target.to_belay
+        if IN_PLACE.key?(name) && plain_update?(array, operand)
+          other = operand(operand, array.dtype)
+          Errors.translating { Belay.public_send(IN_PLACE.fetch(name), array, other, out: array) }
+        else
+          result = arithmetic(name, target, operand)
+          Errors.translating { store([result.to_belay], [array]) }
+        end
         target
       end
 
@@ -55,6 +66,13 @@ module MXNet
         arrays
       rescue TypeError => e
         raise TypeError, "#{name}: #{e.message}; after its arrays, #{usage(name)} as keywords", cause: nil
+      end
+
+      # Whether the result is sure to have the target's shape and float dtype, and is not recorded.
+      def plain_update?(array, operand)
+        return false if Belay.recording? || !(array.dtype in :float16 | :float32 | :float64)
+
+        (operand in Numeric) || ((operand in NDArray) && operand.dtype == array.dtype && operand.shape == array.shape)
       end
 
       def operand(value, dtype) = value.is_a?(Numeric) ? Operators.__send__(:scalar, value, dtype) : unwrap(value)
