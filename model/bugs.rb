@@ -62,8 +62,15 @@ module Model
     { name: "a signal fires with a relaxed store", file: "signal.rs",
       right: "Ordering::Release", wrong: "Ordering::Relaxed",
       checker: "loom", scenario: "signal", symptom: "Causality violation" },
-    { name: "a promise ends with a relaxed subtraction", file: "graph/backlog.rs",
-      right: "fetch_sub(self.1, Release)", wrong: "fetch_sub(self.1, Relaxed)",
-      checker: "loom", scenario: "promise", symptom: "neither promised nor allocated" }
+    { name: "a promise ends with a relaxed subtraction", file: "promises.rs",
+      right: "fetch_sub(bytes, Release)", wrong: "fetch_sub(bytes, Relaxed)",
+      checker: "loom", scenario: "promise", symptom: "neither promised nor allocated" },
+    { name: "a call is refused without a look under the handover's lock", file: "promises.rs",
+      right: "fits() || hand_over(fits)", wrong: "fits()",
+      checker: "loom", scenario: "promise", symptom: "counted twice" },
+    { name: "memory is said to be released before it is", file: "graph/aftermath.rs",
+      right: "drop(self.released);\n        drop(self.releasing);",
+      wrong: "drop(self.releasing);\nthread::yield_now();\ndrop(self.released);",
+      checker: "loom", scenario: "release", symptom: "still holds memory" }
   ].map { |bug| Bug.new(checker: "shuttle", **bug) }.freeze
 end

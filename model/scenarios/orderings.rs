@@ -1,17 +1,22 @@
 //! Scenarios for loom: each place where one thread uses what another wrote without taking the graph's lock.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use belay_checker::atomic::{AtomicUsize, Ordering::Relaxed};
 use belay_core::{Device, Job, Result};
-use belay_engine::{self as engine, Limits, Task, Work};
+use belay_engine::{self as engine, Hold, Limits, Task, Work};
 
 use crate::Scenario;
 use crate::array::{Array, BYTES};
 use crate::program::{Plan, Program, WHOLE};
 
-pub const SCENARIOS: &[Scenario] =
-    &[("idle_array", idle_array), ("logged_write", logged_write), ("signal", signal), ("promise", promise)];
+pub const SCENARIOS: &[Scenario] = &[
+    ("idle_array", idle_array),
+    ("logged_write", logged_write),
+    ("signal", signal),
+    ("promise", promise),
+    ("release", release),
+];
 
 fn with_one_op() -> Arc<Program> {
     let program = Program::new(1, Limits::default(), 2, 0);
@@ -43,25 +48,46 @@ fn signal() {
     program.finish();
 }
 
-struct Allocation(Arc<AtomicUsize>);
+/// Counts its output as an allocator does.
+struct Allocation(Arc<Array>, Arc<AtomicUsize>);
 
 impl Work for Allocation {
     fn start(&mut self) -> Result<Option<Box<dyn Job>>> {
-        self.0.fetch_add(BYTES, Relaxed);
+        engine::keep_promise(&*self.0, || Ok(self.1.fetch_add(BYTES, Relaxed)))?;
         Ok(None)
     }
 
     fn complete(self: Box<Self>, _: Result<()>) {}
 }
 
-/// As `check_room` in `belay-tensor`: an output counts as promised, or as allocated, at every moment.
-fn promise() {
-    let (program, allocated) = (Program::new(1, Limits::default(), 0, 0), Arc::new(AtomicUsize::new(0)));
-    let mut output = Array::new(&program.ledger);
+/// Queues an allocation of a new array, which only its task keeps alive.
+fn allocate(program: &Program, replaces: Option<Hold>) -> (Weak<Array>, Arc<AtomicUsize>) {
+    let (mut output, allocated) = (Array::new(&program.ledger), Arc::new(AtomicUsize::new(0)));
     output.is_allocated = false;
-    let accesses = [Arc::new(output).access(&WHOLE, true)].into_iter().collect();
-    engine::submit(Task::bookkeeping(accesses, Box::new(Allocation(allocated.clone())))).unwrap();
-    let promised = engine::promised_bytes(Device::Cpu);
-    assert!(promised + allocated.load(Relaxed) >= BYTES, "an output was neither promised nor allocated");
+    let output = Arc::new(output);
+    let (weak, accesses) = (Arc::downgrade(&output), [output.access(&WHOLE, true)].into_iter().collect());
+    let task = Task::bookkeeping(accesses, Box::new(Allocation(output, allocated.clone())));
+    engine::submit(Task { replaces, ..task }).unwrap();
+    (weak, allocated)
+}
+
+/// As `check_room` in `belay-tensor`: at every moment an output counts as promised or as allocated, and only once.
+fn promise() {
+    let program = Program::new(1, Limits::default(), 0, 0);
+    let (_, allocated) = allocate(&program, engine::hold(Device::Cpu, BYTES, true).ok());
+    let fits = |room| engine::fits_with_promises(Device::Cpu, room, || allocated.load(Relaxed));
+    assert!(!fits(BYTES - 1), "an output was neither promised nor allocated");
+    assert!(fits(BYTES), "an output was counted twice");
+    program.finish();
+}
+
+/// As `reclaim` in the binding, which must find the room that completed tasks have made.
+fn release() {
+    let program = Program::new(1, Limits::default(), 0, 0);
+    let (output, _) = allocate(&program, None);
+    if engine::when_drained().has_fired() {
+        engine::await_releases();
+        assert_eq!(output.strong_count(), 0, "a completed task still holds memory");
+    }
     program.finish();
 }

@@ -14,19 +14,13 @@ table = table.merge(AllocatingCalls::ON_THE_CPU) if device == :cpu
 table = table.merge(AllocatingCalls::OUTSIDE_ARRAYS) if Caps::USAGE.key?(cap)
 table = table.slice(*ENV["ONLY"].split.map(&:to_sym)) if ENV["ONLY"]
 
-def drain
-  Belay.wait_all
-rescue Belay::OutOfMemoryError
-  retry
-end
-
 def outcome
   yield
   "worked"
 rescue Belay::OutOfMemoryError, NoMemoryError => e
   e.class.name
 ensure
-  drain
+  Caps.drain
 end
 
 $stdout.sync = true

@@ -23,11 +23,6 @@ RSpec.describe "Memory that runs out", :unchecked do
       rescue Belay::OutOfMemoryError
         puts "refused"
       end
-      def drain
-        Belay.wait_all
-      rescue Belay::OutOfMemoryError
-        retry
-      end
       Belay.ones(1 << 20).sum.item
       #{setup}
       Caps.with(#{cap.inspect}, #{room}) do
@@ -43,6 +38,14 @@ RSpec.describe "Memory that runs out", :unchecked do
 
   it "refuses each kind of call at memory_limit, and leaves a working engine" do
     expect(endings(:memory_limit, rooms)).to eq(all_refused)
+  end
+
+  # The call's first steps start while it queues the rest. A thread's stack keeps no result alive once it has ended.
+  it "never refuses a call of many steps that has just enough room under memory_limit" do
+    setup = "array = Belay.ones(100_000, dtype: :float64).wait"
+    expect(capped(:memory_limit, 3 * 800_000, <<~RUBY, setup:).tally).to eq("worked" => 300)
+      300.times { Thread.new { refusal { array.diff(12).wait } }.join }
+    RUBY
   end
 
   it "gives no thread an arena of its own when it is loaded near a cap on its address space", :linux do
@@ -70,7 +73,7 @@ RSpec.describe "Memory that runs out", :unchecked do
             kept = Array.new(500_000)
             refusal { kept.each_index { kept[_1] = #{source} } && Belay.wait_all }
             kept.fill(nil)
-            drain
+            Caps.drain
             p Belay.ones(1 << 16).sum.item * 16
           RUBY
         end
@@ -107,7 +110,7 @@ RSpec.describe "Memory that runs out", :unchecked do
                   refusal { kept.each_index { kept[_1] = #{source} } && Belay.wait_all }
                   first = kept.first
                   kept.fill(nil)
-                  drain
+                  Caps.drain
                   p first[0]
                 end
               end

@@ -33,6 +33,14 @@ RSpec.describe "A GPU's memory", :unchecked do
   end
 
   context "when simulated", :simulated do
+    it "never refuses a call of many steps that has just enough room" do
+      expect(simulate(<<~RUBY)).to eq([[0] * 100])
+        array = Belay.ones(10_000, device: :cuda).wait
+        Belay.configure { |config| config.cuda_memory_limit = 4 * array.nbytes }
+        report Array.new(100) { Thread.new { array.diff(12)[0] }.value }
+      RUBY
+    end
+
     it "is reused, so that a loop calls the driver's allocator a few times only" do
       expect(simulate("#{prelude}report churn", **small_gpu)).to eq([1770])
       expect(named(/cuMemAlloc/).size).to be_between(1, 8)

@@ -7,6 +7,8 @@ pub enum ErrorKind {
     Backlog,
     Device,
     DType,
+    /// The system itself has refused memory.
+    Exhausted,
     Format,
     Frozen,
     Gradient,

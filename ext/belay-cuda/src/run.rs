@@ -7,7 +7,7 @@ use belay_core::{Channel, DType, Error, ErrorKind, Layout, Progress, Result, che
 
 use crate::gpu::{Gpu, as_final};
 use crate::memory::pressure::{self, Request};
-use crate::memory::{Buffer, Staging, View};
+use crate::memory::{Buffer, Charge, Staging, View};
 use crate::stream::Stream;
 
 /// No further transfer begins while this much pinned memory is in use.
@@ -107,8 +107,8 @@ impl Run {
         let _ = self.stream().synchronize();
     }
 
-    pub fn allocate(&self, bytes: usize) -> Result<Arc<Buffer>> {
-        Buffer::new(&self.gpu.memory, bytes)
+    pub fn charge(&self, bytes: usize) -> Result<Charge> {
+        self.gpu.memory.charge(bytes)
     }
 
     pub(crate) fn stream(&self) -> &'static Arc<Stream> {
@@ -118,7 +118,7 @@ impl Run {
     /// It may be dropped as soon as the last launch that uses it is enqueued.
     pub(crate) fn scratch(&self, shape: &[usize], dtype: DType) -> Result<View> {
         Ok(View {
-            buffer: self.allocate(checked_size(shape)? * dtype.size())?,
+            buffer: Buffer::new(self.charge(checked_size(shape)? * dtype.size())?)?,
             dtype,
             layout: Layout::contiguous(shape),
         })

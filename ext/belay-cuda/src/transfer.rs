@@ -64,7 +64,7 @@ pub(crate) struct Fetch {
 impl Fetch {
     pub fn new(finished: &Run, source: &View) -> Result<Self> {
         let (mut bytes, count) = (Vec::new(), source.nbytes());
-        let refused = |_| error!(OutOfMemory, "the system refused to allocate {count} bytes");
+        let refused = |_| error!(Exhausted, "the system refused to allocate {count} bytes");
         bytes.try_reserve_exact(count).map_err(refused)?;
         bytes.resize(count, 0);
         let run = finished.unhindered(Channel::Download);

@@ -35,7 +35,7 @@ impl Failure {
     pub fn report_exhaustion() -> Arc<Self> {
         let describe = || {
             let error =
-                error!(OutOfMemory, "the system refused to allocate memory, and too little is left to say for what");
+                error!(Exhausted, "the system refused to allocate memory, and too little is left to say for what");
             Arc::new(Self { error, seen: false.into() })
         };
         let failure = {

@@ -25,6 +25,7 @@ mod phase;
 pub mod pins;
 #[expect(unsafe_code, reason = "it allocates words, and views them as bytes")]
 mod pool;
+mod promises;
 mod replay;
 mod resource;
 mod signal;
@@ -47,9 +48,11 @@ pub use attendant::spawn;
 pub use batch::{Batch, Write};
 pub use failure::{Failure, forget_unseen_failures, take_unseen_failure};
 pub use fork::resume;
-pub use graph::backlog::{Limits, promised_bytes};
+pub use graph::aftermath::await_releases;
+pub use graph::backlog::Limits;
 pub use panics::guarded;
 pub use pool::{Slot, argument_bytes};
+pub use promises::{fits_with_promises, keep_promise, promised_bytes};
 pub use queue::{
     completed_ops, configure, count_inline, is_backlogged, is_clear, pending_ops, threads, when_drained, when_relieved,
     when_room,

@@ -44,7 +44,7 @@ impl Slot {
         let class = class_of(bytes.div_ceil(8));
         let spare = SPARE.lock().get_mut(class).and_then(Vec::pop);
         let length = if class < CLASSES { SMALLEST << class } else { bytes.div_ceil(8) };
-        let words = spare.or_else(|| zeroed(length)).ok_or_else(|| error!(OutOfMemory, "cannot copy {bytes} bytes"))?;
+        let words = spare.or_else(|| zeroed(length)).ok_or_else(|| error!(Exhausted, "cannot copy {bytes} bytes"))?;
         LENT.fetch_add(size_of_val(&*words), Relaxed);
         Ok(Self(words))
     }

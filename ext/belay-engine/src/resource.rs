@@ -55,11 +55,20 @@ pub struct Access {
     pub writes: bool,
 }
 
+impl Access {
+    /// Whether its task, if submitted now, is the one that will allocate the memory.
+    pub(crate) fn allocates(&self) -> bool {
+        self.writes && self.memory.resource().is_idle() && !self.memory.is_allocated()
+    }
+}
+
 /// The engine's part of a [`Memory`]: whether tasks are queued on it, and which of its elements have failed.
 pub struct Resource {
     /// One more than the key of its tracker, or 0 when idle. Changed only under the graph's lock.
     tracker: AtomicU32,
     born: u32,
+    /// Whether its bytes count as promised: from its first writer's submission until it is allocated or idle.
+    pub(crate) is_promised: AtomicBool,
     has_faults: AtomicBool,
     faults: Mutex<Faults>,
 }
@@ -68,7 +77,8 @@ impl Default for Resource {
     #[inline]
     fn default() -> Self {
         let born = BUSY_PERIOD.load(Relaxed);
-        Self { tracker: AtomicU32::new(0), born, has_faults: AtomicBool::new(false), faults: Mutex::new(Faults::None) }
+        let (is_promised, has_faults) = (AtomicBool::new(false), AtomicBool::new(false));
+        Self { tracker: AtomicU32::new(0), born, is_promised, has_faults, faults: Mutex::new(Faults::None) }
     }
 }
 

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use crate::graph::backlog::Charge;
 use crate::graph::graph;
+use crate::promises;
 use crate::resource::Access;
 use crate::threads::workers;
 use crate::trace::Label;
@@ -39,9 +40,18 @@ pub fn submit(mut task: Task) -> Result<()> {
     let hold = task.replaces.take();
     let mut graph = graph();
     let charge = graph.backlog.admit(&task.accesses, task.is_op, task.refusable)?;
-    let replaced = hold.map(|hold| graph.backlog.remove(hold.into_charge()));
+    let promise = || task.accesses.iter().filter(|it| it.allocates()).for_each(|it| promises::make_for(&*it.memory));
+    match hold.map(Hold::into_charge) {
+        Some(held) => {
+            graph.backlog.remove(held);
+            promises::hand_over(|| {
+                promise();
+                promises::take_back(held.device, held.bytes);
+            });
+        }
+        None => promise(),
+    }
     graph.insert(task.accesses, task.body, task.cost, charge, task.label);
-    drop(replaced);
     workers::wake_if_needed(graph);
     Ok(())
 }
@@ -57,6 +67,7 @@ pub fn hold(device: Device, bytes: usize, refusable: bool) -> Result<Hold> {
         backlog.admit_charge(charge, 0)?;
     }
     backlog.add(charge);
+    promises::add(device, bytes);
     Ok(Hold(charge))
 }
 
@@ -69,7 +80,8 @@ impl Hold {
 impl Drop for Hold {
     fn drop(&mut self) {
         let mut graph = graph();
-        drop(graph.backlog.remove(self.0));
+        graph.backlog.remove(self.0);
+        promises::take_back(self.0.device, self.0.bytes);
         let aftermath = graph.note_shrinkage();
         drop(graph);
         aftermath.run();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
 
-use belay_core::{Device, Job, Region, Result};
+use belay_core::{Device, Job, Region, Result, error};
 use belay_engine::{self as engine, Access, Batch, Memory, Resource, Task, Work};
 
 const BYTES: usize = 5000;
@@ -28,26 +28,31 @@ impl Memory for Unallocated {
     }
 }
 
-/// Tells what is promised at each of its two ends.
-struct Witness(Sender<usize>);
+/// Tells what is promised before and after it counts its output, which may fail.
+struct Witness(Arc<Unallocated>, Result<()>, Sender<usize>);
 
 impl Work for Witness {
     fn start(&mut self) -> Result<Option<Box<dyn Job>>> {
-        self.0.send(engine::promised_bytes(Device::Cpu)).unwrap();
-        Ok(None)
+        self.2.send(engine::promised_bytes(Device::Cpu)).unwrap();
+        engine::keep_promise(&*self.0, || self.1.clone()).map(|()| None)
     }
 
     fn complete(self: Box<Self>, _: Result<()>) {
-        self.0.send(engine::promised_bytes(Device::Cpu)).unwrap();
+        self.2.send(engine::promised_bytes(Device::Cpu)).unwrap();
     }
 }
 
 #[test]
-fn an_output_stays_promised_while_its_task_allocates_it() {
-    let (sender, receiver) = channel();
-    let output =
-        Access { memory: Arc::new(Unallocated(Resource::default())), region: Region::span(0, 1), writes: true };
-    let task = Task::bookkeeping([output].into_iter().collect(), Box::new(Witness(sender)));
-    engine::submit(Task { replaces: Some(engine::hold(Device::Cpu, BYTES, true).unwrap()), ..task }).unwrap();
-    assert_eq!(receiver.iter().collect::<Vec<_>>(), [BYTES, 0]);
+fn an_output_is_promised_until_it_is_counted_or_no_task_is_left_to_allocate_it() {
+    for (counting, promised) in [(Ok(()), [BYTES, 0]), (Err(error!(OutOfMemory, "no room")), [BYTES, BYTES])] {
+        let ((sender, receiver), memory) = (channel(), Arc::new(Unallocated(Resource::default())));
+        let output = Access { memory: memory.clone(), region: Region::span(0, 1), writes: true };
+        let task = Task::bookkeeping([output].into_iter().collect(), Box::new(Witness(memory, counting, sender)));
+        engine::submit(Task { replaces: Some(engine::hold(Device::Cpu, BYTES, true).unwrap()), ..task }).unwrap();
+        assert_eq!(receiver.iter().collect::<Vec<_>>(), promised);
+        while !engine::when_drained().has_fired() {
+            std::thread::yield_now();
+        }
+        assert_eq!(engine::promised_bytes(Device::Cpu), 0);
+    }
 }

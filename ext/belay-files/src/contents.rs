@@ -98,7 +98,7 @@ pub(crate) fn check_room(bytes: u64) -> Result<()> {
     const NEGLIGIBLE: u64 = 1 << 20;
     let mut trial = Vec::<u8>::new();
     if bytes > NEGLIGIBLE && trial.try_reserve_exact(bytes as usize).is_err() {
-        bail!(OutOfMemory, "the system refused to allocate {bytes} bytes for its header");
+        bail!(Exhausted, "the system refused to allocate {bytes} bytes for its header");
     }
     // Or the compiler would drop the allocation, and take it to have succeeded.
     std::hint::black_box(&mut trial);

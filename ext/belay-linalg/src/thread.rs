@@ -21,7 +21,7 @@ pub fn prepare() -> Result<()> {
             Some(())
         };
         if !fits_without_cache(|| headroom::claim(WORKSPACE_BYTES, multiply).is_some()) {
-            bail!(OutOfMemory, "the system refused to allocate a factorisation's workspace");
+            bail!(Exhausted, "the system refused to allocate a factorisation's workspace");
         }
         IS_READY.set(true);
     }

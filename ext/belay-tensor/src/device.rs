@@ -37,8 +37,9 @@ pub(crate) fn check_room(device: Device, bytes: usize) -> Result<()> {
     match device {
         Device::Cpu => check_host_room(bytes, 0),
         Device::Cuda(ordinal) => {
-            let (gpu, wanted) = (belay_cuda::opened(ordinal)?, engine::promised_bytes(device).saturating_add(bytes));
-            if wanted.saturating_add(gpu.live_bytes()) > gpu.limit() { Err(gpu.over_limit(bytes)) } else { Ok(()) }
+            let gpu = belay_cuda::opened(ordinal)?;
+            let wanted = || gpu.live_bytes().saturating_add(bytes);
+            if engine::fits_with_promises(device, gpu.limit(), wanted) { Ok(()) } else { Err(gpu.over_limit(bytes)) }
         }
     }
 }
@@ -46,8 +47,8 @@ pub(crate) fn check_room(device: Device, bytes: usize) -> Result<()> {
 /// The call makes room for a kernel's scratch, since the kernel can neither collect garbage nor wait for others.
 #[inline]
 pub(crate) fn check_host_room(bytes: usize, scratch: usize) -> Result<()> {
-    let wanted = engine::promised_bytes(Device::Cpu).saturating_add(bytes);
-    if wanted.saturating_add(memory::scratch_excess(scratch)).saturating_add(memory::live_bytes()) > memory::limit() {
+    let wanted = || memory::live_bytes().saturating_add(bytes).saturating_add(memory::scratch_excess(scratch));
+    if !engine::fits_with_promises(Device::Cpu, memory::limit(), wanted) {
         return Err(Error::new(ErrorKind::MemoryFull, memory::over_limit(bytes.saturating_add(scratch)).message()));
     }
     Ok(())

@@ -1,5 +1,5 @@
 //! Arrays, views and operations. Nothing here blocks: a call either runs on the spot, is queued, or is refused with a
-//! `Backlog` or `MemoryFull` error having changed nothing, so that its caller can make room and try again.
+//! `Backlog` or `MemoryFull` error having changed no array, so that its caller can make room and try again.
 
 #![deny(unsafe_code)]
 

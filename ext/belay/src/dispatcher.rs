@@ -21,7 +21,7 @@ pub fn start() -> Result<()> {
 /// Comes before a first callback is accepted, since a wait for one that has no thread would never end.
 pub fn require() -> Result<()> {
     if ruby::call_belay("Dispatcher", "start", ())? != ruby::TRUE {
-        bail!(OutOfMemory, "the system refused a thread for callbacks, for lack of memory or of threads");
+        bail!(Exhausted, "the system refused a thread for callbacks, for lack of memory or of threads");
     }
     Ok(())
 }

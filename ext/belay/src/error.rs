@@ -52,7 +52,7 @@ fn class_of(error: &Error) -> Result<ExceptionClass> {
         ErrorKind::Index => ruby.exception_index_error(),
         ErrorKind::Internal => own("Error"),
         ErrorKind::LinAlg => own("LinAlgError"),
-        ErrorKind::MemoryFull | ErrorKind::OutOfMemory => own("OutOfMemoryError"),
+        ErrorKind::Exhausted | ErrorKind::MemoryFull | ErrorKind::OutOfMemory => own("OutOfMemoryError"),
         ErrorKind::Range => ruby.exception_range_error(),
         ErrorKind::Shape => own("ShapeError"),
         ErrorKind::System(number) => ruby::system_error_class(number)?.unwrap_or(ruby.exception_io_error()),

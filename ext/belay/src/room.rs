@@ -74,5 +74,6 @@ fn reclaim(steps_taken: &mut usize) -> Result<bool> {
         }
         _ => return Ok(false),
     }
+    engine::await_releases();
     Ok(true)
 }

@@ -37,7 +37,7 @@ pub fn check_total(most: &HighWater, bytes: usize, what: &str) -> Result<()> {
 
 #[cold]
 fn refuse_more(what: &str) -> Result<()> {
-    bail!(OutOfMemory, "the system refused to allocate memory for any more {what}")
+    bail!(Exhausted, "the system refused to allocate memory for any more {what}")
 }
 
 /// From Ruby 3.4 at the latest, `Thread.new` never returns if its stack is refused. A thread may use the headroom.
@@ -70,14 +70,14 @@ fn probe(count: usize, bytes: usize) -> Result<()> {
         fits
     };
     if !fits_without_cache(fits) {
-        bail!(OutOfMemory, "the system refused to allocate {bytes} bytes for a list of {count} items");
+        bail!(Exhausted, "the system refused to allocate {bytes} bytes for a list of {count} items");
     }
     Ok(())
 }
 
 /// Only a refusal that the program hears of prompts a collection: a queue of failing work would prompt one a call.
 pub fn note_if_refused(error: &Error) {
-    if error.kind() == ErrorKind::OutOfMemory && error.message().contains("the system refused") {
+    if error.kind() == ErrorKind::Exhausted {
         RAN_OUT.store(true, Relaxed);
     }
 }

@@ -12,6 +12,13 @@ module Caps
       USAGE.key?(cap) ? with_rlimit(cap, room, &) : with_setting(cap, Belay.stats.fetch(LIVE.fetch(cap)) + room, &)
     end
 
+    # Waits for everything, however much of it runs out of memory.
+    def drain
+      Belay.wait_all
+    rescue Belay::OutOfMemoryError
+      retry
+    end
+
     private
 
     def release_garbage

@@ -99,7 +99,7 @@ mod tests {
         thread_local!(static SCRATCH: Scratch = const { Scratch::new() });
         let lend = |count| Scratch::lend(&SCRATCH, count, |words: &mut [u64]| Ok(words.len()));
         for count in [1 << 57, usize::MAX] {
-            assert_eq!(lend(count).unwrap_err().kind(), belay_core::ErrorKind::OutOfMemory);
+            assert_eq!(lend(count).unwrap_err().kind(), belay_core::ErrorKind::Exhausted);
             assert_eq!(lend(9), Ok(9));
         }
     }

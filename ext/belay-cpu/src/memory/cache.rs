@@ -54,9 +54,20 @@ pub fn take(bytes: usize, room: usize) -> Option<Pages> {
     drop(cache);
     // What is cached has just proved useless, so it makes way rather than adding to the peak.
     trim(room.min(BASE_CAPACITY.saturating_sub(capacity).max(cached_bytes().saturating_sub(capacity))));
-    Pages::new(capacity).or_else(|| {
+    or_without_cache(|| Pages::new(capacity))
+}
+
+/// Asks whether there is room, and if there is none, asks again once the cache has been emptied.
+#[inline]
+pub fn fits_without_cache(mut fits: impl FnMut() -> bool) -> bool {
+    or_without_cache(|| fits().then_some(())).is_some()
+}
+
+#[inline]
+fn or_without_cache<T>(mut obtain: impl FnMut() -> Option<T>) -> Option<T> {
+    obtain().or_else(|| {
         trim(0);
-        Pages::new(capacity)
+        obtain()
     })
 }
 

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use belay_core::{Error, Result, error};
 
-pub use cache::{cached_bytes, trim};
+pub use cache::{cached_bytes, fits_without_cache, trim};
 use pages::Pages;
 pub use pages::set_huge_pages;
 
@@ -66,20 +66,40 @@ impl Drop for Plan {
     }
 }
 
-/// Counts memory that was obtained elsewhere as live, until it is dropped.
-pub struct Charge(usize);
+/// Bytes that count against the limit until this is dropped.
+#[derive(Debug)]
+pub struct Charge {
+    account: &'static AtomicUsize,
+    bytes: usize,
+}
 
 impl Charge {
-    pub fn new(bytes: usize) -> Self {
+    pub fn for_array(bytes: usize) -> Result<Self> {
+        Self::within(&LIVE, bytes, limit().saturating_sub(SCRATCH.load(Relaxed).saturating_sub(overdraft())))
+    }
+
+    /// For an array whose making will free more than it takes.
+    pub fn overdrawn(bytes: usize) -> Result<Self> {
+        Self::within(&LIVE, bytes, limit().saturating_add(overdraft()))
+    }
+
+    /// For an array whose memory was obtained elsewhere.
+    pub fn obtained(bytes: usize) -> Self {
         LIVE.fetch_add(bytes, Relaxed);
         trim(limit().saturating_sub(live_bytes()));
-        Self(bytes)
+        Self { account: &LIVE, bytes }
+    }
+
+    fn within(account: &'static AtomicUsize, bytes: usize, most: usize) -> Result<Self> {
+        let within_limit = |used: usize| used.checked_add(bytes).filter(|&total| total <= most);
+        account.fetch_update(Relaxed, Relaxed, within_limit).map_err(|_| over_limit(bytes))?;
+        Ok(Self { account, bytes })
     }
 }
 
 impl Drop for Charge {
     fn drop(&mut self) {
-        LIVE.fetch_sub(self.0, Relaxed);
+        self.account.fetch_sub(self.bytes, Relaxed);
     }
 }
 
@@ -96,16 +116,7 @@ pub fn over_limit(bytes: usize) -> Error {
 
 #[cold]
 fn refused(bytes: usize) -> Error {
-    error!(OutOfMemory, "the system refused to allocate {bytes} bytes")
-}
-
-/// Asks whether there is room, and if there is none, asks again once the cache has been emptied.
-#[inline]
-pub fn fits_without_cache(mut fits: impl FnMut() -> bool) -> bool {
-    fits() || {
-        trim(0);
-        fits()
-    }
+    error!(Exhausted, "the system refused to allocate {bytes} bytes")
 }
 
 /// Makes room for `count` items in all. A vector that grew by itself would end the process if memory ran out.
@@ -130,35 +141,18 @@ pub(crate) fn filled<T>(count: usize, item: impl FnMut() -> T) -> Result<Vec<T>>
 #[derive(Debug)]
 pub struct Block {
     pages: Pages,
-    bytes: usize,
-    account: &'static AtomicUsize,
+    charge: Charge,
 }
 
 impl Block {
-    pub fn allocate(bytes: usize) -> Result<Self> {
-        Self::charge(&LIVE, bytes, limit().saturating_sub(SCRATCH.load(Relaxed).saturating_sub(overdraft())))
-    }
-
-    /// For an array whose making will free more than it takes.
-    pub fn overdraw(bytes: usize) -> Result<Self> {
-        Self::charge(&LIVE, bytes, limit().saturating_add(overdraft()))
+    pub fn new(charge: Charge) -> Result<Self> {
+        let pages = cache::take(charge.bytes, limit().saturating_sub(live_bytes() + SCRATCH.load(Relaxed)));
+        Ok(Self { pages: pages.ok_or_else(|| refused(charge.bytes))?, charge })
     }
 
     /// For a kernel's own use while it runs.
     pub fn scratch(bytes: usize) -> Result<Self> {
-        Self::charge(&SCRATCH, bytes, limit().saturating_add(overdraft()).saturating_sub(live_bytes()))
-    }
-
-    fn charge(account: &'static AtomicUsize, bytes: usize, most: usize) -> Result<Self> {
-        let within_limit = |used: usize| used.checked_add(bytes).filter(|&total| total <= most);
-        account.fetch_update(Relaxed, Relaxed, within_limit).map_err(|_| over_limit(bytes))?;
-        match cache::take(bytes, limit().saturating_sub(live_bytes() + SCRATCH.load(Relaxed))) {
-            Some(pages) => Ok(Self { pages, bytes, account }),
-            None => {
-                account.fetch_sub(bytes, Relaxed);
-                Err(refused(bytes))
-            }
-        }
+        Self::new(Charge::within(&SCRATCH, bytes, limit().saturating_add(overdraft()).saturating_sub(live_bytes()))?)
     }
 
     #[inline]
@@ -167,13 +161,12 @@ impl Block {
     }
 
     pub fn bytes(&self) -> usize {
-        self.bytes
+        self.charge.bytes
     }
 }
 
 impl Drop for Block {
     fn drop(&mut self) {
-        self.account.fetch_sub(self.bytes, Relaxed);
         cache::give(std::mem::take(&mut self.pages), limit() / 4);
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use belay_core::{DType, Layout, Result, bail};
 use parking_lot::{Mutex, MutexGuard};
 
-use super::pool::{Block, Place, Pool};
+use super::pool::{Block, Charge, Place, Pool};
 use super::uses::Uses;
 
 /// Bytes with arbitrary contents. Dropping it calls no driver, and is safe whatever the GPU is still doing with it.
@@ -13,18 +13,20 @@ pub struct Buffer {
     bytes: usize,
     block: Block,
     uses: Mutex<Uses>,
-    is_pooled: bool,
+    /// Only a buffer whose block goes back to the pool has one.
+    charge: Option<Charge>,
 }
 
 impl Buffer {
-    pub(crate) fn new(pool: &Arc<Pool>, bytes: usize) -> Result<Arc<Self>> {
-        let (block, uses) = pool.take(bytes)?;
-        Ok(Arc::new(Self { pool: pool.clone(), bytes, block, uses: uses.into(), is_pooled: true }))
+    pub fn new(charge: Charge) -> Result<Arc<Self>> {
+        let (pool, bytes) = (charge.pool.clone(), charge.bytes);
+        let (block, uses) = pool.obtain(bytes)?;
+        Ok(Arc::new(Self { pool, bytes, block, uses: uses.into(), charge: Some(charge) }))
     }
 
     /// On a block that its caller will release.
     pub(super) fn unpooled(pool: &Arc<Pool>, block: Block, bytes: usize) -> Arc<Self> {
-        Arc::new(Self { pool: pool.clone(), bytes, block, uses: Mutex::default(), is_pooled: false })
+        Arc::new(Self { pool: pool.clone(), bytes, block, uses: Mutex::default(), charge: None })
     }
 
     pub(super) fn pool(&self) -> &Arc<Pool> {
@@ -50,8 +52,8 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        if self.is_pooled {
-            self.pool.give(self.block, std::mem::take(self.uses.get_mut()), self.bytes);
+        if self.charge.is_some() {
+            self.pool.keep([(self.block, std::mem::take(self.uses.get_mut()))]);
         }
     }
 }
@@ -96,7 +98,8 @@ pub struct Staging(View);
 impl Staging {
     pub fn new(pool: &Arc<Pool>, bytes: usize) -> Result<Self> {
         assert!(pool.place == Place::Pinned);
-        Ok(Self(View { buffer: Buffer::new(pool, bytes)?, dtype: DType::U8, layout: Layout::contiguous(&[bytes]) }))
+        let buffer = Buffer::new(pool.charge(bytes)?)?;
+        Ok(Self(View { buffer, dtype: DType::U8, layout: Layout::contiguous(&[bytes]) }))
     }
 
     /// For the launch or copy that is about to be enqueued.

@@ -9,30 +9,23 @@ use cudarc::driver::sys::{self, CUipcMem_flags::CU_IPC_MEM_LAZY_ENABLE_PEER_ACCE
 use super::buffer::Buffer;
 pub use super::mappings::{Guard, Handle, sweep};
 use super::mappings::{Mapping, mappings};
-use super::pool::{Pool, SEGMENT};
+use super::pool::{Charge, SEGMENT};
 use crate::driver::{self, call};
 use crate::gpu::opened;
 use crate::thread::on_own_thread;
 
 /// Names a GPU in every process, whatever its ordinal there.
 pub type Identity = [u8; 16];
-/// Counts an allocation as live until it is dropped, though importers may keep it from being freed for longer.
-pub struct Charge(Arc<Pool>, usize);
-
-impl Drop for Charge {
-    fn drop(&mut self) {
-        self.0.discharge(self.1);
-    }
-}
 
 /// Runs `body` on a thread that may call the driver.
 pub fn aside<T: Send>(body: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     on_own_thread(body)
 }
 
+/// The charge is the caller's to drop, though importers may keep the memory from being freed for longer.
 pub fn export(ordinal: u8, bytes: usize, guard: Guard) -> Result<(Arc<Buffer>, Handle, Charge)> {
     let pool = &opened(ordinal)?.memory;
-    let charge = pool.charge(bytes).map(|()| Charge(pool.clone(), bytes))?;
+    let charge = pool.charge(bytes)?;
     let block = pool.reserve_whole(bytes.max(1).next_multiple_of(SEGMENT))?;
     let (buffer, mut handle) = (Buffer::unpooled(pool, block, bytes), CUipcMemHandle { reserved: [0; _] });
     // SAFETY: the address is the base of a live allocation, and the call only fills the variable.

@@ -14,5 +14,6 @@ mod uses;
 
 pub(crate) use buffer::Staging;
 pub use buffer::{Buffer, View};
+pub use pool::Charge;
 pub(crate) use pool::{Place, Pool};
 pub(crate) use retained::Retained;

@@ -60,6 +60,18 @@ pub struct Pool {
     sweep: fn() -> bool,
 }
 
+/// Bytes that count as live in a pool until this is dropped.
+pub struct Charge {
+    pub(super) pool: Arc<Pool>,
+    pub(super) bytes: usize,
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.pool.low_water.fetch_min(self.pool.live.fetch_sub(self.bytes, Relaxed) - self.bytes, Relaxed);
+    }
+}
+
 fn capacity_for(bytes: usize) -> usize {
     if bytes <= SEGMENT / 2 {
         return bytes.max(SMALLEST).next_power_of_two();
@@ -101,24 +113,14 @@ impl Pool {
         )
     }
 
-    /// A pinned block has no use ahead of it. Any other may have.
-    pub(super) fn take(&self, bytes: usize) -> Result<(Block, Uses)> {
-        self.charge(bytes)?;
-        self.obtain(bytes).inspect_err(|_| _ = self.live.fetch_sub(bytes, Relaxed))
-    }
-
-    pub(super) fn charge(&self, bytes: usize) -> Result<()> {
+    pub fn charge(self: &Arc<Self>, bytes: usize) -> Result<Charge> {
         let within_limit = |live: usize| live.checked_add(bytes).filter(|&total| total <= self.limit());
         let live = self.live.fetch_update(Relaxed, Relaxed, within_limit).map_err(|_| self.over_limit(bytes))? + bytes;
         if live - self.low_water.load(Relaxed).min(live) > self.limit() / GROWTH_SHARE {
             self.low_water.store(live, Relaxed);
             pressure::ask(false);
         }
-        Ok(())
-    }
-
-    pub(super) fn discharge(&self, bytes: usize) {
-        self.low_water.fetch_min(self.live.fetch_sub(bytes, Relaxed) - bytes, Relaxed);
+        Ok(Charge { pool: self.clone(), bytes })
     }
 
     /// An allocation that no other block lies in.
@@ -148,7 +150,8 @@ impl Pool {
         release().inspect_err(|_| _ = ALLOCATIONS.lock().insert(range, self.place))
     }
 
-    fn obtain(&self, bytes: usize) -> Result<(Block, Uses)> {
+    /// A pinned block has no use ahead of it. Any other may have.
+    pub(super) fn obtain(&self, bytes: usize) -> Result<(Block, Uses)> {
         let (exact, capacity) = (bytes.max(1), capacity_for(bytes));
         if !self.caches.load(Relaxed) {
             self.trim()?;
@@ -204,14 +207,9 @@ impl Pool {
         Ok(block(0))
     }
 
-    fn keep(&self, blocks: impl IntoIterator<Item = (Block, Uses)>) {
+    pub(super) fn keep(&self, blocks: impl IntoIterator<Item = (Block, Uses)>) {
         let mut spare = self.spare.lock();
         blocks.into_iter().for_each(|(block, uses)| spare.entry(block.capacity).or_default().push_back((block, uses)));
-    }
-
-    pub(super) fn give(&self, block: Block, uses: Uses, bytes: usize) {
-        self.keep([(block, uses)]);
-        self.discharge(bytes);
     }
 
     /// Frees each allocation whose blocks are all spare, and which every stream has finished with.

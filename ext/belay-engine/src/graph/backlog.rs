@@ -4,11 +4,9 @@ use std::sync::Arc;
 
 use belay_core::{Device, Result, bail};
 
+use crate::promises::promised_bytes;
 use crate::resource::{Access, Memory};
 use crate::signal::Signal;
-use crate::sync::atomic::AtomicUsize;
-use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::statics;
 
 /// No one array counts for more than this part of a byte limit, so a few huge ones never fill the queue.
 const LARGEST_SHARE: usize = 12;
@@ -19,27 +17,6 @@ const EARLY_SHARE: usize = 4;
 const OVERDRAFT: f64 = 2.0;
 const BACKLOGGED_FROM: f64 = 0.5;
 const RELIEVED_AT: f64 = 0.25;
-
-statics! {
-    static PROMISED: [AtomicUsize; Device::MOST_GPUS + 1] = [const { AtomicUsize::new(0) }; _];
-}
-
-/// Bytes that queued tasks will allocate when they start. They count here until they have been allocated, so whoever
-/// reads this first and then what is allocated misses none.
-#[inline]
-pub fn promised_bytes(device: Device) -> usize {
-    PROMISED[device.index()].load(Acquire)
-}
-
-/// A redeemed charge's part of [`promised_bytes`], which ends when this is dropped.
-#[must_use]
-pub struct Promise(Device, usize);
-
-impl Drop for Promise {
-    fn drop(&mut self) {
-        PROMISED[self.0.index()].fetch_sub(self.1, Release);
-    }
-}
 
 /// The bytes of arrays that count here are the host's. A GPU's are bounded by its own memory limit.
 #[derive(Clone, Copy, Debug)]
@@ -64,7 +41,7 @@ impl Default for Limits {
 pub struct Charge {
     pub is_op: bool,
     pub bytes: usize,
-    device: Device,
+    pub device: Device,
     share: usize,
 }
 
@@ -102,12 +79,12 @@ impl Backlog {
 
     pub fn admit(&mut self, accesses: &[Access], is_op: bool, refusable: bool) -> Result<Charge> {
         let (mut brought, mut promised, mut device) = (0, 0, Device::Cpu);
-        for access in accesses.iter().filter(|access| access.memory.resource().is_idle()) {
-            if access.memory.is_allocated() {
-                brought += self.share_held_by(&*access.memory);
-            } else if access.writes {
+        for access in accesses {
+            if access.allocates() {
                 promised += access.memory.bytes();
                 device = access.memory.device();
+            } else if access.memory.resource().is_idle() && access.memory.is_allocated() {
+                brought += self.share_held_by(&*access.memory);
             }
         }
         let charge = Charge { is_op, ..self.charge_for(device, promised) };
@@ -141,14 +118,13 @@ impl Backlog {
     pub fn add(&mut self, charge: Charge) {
         self.ops += charge.is_op as usize;
         self.promised += charge.share;
-        PROMISED[charge.device.index()].fetch_add(charge.bytes, Relaxed);
         self.note_growth();
     }
 
     /// Takes back a charge whose task never started.
-    pub fn remove(&mut self, charge: Charge) -> Promise {
+    pub fn remove(&mut self, charge: Charge) {
         self.ops -= charge.is_op as usize;
-        self.redeem(charge)
+        self.redeem(charge);
     }
 
     pub fn note_growth(&mut self) {
@@ -156,9 +132,8 @@ impl Backlog {
     }
 
     /// The task is about to allocate what it was promised.
-    pub fn redeem(&mut self, charge: Charge) -> Promise {
+    pub fn redeem(&mut self, charge: Charge) {
         self.promised -= charge.share;
-        Promise(charge.device, charge.bytes)
     }
 
     /// Arrays older than this busy period were alive without the queue's help, so they count for nothing.

@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Graph;
-use super::backlog::Promise;
 use super::nodes::{Node, Stage};
 use super::ready::Lane;
 use crate::phase::Phase;
@@ -16,7 +15,7 @@ pub const BATCH_LINGER: Duration = Duration::from_millis(1);
 
 /// What a worker may do next.
 pub enum Claim {
-    Start(TaskId, Box<dyn Work>, Promise),
+    Start(TaskId, Box<dyn Work>),
     Share(Arc<Phase>),
 }
 
@@ -54,13 +53,14 @@ impl Graph {
         }
         self.withdraw(task);
         self.running += 1;
-        let (promise, node) = (self.redeem(task), self.nodes.at(task));
+        self.redeem(task);
+        let node = self.nodes.at(task);
         let work = match std::mem::replace(&mut node.stage, Stage::Taken) {
             Stage::Queued(work) => work,
             Stage::Batch(lease) => Box::new(self.trackers[node.tracker()].replay(node.sequence, lease)),
             _ => unreachable!("only queued tasks and batches are offered unstarted"),
         };
-        Some((Claim::Start(task, work, promise), lane, label))
+        Some((Claim::Start(task, work), lane, label))
     }
 
     fn lingers(&self, task: TaskId) -> bool {
@@ -70,7 +70,7 @@ impl Graph {
         opened_at.is_some_and(|then| then.elapsed() < BATCH_LINGER) && !self.nodes.is_awaited(task)
     }
 
-    pub fn claim_errand(&mut self, line: Line) -> Option<(TaskId, Box<dyn Errand>, Promise)> {
+    pub fn claim_errand(&mut self, line: Line) -> Option<(TaskId, Box<dyn Errand>)> {
         let task = loop {
             let is_due = |(_, task): &(&u64, &TaskId)| !self.lingers(**task);
             let (&sequence, &task) = self.lines.get(line).ready.iter().find(is_due)?;
@@ -83,12 +83,13 @@ impl Graph {
         if self.nodes.get(task).is_batch {
             self.seal(task);
         }
-        let (promise, node) = (self.redeem(task), self.nodes.at(task));
+        self.redeem(task);
+        let node = self.nodes.at(task);
         let errand = match std::mem::replace(&mut node.stage, Stage::Taken) {
             Stage::Errand(errand) => errand,
             Stage::Batch(lease) => self.trackers[node.tracker()].replay(node.sequence, lease).into_errand(),
             _ => unreachable!("only errands and batches are offered to a line"),
         };
-        Some((task, errand, promise))
+        Some((task, errand))
     }
 }

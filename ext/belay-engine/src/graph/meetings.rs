@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::backlog::Promise;
 use crate::attendant::Attendant;
 use crate::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use crate::sync::{Instant, statics};
@@ -27,7 +26,6 @@ pub fn count_end(was_public: bool) {
 pub struct Open {
     pub task: TaskId,
     pub meeting: Box<dyn Meeting>,
-    pub promise: Option<Promise>,
     pub label: Option<(Arc<Label>, Instant)>,
 }
 

@@ -1,5 +1,6 @@
 //! Queued tasks, from their submission to their completion.
 
+pub mod aftermath;
 pub mod backlog;
 pub mod claim;
 mod cover;
@@ -17,7 +18,8 @@ use belay_core::Channel;
 use slab::Slab;
 use smallvec::SmallVec;
 
-use self::backlog::{Backlog, Charge, Promise};
+use self::aftermath::Aftermath;
+use self::backlog::{Backlog, Charge};
 use self::lines::Lines;
 use self::meetings::{Meetings, Open};
 use self::nodes::{Nodes, Stage};
@@ -25,6 +27,7 @@ use self::ready::Ready;
 use self::staff::Staff;
 use self::tracker::{Tracker, Use};
 use crate::phase::Phase;
+use crate::promises;
 use crate::resource::{self, Access, Memory, Resource};
 use crate::signal::Signal;
 use crate::sync::{Instant, LazyLock, Mutex, MutexGuard, statics};
@@ -38,21 +41,6 @@ statics! {
 #[inline]
 pub fn graph() -> MutexGuard<'static, Graph> {
     GRAPH.lock()
-}
-
-/// What a completion leaves to be done once the lock is released.
-#[derive(Default)]
-#[must_use]
-pub struct Aftermath {
-    released: SmallVec<[Arc<dyn Memory>; 4]>,
-    signals: SmallVec<[Arc<Signal>; 2]>,
-}
-
-impl Aftermath {
-    pub fn run(self) {
-        drop(self.released);
-        self.signals.iter().for_each(|signal| signal.fire());
-    }
 }
 
 #[derive(Default)]
@@ -145,10 +133,11 @@ impl Graph {
     /// For a meeting with nothing left in its way.
     #[cold]
     fn convene(&mut self, task: TaskId) {
-        let (promise, node) = (Some(self.redeem(task)), self.nodes.at(task));
+        self.redeem(task);
+        let node = self.nodes.at(task);
         let Stage::Meeting(meeting) = std::mem::replace(&mut node.stage, Stage::Taken) else { unreachable!() };
         let label = node.label.clone().map(|label| (label, Instant::now()));
-        self.meetings.add(Open { task, meeting, promise, label });
+        self.meetings.add(Open { task, meeting, label });
     }
 
     fn withdraw(&mut self, task: TaskId) {
@@ -163,7 +152,7 @@ impl Graph {
     }
 
     /// For a task that is about to allocate its output.
-    fn redeem(&mut self, task: TaskId) -> Promise {
+    fn redeem(&mut self, task: TaskId) {
         let node = self.nodes.at(task);
         for &key in node.trackers.iter().filter(|_| node.charge.bytes > 0) {
             let tracker = &mut self.trackers[key as usize];
@@ -172,7 +161,7 @@ impl Graph {
                 self.backlog.held += tracker.held;
             }
         }
-        self.backlog.redeem(node.charge)
+        self.backlog.redeem(node.charge);
     }
 
     /// Offers the errands that waited only for this task to be handed to its GPU.
@@ -204,7 +193,9 @@ impl Graph {
             self.backlog.ops -= node.charge.is_op as usize;
             self.completed += node.charge.is_op as u64;
             for &key in &node.trackers {
-                aftermath.released.extend(self.detach(task, key as usize, node.is_batch));
+                if let Some(memory) = self.detach(task, key as usize, node.is_batch) {
+                    aftermath.release(memory);
+                }
             }
             for edge in node.dependents {
                 let next = self.nodes.at(edge.task);
@@ -225,7 +216,7 @@ impl Graph {
 
     /// For when the backlog has shrunk against its limits, though no task has completed.
     pub fn note_shrinkage(&mut self) -> Aftermath {
-        Aftermath { signals: self.backlog.note_shrinkage().collect(), ..Aftermath::default() }
+        Aftermath::firing(self.backlog.note_shrinkage())
     }
 
     fn clear_obstacle(&mut self, task: TaskId) {
@@ -259,6 +250,7 @@ impl Graph {
         (tracker.tasks == 0).then(|| {
             let tracker = self.trackers.remove(key);
             self.backlog.held -= tracker.held;
+            promises::end_for(&*tracker.memory);
             tracker.memory.resource().set_tracker(None);
             tracker.memory
         })

@@ -11,7 +11,6 @@ use belay_core::{Channel, Device, Progress, Result, error};
 use super::polling::{SPIN, nap};
 use super::workers;
 use crate::attendant::Attendant;
-use crate::graph::backlog::Promise;
 use crate::graph::claim::BATCH_LINGER;
 use crate::graph::{Graph, graph};
 use crate::panics::{guarded, ignoring_panic};
@@ -25,9 +24,9 @@ const MOST_IN_FLIGHT: usize = 128;
 
 #[derive(Default)]
 struct Flights {
-    issuing: Option<(Flight, Promise)>,
+    issuing: Option<Flight>,
     /// By sequence, those that wait for all older tasks.
-    set_aside: BTreeMap<u64, (Flight, Promise)>,
+    set_aside: BTreeMap<u64, Flight>,
     issued: VecDeque<Flight>,
     /// In a trace, an errand begins no sooner than the one before it ended.
     traced_until: Option<Instant>,
@@ -63,15 +62,14 @@ impl Flights {
             let due = self.set_aside.first_entry().filter(|first| !graph.nodes.has_older_than(*first.key()));
             self.issuing = due.map(|first| first.remove()).or_else(|| Flight::claim(&mut graph, line));
         }
-        let progress = self.issuing.as_mut().map(|(flight, _)| flight.step(Progress::Done, |errand| errand.issue()));
-        if let Some((flight, promise)) = self.issuing.take_if(|_| progress == Some(Progress::Last)) {
-            self.set_aside.insert(graph().nodes.get(flight.task).sequence, (flight, promise));
+        let progress = self.issuing.as_mut().map(|flight| flight.step(Progress::Done, |errand| errand.issue()));
+        if let Some(flight) = self.issuing.take_if(|_| progress == Some(Progress::Last)) {
+            self.set_aside.insert(graph().nodes.get(flight.task).sequence, flight);
             return true;
         }
-        let Some((flight, promise)) = self.issuing.take_if(|_| progress == Some(Progress::Done)) else {
+        let Some(flight) = self.issuing.take_if(|_| progress == Some(Progress::Done)) else {
             return progress == Some(Progress::Again);
         };
-        drop(promise);
         graph().note_issued(flight.task);
         self.issued.push_back(flight);
         true
@@ -102,10 +100,10 @@ impl Flights {
 }
 
 impl Flight {
-    fn claim(graph: &mut Graph, line: Line) -> Option<(Self, Promise)> {
-        let (task, errand, promise) = graph.claim_errand(line)?;
+    fn claim(graph: &mut Graph, line: Line) -> Option<Self> {
+        let (task, errand) = graph.claim_errand(line)?;
         let label = graph.nodes.get(task).label.clone().map(|label| (label, Instant::now()));
-        Some((Self { task, errand, outcome: Ok(()), label }, promise))
+        Some(Self { task, errand, outcome: Ok(()), label })
     }
 
     fn step<T>(&mut self, if_failed: T, step: impl FnOnce(&mut dyn Errand) -> Result<T>) -> T {

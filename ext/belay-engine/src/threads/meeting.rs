@@ -36,7 +36,6 @@ impl Open {
     /// Gives itself back, and whether it got anywhere, unless that completed it.
     fn poll(mut self) -> Option<(Self, bool)> {
         let progress = guarded(|| self.meeting.poll());
-        self.promise = None;
         if let Ok(progress @ (Progress::Again | Progress::Later)) = progress {
             return Some((self, progress == Progress::Again));
         }

@@ -8,7 +8,6 @@ use std::time::Duration;
 use belay_core::Result;
 
 use super::{long, workers};
-use crate::graph::backlog::Promise;
 use crate::graph::claim::Claim;
 use crate::graph::{graph, ready, staff};
 use crate::panics::{guarded, ignoring_panic};
@@ -78,10 +77,8 @@ impl Slice {
         }
     }
 
-    fn start(&mut self, task: TaskId, mut work: Box<dyn Work>, promise: Promise) -> Option<Arc<Phase>> {
-        let job = guarded(|| work.start());
-        drop(promise);
-        match job {
+    fn start(&mut self, task: TaskId, mut work: Box<dyn Work>) -> Option<Arc<Phase>> {
+        match guarded(|| work.start()) {
             Ok(Some(job)) => self.advance(&Started::new(task, work, job)),
             outcome => {
                 self.complete(task, Some(work), outcome.map(drop));
@@ -97,7 +94,7 @@ pub fn run_slice(stop: &impl Fn() -> bool) -> bool {
     let began = Instant::now();
     let mut slice = Slice { began, label };
     let mut phase = match claim {
-        Claim::Start(task, work, promise) => slice.start(task, work, promise),
+        Claim::Start(task, work) => slice.start(task, work),
         Claim::Share(phase) => Some(phase),
     };
     // Others are woken only after the first chunk, by when the caller may have come to help instead.

@@ -21,7 +21,7 @@ pub(super) fn spawn(name: &str, run: impl FnOnce(Active) + Send + 'static) -> Re
         if headroom::allows(0) {
             about("cannot start a thread", from_io(cause))
         } else {
-            error!(OutOfMemory, "the system refused to allocate a thread's stack")
+            error!(Exhausted, "the system refused to allocate a thread's stack")
         }
     })
 }

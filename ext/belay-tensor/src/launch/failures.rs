@@ -77,7 +77,7 @@ impl Launch {
 
 /// A long queue that runs out of memory would use up the process's headroom if each of its ops said so.
 pub fn report_failure(error: Error, origin: impl FnOnce() -> String) -> Arc<Failure> {
-    if error.kind() == ErrorKind::OutOfMemory && headroom::is_running_out() {
+    if matches!(error.kind(), ErrorKind::Exhausted | ErrorKind::OutOfMemory) && headroom::is_running_out() {
         Failure::report_exhaustion()
     } else {
         Failure::report(error, &origin())

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use belay_core::{Channel, DType, Device, Layout, Progress, Result};
 use belay_cpu::memory::Block;
-use belay_cuda::{Gpu, Run, Transfer, View, ops};
+use belay_cuda::{Buffer, Gpu, Run, Transfer, View, ops};
 use belay_engine::Memory;
 use belay_peers::{Plan, pause};
 
@@ -31,8 +31,10 @@ pub async fn run(member: &mut Member, errand: &Errand) -> Result<()> {
     };
     let (rank, size) = (step.member.link.rank, step.member.link.size);
     let ([inward, outward], own) = (errand.plan.halves(rank), errand.plan.routes[rank].send.clone());
-    let shares =
-        finish(gpu, Channel::Compute, |run| Ok(bytes_of(run.allocate(size * own.len())?, 0, size * own.len()))).await;
+    let shares = finish(gpu, Channel::Compute, |run| {
+        Ok(bytes_of(Buffer::new(run.charge(size * own.len())?)?, 0, size * own.len()))
+    })
+    .await;
     step.push(&inward, &input, shares.clone(), None).await?;
     let (shares, expr) = (shares?, errand.formula(op));
     let typed = |view: View| View {

@@ -47,7 +47,7 @@ pub fn create(dtype: DType, length: usize, device: Device) -> Result<Arc<Storage
     let code = 1 + DType::ALL.iter().position(|other| *other == dtype).expect("every dtype is listed") as u32;
     let mut label = Label { dtype: code, is_on_gpu: 0, length: length as u64, gpu: [0; _], gpu_handle: [0; _] };
     let (buffer, charge): (_, Box<dyn Send + Sync>) = match device {
-        Device::Cpu => (None, Box::new(memory::Charge::new(bytes))),
+        Device::Cpu => (None, Box::new(memory::Charge::obtained(bytes))),
         Device::Cuda(ordinal) => {
             let (gpu, watched, sweeper) = (ipc::identity(ordinal)?, segment.clone(), sweeper()?);
             let exported = ipc::export(ordinal, bytes, Box::new(move || watched.shut_out_importers()));

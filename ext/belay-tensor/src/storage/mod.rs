@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr};
 
 use belay_core::{DType, Device, Error, Layout, Result, bail};
-use belay_cpu::memory::{self, Block};
+use belay_cpu::memory::{self, Block, Charge};
 use belay_cuda::{Buffer, Run};
 use belay_engine::{self as engine, Batch, Errand, Failure, Memory, Resource, Slot};
 use belay_files::Mmap;
@@ -152,7 +152,8 @@ impl Storage {
     /// Its memory on a GPU. Only a run on that GPU may be the first to ask.
     pub fn buffer(&self, run: &Run) -> Result<Arc<Buffer>> {
         // Not under the lock, which the program's threads take, as the driver can be slow.
-        let new = (!self.is_allocated()).then(|| run.allocate(self.bytes)).transpose()?;
+        let allocate = || Buffer::new(engine::keep_promise(self, || run.charge(self.bytes))?);
+        let new = (!self.is_allocated()).then(allocate).transpose()?;
         let mut owner = self.owner.lock();
         if let (Owner::Nobody, Some(new)) = (&*owner, new) {
             *owner = Owner::Gpu(new);
@@ -172,7 +173,7 @@ impl Storage {
         if self.is_allocated() {
             return Ok(());
         }
-        self.adopt(|| Block::allocate(self.bytes).map(|block| (block.as_ptr(), Owner::Cache(block))))
+        self.adopt_block(|| engine::keep_promise(self, || Charge::for_array(self.bytes)))
     }
 
     /// Allocates even a little beyond the limit, unless that would take what queued tasks were promised.
@@ -180,12 +181,16 @@ impl Storage {
         if !self.device.is_cpu() || engine::promised_bytes(Device::Cpu) > 0 {
             bail!(MemoryFull, "{}", memory::over_limit(self.bytes));
         }
-        self.adopt(|| Block::overdraw(self.bytes).map(|block| (block.as_ptr(), Owner::Cache(block))))
+        self.adopt_block(|| Charge::overdrawn(self.bytes))
     }
 
     /// Allocates from the argument pool, for values that last only as long as the op that they were given to.
     pub fn allocate_argument(&self) -> Result<()> {
         self.adopt(|| Slot::take(self.bytes).map(|mut slot| (slot.as_mut_ptr().cast(), Owner::Pool(slot))))
+    }
+
+    fn adopt_block(&self, charge: impl FnOnce() -> Result<Charge>) -> Result<()> {
+        self.adopt(|| Block::new(charge()?).map(|block| (block.as_ptr(), Owner::Cache(block))))
     }
 
     fn adopt(&self, allocate: impl FnOnce() -> Result<(*mut u8, Owner)>) -> Result<()> {
