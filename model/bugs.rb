@@ -31,7 +31,7 @@ module Model
       checker: "loom", scenario: "signal", symptom: "deadlock" },
     { name: "a batch overtakes the one before it", file: "writes.rs",
       right: "graph.nodes.order(log.last_task, task, line.is_some());", wrong: "let _ = log;",
-      scenario: "gpu", symptom: /not the serial order|deadlock/ },
+      scenario: "batches", symptom: /not the serial order|lost its pins/ },
     { name: "a batch stays open behind a later op", file: "graph/tracker.rs",
       right: "log.seal();", wrong: "let _ = log;",
       scenario: "write_log", symptom: "deadlock" },

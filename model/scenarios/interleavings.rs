@@ -18,6 +18,7 @@ pub const SCENARIOS: &[Scenario] = &[
     ("dependencies", dependencies),
     ("wake_ups", wake_ups),
     ("merged_uses", merged_uses),
+    ("batches", batches),
     ("write_log", write_log),
     ("gpu", gpu),
     ("pins", pins),
@@ -103,18 +104,31 @@ fn wake_ups() {
     program.finish();
 }
 
-/// More readers than a tracker remembers, and then writers that must wait for them all.
+/// More readers than a tracker remembers, of which an early one is slow, and then writers that must wait for them all.
 fn merged_uses() {
     const READERS: usize = 26;
     let program = Program::new(2, Limits::default(), 1 + READERS, 0);
-    ForkHandlers::fork_as_parent(|| {
+    program.behind_gate(1 + choose(4), 3, || {
         for reader in 1..=READERS {
             let at = choose(LENGTH);
             program.submit(Plan { cost: 1 + choose(9) as u64, ..Plan::new(0, reader, at..at + 1) });
         }
+        program.write(0, choose(LENGTH));
+        program.submit(Plan::new(READERS, 0, WHOLE));
     });
-    program.write(0, choose(LENGTH));
-    program.submit(Plan::new(READERS, 0, WHOLE));
+    program.finish();
+}
+
+/// A batch waits for a slow reader, and the next batch of that array has nothing else in its way.
+fn batches() {
+    let program = Program::new(2, Limits::default(), 3, 0);
+    program.behind_gate(1, 4, || {
+        program.submit(Plan::new(0, 1, 1..2));
+        program.submit(Plan::new(0, 2, 0..1));
+        [1, 0].into_iter().for_each(|at| program.write(0, at));
+        program.submit(Plan::new(0, 2, 2..3));
+        program.write(0, 0);
+    });
     program.finish();
 }
 

@@ -6,6 +6,8 @@
 
 mod array;
 mod bodies;
+#[cfg(not(feature = "loom"))]
+mod gate;
 mod gpu;
 #[cfg(not(feature = "loom"))]
 mod interleavings;
