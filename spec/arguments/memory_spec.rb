@@ -48,6 +48,20 @@ RSpec.describe "Memory that runs out", :unchecked do
     RUBY
   end
 
+  it "blames only the backlog for such a call when it may not wait" do
+    setup = "array = Belay.ones(100_000, dtype: :float64).wait; Belay.configure { _1.on_backlog = :raise }"
+    expect(capped(:memory_limit, 3 * 800_000, <<~RUBY, setup:).tally).to eq("worked" => 300)
+      300.times do
+        Thread.new do
+          refusal { array.diff(12).wait }
+        rescue Belay::BacklogError
+          Belay.wait_all
+          retry
+        end.join
+      end
+    RUBY
+  end
+
   it "gives no thread an arena of its own when it is loaded near a cap on its address space", :linux do
     expect(stdout_of(RbConfig.ruby, "-I#{Subprocess::ROOT}/lib", "-e", <<~'RUBY').to_i).to be_between(1, 63)
       megabytes = -> { File.read("/proc/self/status")[/^VmSize:\s*(\d+)/, 1].to_i >> 10 }

@@ -7,7 +7,7 @@ pub enum ErrorKind {
     Backlog,
     Device,
     DType,
-    /// The system itself has refused memory.
+    /// The system has refused memory. The call is not tried again, and the next one first collects garbage.
     Exhausted,
     Format,
     Frozen,
@@ -18,6 +18,7 @@ pub enum ErrorKind {
     LinAlg,
     /// Memory is short now, and might not be after a garbage collection.
     MemoryFull,
+    /// A limit of Belay's own has been passed, for good.
     OutOfMemory,
     Range,
     Shape,

@@ -59,7 +59,7 @@ pub use queue::{
 };
 pub use resource::{Access, Memory, Resource};
 pub use signal::Signal;
-pub use task::{Hold, Task, hold, submit};
+pub use task::{Hold, Task, hold, renew_promise, submit};
 pub use threads::helper::help;
 pub use threads::line::open_lines;
 pub use threads::loan::{BorrowedCore, borrow_core};

@@ -40,7 +40,7 @@ pub(crate) fn hand_over<T>(body: impl FnOnce() -> T) -> T {
     body()
 }
 
-/// For memory that no task is using yet.
+/// Under the graph's lock, for memory that a task is to allocate.
 pub(crate) fn make_for(memory: &dyn Memory) {
     if !memory.resource().is_promised.swap(true, Relaxed) {
         add(memory.device(), memory.bytes());

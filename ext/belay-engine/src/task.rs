@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use crate::graph::backlog::Charge;
 use crate::graph::graph;
 use crate::promises;
-use crate::resource::Access;
+use crate::resource::{Access, Memory};
 use crate::threads::workers;
 use crate::trace::Label;
 use crate::work::{Body, Work};
@@ -54,6 +54,15 @@ pub fn submit(mut task: Task) -> Result<()> {
     graph.insert(task.accesses, task.body, task.cost, charge, task.label);
     workers::wake_if_needed(graph);
     Ok(())
+}
+
+/// For a task that has counted its output, been refused the memory itself, and will ask again.
+pub fn renew_promise(memory: &dyn Memory) {
+    // Under the lock, so that the end of the memory's last task is sure to see the promise.
+    let _graph = graph();
+    if !memory.resource().is_idle() {
+        promises::make_for(memory);
+    }
 }
 
 /// A place in the backlog, given up when this is dropped.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
 
-use belay_core::{Device, Job, Region, Result, error};
+use belay_core::{Device, Job, Region, Result, bail};
 use belay_engine::{self as engine, Access, Batch, Memory, Resource, Task, Work};
 
 const BYTES: usize = 5000;
@@ -28,13 +28,27 @@ impl Memory for Unallocated {
     }
 }
 
-/// Tells what is promised before and after it counts its output, which may fail.
-struct Witness(Arc<Unallocated>, Result<()>, Sender<usize>);
+#[derive(PartialEq)]
+enum Ending {
+    Allocated,
+    OverLimit,
+    Refused,
+}
+
+/// Tells what is promised before and after it tries to allocate its output.
+struct Witness(Arc<Unallocated>, Ending, Sender<usize>);
 
 impl Work for Witness {
     fn start(&mut self) -> Result<Option<Box<dyn Job>>> {
         self.2.send(engine::promised_bytes(Device::Cpu)).unwrap();
-        engine::keep_promise(&*self.0, || self.1.clone()).map(|()| None)
+        engine::keep_promise(
+            &*self.0,
+            || if self.1 == Ending::OverLimit { bail!(MemoryFull, "full") } else { Ok(()) },
+        )?;
+        if self.1 == Ending::Refused {
+            engine::renew_promise(&*self.0);
+        }
+        Ok(None)
     }
 
     fn complete(self: Box<Self>, _: Result<()>) {
@@ -44,12 +58,12 @@ impl Work for Witness {
 
 #[test]
 fn an_output_is_promised_until_it_is_counted_or_no_task_is_left_to_allocate_it() {
-    for (counting, promised) in [(Ok(()), [BYTES, 0]), (Err(error!(OutOfMemory, "no room")), [BYTES, BYTES])] {
+    for (ending, promised) in [(Ending::Allocated, 0), (Ending::OverLimit, BYTES), (Ending::Refused, BYTES)] {
         let ((sender, receiver), memory) = (channel(), Arc::new(Unallocated(Resource::default())));
         let output = Access { memory: memory.clone(), region: Region::span(0, 1), writes: true };
-        let task = Task::bookkeeping([output].into_iter().collect(), Box::new(Witness(memory, counting, sender)));
+        let task = Task::bookkeeping([output].into_iter().collect(), Box::new(Witness(memory, ending, sender)));
         engine::submit(Task { replaces: Some(engine::hold(Device::Cpu, BYTES, true).unwrap()), ..task }).unwrap();
-        assert_eq!(receiver.iter().collect::<Vec<_>>(), promised);
+        assert_eq!(receiver.iter().collect::<Vec<_>>(), [BYTES, promised]);
         while !engine::when_drained().has_fired() {
             std::thread::yield_now();
         }

@@ -69,9 +69,11 @@ fn reclaim(steps_taken: &mut usize) -> Result<bool> {
             }
         }
         4 if settings::waits_for_room() => wait::until(&files::when_saved(), None)?,
-        _ if !settings::waits_for_room() && engine::pending_ops() > 0 => {
+        4 if engine::pending_ops() > 0 || collector::collect(true)? => {
             bail!(Backlog, "the queue is full: its ops hold or await the memory that memory_limit allows")
         }
+        // The queue may have emptied only since the last attempt.
+        4 => {}
         _ => return Ok(false),
     }
     engine::await_releases();

@@ -152,7 +152,10 @@ impl Storage {
     /// Its memory on a GPU. Only a run on that GPU may be the first to ask.
     pub fn buffer(&self, run: &Run) -> Result<Arc<Buffer>> {
         // Not under the lock, which the program's threads take, as the driver can be slow.
-        let allocate = || Buffer::new(engine::keep_promise(self, || run.charge(self.bytes))?);
+        let allocate = || {
+            let charge = engine::keep_promise(self, || run.charge(self.bytes))?;
+            Buffer::new(charge).inspect_err(|_| engine::renew_promise(self))
+        };
         let new = (!self.is_allocated()).then(allocate).transpose()?;
         let mut owner = self.owner.lock();
         if let (Owner::Nobody, Some(new)) = (&*owner, new) {
