@@ -11,7 +11,7 @@ cap = ARGV.shift.to_sym
 device = cap == :cuda_memory_limit ? :cuda : :cpu
 table = AllocatingCalls::ON_ANY_DEVICE
 table = table.merge(AllocatingCalls::ON_THE_CPU) if device == :cpu
-table = table.merge(AllocatingCalls::OUTSIDE_ARRAYS) if Caps::USAGE.key?(cap)
+table = table.merge(AllocatingCalls::OUTSIDE_ARRAYS) unless Caps::LIVE.key?(cap)
 table = table.slice(*ENV["ONLY"].split.map(&:to_sym)) if ENV["ONLY"]
 
 def outcome

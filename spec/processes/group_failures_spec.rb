@@ -107,8 +107,6 @@ RSpec.describe "a launched group", device: :cpu do
       files.last.fileno.tap { files.each(&:close) }
     end
 
-    def address_space = File.read("/proc/self/status")[/VmSize:\s*(\d+)/, 1].to_i * 1024
-
     3.times do |victim|
       it "raises on every rank and unmaps all, whichever open fails on rank #{victim}", :unchecked do
         failed = [/GroupError: rank #{victim} failed: cannot import a peer's output: .*Too many open files/, 0]
@@ -118,7 +116,7 @@ RSpec.describe "a launched group", device: :cpu do
 
       it "raises on every rank and unmaps all, whichever mapping fails on rank #{victim}", :unchecked do
         failed = [/GroupError: rank #{victim} failed: .*cannot map shared memory/, 0]
-        expect(rounds_under(:AS, [6, 18, 400], victim) { address_space + (_1 << 20) })
+        expect(rounds_under(:AS, [6, 18, 400], victim) { MappedBytes.settled(:AS) + (_1 << 20) })
           .to all(match([failed, failed, [nil, 2], 3.0 * (2**20)]))
       end
     end

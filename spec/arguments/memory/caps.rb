@@ -1,15 +1,15 @@
 # frozen_string_literal: true
 
+require_relative "../../support/mapped_bytes"
+
 # Leaves the process only so many more bytes while a block runs.
 module Caps
-  # The line of /proc/self/status that each of the system's limits is compared with.
-  USAGE = { AS: "VmSize", DATA: "VmData" }.freeze
   LIVE = { memory_limit: :live_bytes, cuda_memory_limit: :cuda_live_bytes }.freeze
 
   class << self
     def with(cap, room, &)
       release_garbage
-      USAGE.key?(cap) ? with_rlimit(cap, room, &) : with_setting(cap, Belay.stats.fetch(LIVE.fetch(cap)) + room, &)
+      LIVE.key?(cap) ? with_setting(cap, Belay.stats.fetch(LIVE.fetch(cap)) + room, &) : with_rlimit(cap, room, &)
     end
 
     # Waits for everything, however much of it runs out of memory.
@@ -30,9 +30,9 @@ module Caps
       before = Process.getrlimit(resource)
       # A thread that is only now starting can map 64 MiB between the reading and the setting.
       loop do
-        used = usage(resource)
+        used = MappedBytes.settled(resource)
         Process.setrlimit(resource, used + room, before.last)
-        break if usage(resource) == used
+        break if MappedBytes.now(resource) == used
 
         Process.setrlimit(resource, *before)
       end
@@ -40,8 +40,6 @@ module Caps
     ensure
       Process.setrlimit(resource, *before)
     end
-
-    def usage(resource) = File.read("/proc/self/status")[/^#{USAGE.fetch(resource)}:\s*(\d+)/, 1].to_i << 10
 
     def with_setting(name, bytes)
       before = Belay.configure { break _1.public_send(name) }
