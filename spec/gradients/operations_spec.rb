@@ -50,6 +50,17 @@ RSpec.describe "the gradient of", :unchecked do
     end
   end
 
+  { nanmin: Float::INFINITY, nanmax: -Float::INFINITY }.each do |name, far|
+    it "#{name} is shared among the numbers that tie, even at #{far}" do
+      nan = Float::NAN
+      x = leaf([[far, nan, far], [nan, far, nan], [2, nan, 2], [far, 3, nan], [nan, nan, nan]])
+      result = Belay.record { x.public_send(name, axis: 1) }
+      result.backward
+      expect(result.to_a).to match([far, far, 2, 3, be_nan])
+      expect(x.grad.to_a).to eq([[0.5, 0, 0.5], [0, 1, 0], [0.5, 0, 0.5], [0, 1, 0], [0, 0, 0]])
+    end
+  end
+
   it "every name in the tables is an operation's" do
     listed = GradientTable::NO_FLOAT_RESULT + GradientTable::FACTORISATIONS + GradientTable.rows.map(&:name).uniq
     expect(listed).to match_array(Belay.operations)

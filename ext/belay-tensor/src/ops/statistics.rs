@@ -106,9 +106,17 @@ pub fn nan_extreme(call: &Call, reduction: Reduction, array: &Array, axes: &Axes
     let neutral = if reduction == Reduction::Min { f64::INFINITY } else { f64::NEG_INFINITY };
     let extreme = axes.fold(call, reduction, instead_of_nan(array, Formula::of(array, dtype), neutral), dtype)?;
     let (mut formula, extreme) = Formula::of(&extreme, dtype);
-    let (has_numbers, nan) =
-        (formula.array(&count_numbers(call, array, axes)?, DType::Bool)?, formula.float(f64::NAN, dtype));
-    let root = formula.expr.select(has_numbers, extreme, nan);
+    let root = if call.is_recording() {
+        // At `neutral` the NaNs' stand-ins tie, and would take shares of the gradient. The mean is the same value there.
+        let mean = formula.array(&Sample::new(array, axes, Some(dtype), true)?.mean(call)?, dtype)?;
+        let neutral = formula.float(neutral, dtype);
+        let is_neutral = formula.apply(Op::Equal, [extreme, neutral]);
+        formula.expr.select(is_neutral, mean, extreme)
+    } else {
+        let (has_numbers, nan) =
+            (formula.array(&count_numbers(call, array, axes)?, DType::Bool)?, formula.float(f64::NAN, dtype));
+        formula.expr.select(has_numbers, extreme, nan)
+    };
     formula.evaluate(call, root, None)
 }
 
