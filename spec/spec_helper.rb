@@ -7,7 +7,9 @@ Signatures.check_calls if ENV["BELAY_CHECK_SIGNATURES"]
 
 # Keeps one example's settings, queued work and failures from reaching the next.
 module EngineIsolation
-  SETTINGS = %i[threads max_pending_ops memory_limit on_backlog engine huge_pages cuda_memory_limit cuda_cache].freeze
+  SETTINGS = %i[
+    threads max_pending_ops memory_limit on_backlog engine huge_pages cuda_memory_limit cuda_cache default_float
+  ].freeze
   DRAIN_SECONDS = 120
 
   def self.settings

@@ -7,13 +7,14 @@ module Belay
       threads: 1..1024, max_pending_ops: 1..(2**24), memory_limit: 1..(2**62), cuda_memory_limit: 1..(2**62)
     }.freeze
     CHOICES = {
-      on_backlog: %i[wait raise], engine: %i[async serial], huge_pages: [true, false], cuda_cache: [true, false]
+      on_backlog: %i[wait raise], engine: %i[async serial], huge_pages: [true, false], cuda_cache: [true, false],
+      default_float: %i[float64 float32 bfloat16 float16]
     }.freeze
     private_constant :COUNTS, :CHOICES
     private_class_method :new
 
     attr_reader :threads, :max_pending_ops, :memory_limit, :on_backlog, :engine, :huge_pages, :cuda_memory_limit,
-                :cuda_cache
+                :cuda_cache, :default_float
 
     def initialize(environment)
       @threads, @max_pending_ops, @memory_limit = Native.defaults
@@ -55,6 +56,7 @@ module Belay
     def apply
       Native.configure(threads, max_pending_ops, memory_limit, huge_pages, engine == :serial, on_backlog == :wait,
                        cuda_memory_limit, cuda_cache)
+      Native.default_float = default_float
     end
   end
 end

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum DType {
@@ -27,6 +28,8 @@ pub enum Kind {
 }
 
 use DType::*;
+
+static DEFAULT_FLOAT: AtomicU8 = AtomicU8::new(F64 as u8);
 
 impl DType {
     pub const ALL: [DType; 13] = [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64];
@@ -146,8 +149,18 @@ impl DType {
         match kind {
             Kind::Bool => Bool,
             Kind::Signed | Kind::Unsigned => I64,
-            Kind::Float => F32,
+            Kind::Float => Self::default_float(),
         }
+    }
+
+    /// The dtype of a new floating array when none is given.
+    pub fn default_float() -> DType {
+        Self::ALL[DEFAULT_FLOAT.load(Relaxed) as usize]
+    }
+
+    pub fn set_default_float(dtype: DType) {
+        assert!(dtype.is_float());
+        DEFAULT_FLOAT.store(dtype as u8, Relaxed);
     }
 
     pub fn casts_same_kind(self, to: DType) -> bool {

@@ -1,5 +1,6 @@
 //! The engine as a whole: settings, statistics, waiting for everything, fork and exit.
 
+use belay_core::DType;
 use belay_tensor::settings::Settings;
 use belay_tensor::{Isa, cuda, engine, files, memory};
 use magnus::RModule;
@@ -17,6 +18,7 @@ pub fn init(belay: RModule, native: RModule) {
     let private = [
         ("defaults", method!(0, |_, []| defaults())),
         ("configure", method!(8, |_, settings| configure(settings))),
+        ("default_float=", method!(1, |_, [dtype]| set_default_float(dtype))),
         ("room_for_thread?", method!(0, |_, []| Ok(ruby::boolean(scarcity::has_room_for_thread())))),
         ("drain", method!(0, |_, []| drain())),
         ("after_fork", method!(0, |_, []| Ok(after_fork()))),
@@ -49,6 +51,11 @@ fn configure(values: [VALUE; 8]) -> Result<VALUE> {
     settings.apply();
     settings::set(is_serial == TRUE, waits == TRUE, settings.max_pending_ops);
     Ok(NIL)
+}
+
+fn set_default_float(name: VALUE) -> Result<VALUE> {
+    DType::set_default_float(decode::dtype(name, "default_float")?);
+    Ok(name)
 }
 
 fn stats() -> Result<VALUE> {

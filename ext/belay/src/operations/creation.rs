@@ -22,7 +22,7 @@ pub fn declare(rows: &mut Rows) {
     for (name, like, value) in [("zeros", "zeros_like", 0), ("ones", "ones_like", 1)] {
         let value = move || Operand::Number(Number::Int(value));
         rows.add(Home::Function, name, "*shape, dtype:, device:", move |it| {
-            full(it, &decode::shape(it.first())?, value(), Some(DType::F32))
+            full(it, &decode::shape(it.first())?, value(), Some(DType::default_float()))
         });
         rows.add(Home::Function, like, "array, dtype:, device:", move |it| full_like(it, value()));
     }
@@ -40,13 +40,13 @@ pub fn declare(rows: &mut Rows) {
     rows.add(Home::Function, "linspace", "start, stop, num?, endpoint:, dtype:, device:", |it| {
         let ends = [decode::float(it.first(), "start")?, it.required("stop", decode::float)?];
         let (count, endpoint) = (it.or("num", 50, decode::count)?, it.or("endpoint", true, decode::flag)?);
-        let dtype = placement(it)?.unwrap_or(DType::F32);
+        let dtype = placement(it)?.unwrap_or(DType::default_float());
         it.compute(|call| create::linspace(call, ends, count, endpoint, dtype))
     });
     rows.add(Home::Function, "eye", "n, m?, k:, dtype:, device:", |it| {
         let rows = decode::count(it.first(), "n")?;
         let (shape, diagonal) = ([rows, it.or("m", rows, decode::count)?], it.or("k", 0, decode::integer)?);
-        let dtype = placement(it)?.unwrap_or(DType::F32);
+        let dtype = placement(it)?.unwrap_or(DType::default_float());
         it.compute(|call| create::eye(call, shape, diagonal, dtype))
     });
     rows.add(Home::Function, "from_binary", "string, shape, dtype:, device:", from_binary);

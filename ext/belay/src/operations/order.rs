@@ -57,7 +57,7 @@ fn declare_gathers(rows: &mut Rows) {
     });
     rows.operation("one_hot", "array, depth, dtype:, out:", |it| {
         let (labels, depth) = (it.operand_at(0)?, it.required("depth", decode::count)?);
-        let dtype = it.or("dtype", DType::F32, decode::dtype)?;
+        let dtype = it.or("dtype", DType::default_float(), decode::dtype)?;
         it.compute(|call| order::one_hot(call, &labels, depth, dtype))
     });
 }

@@ -20,11 +20,11 @@ pub static SHARED: Global = Global::new();
 pub fn declare(rows: &mut Rows) {
     rows.add(Home::Generator, "uniform", "generator, shape, low:, high:, dtype:, device:", |it| {
         let (low, high) = (it.or("low", 0.0, decode::float)?, it.or("high", 1.0, decode::float)?);
-        draw(it, Distribution::Uniform { low, high }, &decode::shape(it.at(1))?, DType::F32)
+        draw(it, Distribution::Uniform { low, high }, &decode::shape(it.at(1))?, DType::default_float())
     });
     rows.add(Home::Generator, "normal", "generator, shape, mean:, std:, dtype:, device:", |it| {
         let (mean, std) = (it.or("mean", 0.0, decode::float)?, it.or("std", 1.0, decode::float)?);
-        draw(it, Distribution::Normal { mean, std }, &decode::shape(it.at(1))?, DType::F32)
+        draw(it, Distribution::Normal { mean, std }, &decode::shape(it.at(1))?, DType::default_float())
     });
     rows.add(Home::Generator, "integers", "generator, shape, low:, high!, dtype:, device:", |it| {
         let (low, high) = (it.or("low", 0, decode::wide_integer)?, it.required("high", decode::wide_integer)?);
