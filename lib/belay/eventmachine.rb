@@ -15,18 +15,36 @@ module Belay
     raise unless e.message.include?("eventmachine not initialized")
   end
 
+  # A deferrable whose failure counts as seen only once an errback has it.
+  class Deferrable < EventMachine::DefaultDeferrable
+    def errback(&block)
+      Native.deliver(@failed, true) if @failed && block
+      super
+    end
+
+    private
+
+    # One that has timed out has no use for the outcome.
+    def settle(future, result)
+      is_open = !(@deferred_status in :succeeded | :failed)
+      error = Native.deliver(future, is_open && !@errbacks.to_a.empty?)
+      @failed = future if error && is_open
+      error ? fail(error) : succeed(result) # rubocop:disable Style/SignalException -- it is EventMachine's method
+    end
+  end
+
   # The part of NDArray and Future that needs EventMachine.
   module Deferring
     # A deferrable that succeeds with self, or fails with the error, on the reactor's thread.
     def to_deferrable
-      EventMachine::DefaultDeferrable.new.tap do |deferrable|
-        on_ready do |result, error|
-          Belay.on_reactor { error ? deferrable.fail(error) : deferrable.succeed(result) }
-        end
+      raise ArgumentError, "to_deferrable takes no block; give it to the result's callback" if block_given?
+
+      Deferrable.new.tap do |deferrable|
+        Native.when_ready(self) { |future| Belay.on_reactor { deferrable.__send__(:settle, future, self) } }
       end
     end
   end
-  private_constant :Deferring
+  private_constant :Deferrable, :Deferring
 
   NDArray.include(Deferring)
   Future.include(Deferring)

@@ -3,6 +3,9 @@
 module Belay
   # Forks the ranks of a group, tells those that are left of each one's end, and gathers their outcomes.
   class Launch
+    # How long an interrupted launch gives its ranks to begin their exit.
+    STOP_SECONDS = 1
+
     # What the parent knows of a rank. Its outcome is Marshal data, in a file that the rank fills before it ends.
     class Rank
       attr_reader :number, :file
@@ -15,6 +18,7 @@ module Belay
 
       def killed? = status&.signaled? || false
       def failed? = status&.success? == false
+      def reported? = file.size.positive?
     end
 
     def initialize(count, block)
@@ -64,12 +68,21 @@ module Belay
     def serve(rank, parent)
       group = Native.join_board(@board, rank.number, parent)
       Belay.configure { |config| config.threads = [config.threads / @count, 1].max }
-      report(rank, [:value, @block.call(group)])
+      report(rank, [:value, run_block(group)])
     rescue Exception => e # rubocop:disable Lint/RescueException -- whatever ends a rank is its parent's to report
       reason = e.is_a?(GroupError) ? e.message : "rank #{rank.number} #{describe(e)}"
       report(rank, [e.is_a?(GroupError) ? :consequence : :cause, reason, e.backtrace])
       Native.note_departure(@board, rank.number, reason, false)
-      exit 1
+      e.is_a?(SignalException) ? raise(SignalException, e.signo) : exit(1)
+    end
+
+    # A failure that the rank has not seen is the launch's.
+    def run_block(group)
+      @block.call(group).tap do
+        Native.finish_callbacks
+        Native.finish_saves
+        Native.unseen_failure&.then { |failure| raise failure }
+      end
     end
 
     def describe(error)
@@ -124,7 +137,9 @@ module Belay
 
     # No rank outlives a launch that is interrupted.
     def clean_up
-      @ranks.select(&:pid).each { |rank| kill(rank) }
+      stop_ranks
+    ensure
+      @ranks.each { |rank| signal(rank, :KILL) }
       @ranks.each do |rank|
         rank.watcher ? rank.watcher.join : rank.pid && watch(rank)
         rank.file.close
@@ -132,8 +147,18 @@ module Belay
       Native.close_board(@board)
     end
 
-    def kill(rank)
-      rank.pid&.then { |pid| Process.kill(:KILL, pid) }
+    # A rank that has reported is on its way out, and is left to finish its saves.
+    def stop_ranks
+      watched = @ranks.select(&:watcher)
+      watched.reject(&:reported?).each { |rank| signal(rank, :TERM) }
+      deadline = Process.clock_gettime(Process::CLOCK_MONOTONIC) + STOP_SECONDS
+      watched.each { |rank| rank.watcher.join([deadline - Process.clock_gettime(Process::CLOCK_MONOTONIC), 0].max) }
+      watched.reject(&:reported?).each { |rank| signal(rank, :KILL) }
+      watched.each { |rank| rank.watcher.join }
+    end
+
+    def signal(rank, name)
+      rank.pid&.then { |pid| Process.kill(name, pid) }
     rescue Errno::ESRCH
       nil
     end

@@ -3,8 +3,12 @@
 module Belay
   # What happens at a fork and at exit.
   module Lifecycle
-    # At exit, callbacks may go on queueing further callbacks for this long.
+    # At exit, callbacks and other threads may go on adding callbacks and saves for this long.
     FOLLOW_UP_SECONDS = 2
+    # One request to stop can arrive twice, as timeout(1) signals both a process and its group.
+    REPEAT_SECONDS = 0.1
+    # A program that has been told to stop says why it has not after this long.
+    QUIET_SECONDS = 1
 
     # Prepended to Process. Work is finished first, so that the child does not do it all again.
     module Forks
@@ -19,9 +23,32 @@ module Belay
       end
     end
 
+    # The two ways to end that run no at_exit hook. Servers restart by one, and job runners end by the other.
+    module Endings
+      def exec(...)
+        Lifecycle.leave
+        super
+      end
+
+      def exit!(status = false) # rubocop:disable Style/OptionalBooleanParameter -- it is Kernel's signature
+        is_clean = Lifecycle.leave
+      ensure
+        super(is_clean || !(status in true | 0) ? status : 1)
+      end
+    end
+
+    # Kernel's own are private, so that objects do not seem to respond to them.
+    module PrivateEndings
+      include Endings
+
+      private :exec, :exit!
+    end
+
     class << self
       def install
         Process.singleton_class.prepend(Forks)
+        [Process, Kernel].each { |owner| owner.singleton_class.prepend(Endings) }
+        Object.include(PrivateEndings)
         arm_exit
       end
 
@@ -30,7 +57,7 @@ module Belay
         return if @armed
 
         @armed = true
-        at_exit { finish($!) } # rubocop:disable Style/SpecialGlobalVars -- English would add globals to the program
+        at_exit { finish_at_exit($!) } # rubocop:disable Style/SpecialGlobalVars -- English would add globals to the program
         nil
       end
 
@@ -51,30 +78,67 @@ module Belay
         Random.__send__(:after_fork)
       end
 
+      # Before an ending that runs no hook. Returns whether nothing was lost.
+      def leave
+        return true unless Ractor.current == Ractor.main
+
+        begin
+          finish_writes(false)
+        ensure
+          has_lost = Native.report_losses
+        end
+        !has_lost
+      end
+
       private
 
-      def finish(cause)
-        finish_callbacks if cause.nil? || cause.is_a?(SystemExit)
-        Native.finish_saves unless cause.is_a?(SignalException)
-        finish_sharing(cause)
-        while (failure = Native.unseen_failure)
-          $stderr.write("belay: unseen failure: #{failure.message} (#{failure.class})\n")
-        end
+      # The extension reports what is left, after the last hook.
+      def finish_at_exit(cause)
+        @ends_well = cause.nil? || (cause.is_a?(SystemExit) && cause.success?)
+        Native.keep_exit_status unless @ends_well
+        cause.is_a?(SignalException) ? finish_after_signal : finish_unless_signalled(cause)
       ensure
         @armed = false
       end
 
-      def finish_sharing(cause)
-        @ends_well = cause.nil? || (cause.is_a?(SystemExit) && cause.success?)
-        Native.finish_sharing if @ends_well
+      def finish_unless_signalled(cause)
+        follow_up { Native.finish_callbacks } if cause in nil | SystemExit
+        finish_writes(@ends_well)
+      rescue SignalException => e
+        finish_at_exit(e)
+        raise
       end
 
-      def finish_callbacks
-        return unless Native.finish_callbacks
-
-        deadline = Process.clock_gettime(Process::CLOCK_MONOTONIC) + FOLLOW_UP_SECONDS
-        nil while Native.finish_callbacks && Process.clock_gettime(Process::CLOCK_MONOTONIC) < deadline
+      # A second signal ends the wait.
+      def finish_after_signal(signalled_at = now)
+        left = Native.finish_saves(timeout: QUIET_SECONDS)
+        say("finishing #{left} #{left == 1 ? "save" : "saves"}; a second signal stops at once") if left.positive?
+        finish_writes(false)
+      rescue SignalException
+        retry if now - signalled_at < REPEAT_SECONDS
       end
+
+      # A collective is waited for only at a good end, since the other ranks may never make the call.
+      def finish_writes(ends_well)
+        follow_up { Native.finish_saves.positive? }
+        Native.finish_sharing if ends_well || !Native.collectives?
+      end
+
+      # The block waits, and says whether more has been added meanwhile.
+      def follow_up
+        return unless yield
+
+        deadline = now + FOLLOW_UP_SECONDS
+        nil while yield && now < deadline
+      end
+
+      def say(text)
+        $stderr.write("belay: #{text}\n")
+      rescue IOError, SystemCallError
+        nil # The terminal has gone, which may be why the signal came.
+      end
+
+      def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
     end
   end
 end

@@ -29,6 +29,17 @@ pub struct Run {
     has_gone_last: bool,
     shortages: u32,
     shortage: Option<Shortage>,
+    validation: Validation,
+    is_untouched: bool,
+}
+
+/// For an op that must change nothing if its data is bad: it is enqueued twice, first without its writes.
+#[derive(Clone, Copy, PartialEq)]
+enum Validation {
+    Unneeded,
+    Needed,
+    Enqueued,
+    Running(u64),
 }
 
 /// What must happen before memory is asked for again.
@@ -41,7 +52,47 @@ struct Shortage {
 impl Run {
     pub fn new(gpu: &'static Gpu, channel: Channel) -> Self {
         let (fence, verdict, has_gone_last, shortages, shortage) = Default::default();
-        Self { gpu, channel, fence, verdict, is_patient: true, has_gone_last, shortages, shortage }
+        let (validation, is_untouched) = (Validation::Unneeded, false);
+        Self {
+            gpu,
+            channel,
+            fence,
+            verdict,
+            is_patient: true,
+            has_gone_last,
+            shortages,
+            shortage,
+            validation,
+            is_untouched,
+        }
+    }
+
+    /// Has the op's data checked before anything is written, which costs a round trip to the host.
+    pub fn validate_first(&mut self) {
+        self.validation = Validation::Needed;
+    }
+
+    /// An op that has a verdict asks this before it writes, and is done for now if the answer is no.
+    pub(crate) fn may_write(&mut self) -> bool {
+        if self.validation == Validation::Needed {
+            self.validation = Validation::Enqueued;
+        }
+        self.validation == Validation::Unneeded
+    }
+
+    /// After an error from [`Run::issue`], whether it is sure that no array has changed.
+    pub fn is_untouched(&self) -> bool {
+        self.is_untouched
+    }
+
+    fn is_validating(&mut self) -> Result<bool> {
+        let Validation::Running(fence) = self.validation else { return Ok(false) };
+        if !self.stream().is_past(fence).map_err(as_final)? {
+            return Ok(true);
+        }
+        self.validation = Validation::Unneeded;
+        self.verdict.take().map_or(Ok(()), |verdict| verdict()).inspect_err(|_| self.is_untouched = true)?;
+        Ok(false)
     }
 
     /// For more work that a finished run needs. It waits for no other, since those may be waiting for that one.
@@ -55,10 +106,14 @@ impl Run {
     /// array by then, or be able to go on from there.
     pub fn issue(&mut self, enqueue: impl FnOnce(&mut Self) -> Result<Progress>) -> Result<Progress> {
         self.gpu.context.check_usable()?;
-        if self.is_short() {
+        if self.is_short() || self.is_validating()? {
             return Ok(Progress::Later);
         }
         match enqueue(self) {
+            Ok(Progress::Done) if self.validation == Validation::Enqueued => {
+                self.validation = Validation::Running(self.stream().fence().map_err(as_final)?);
+                Ok(Progress::Later)
+            }
             Ok(Progress::Done) => {
                 let fence = self.stream().fence().map_err(as_final)?;
                 if self.fence.replace(fence).is_none() && self.is_patient {
@@ -74,6 +129,7 @@ impl Run {
     fn wait_out(&mut self, error: Error) -> Result<Progress> {
         let is_spent = self.shortages > COLLECTIONS;
         if (is_spent && self.has_gone_last) || !self.is_patient {
+            self.is_untouched = true;
             return Err(as_final(error));
         }
         self.verdict = None;
@@ -100,6 +156,11 @@ impl Run {
         let is_done = self.stream().is_past(self.fence.expect("it has been issued")).map_err(as_final)?;
         self.verdict.take_if(|_| is_done).map_or(Ok(()), |verdict| verdict())?;
         Ok(is_done)
+    }
+
+    /// Whether what it has enqueued may yet find its data bad.
+    pub fn can_fail(&self) -> bool {
+        self.verdict.is_some()
     }
 
     /// After a failure, blocks until the GPU has finished what was enqueued. It needs no event, which may be what failed.

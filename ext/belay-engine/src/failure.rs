@@ -1,33 +1,75 @@
 //! Errors of ops, and the list of those that the program has not seen.
 
 use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use belay_core::{Error, error};
+use rustc_hash::FxHashMap;
 
-use crate::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use crate::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use crate::sync::{Mutex, statics};
 
-/// A program that never looks must not leak, so only the earliest unseen failures are kept for reporting.
-const UNSEEN_KEPT: usize = 1024;
+/// A program that never looks must not leak, so the list of unseen failures is compacted from this length on.
+const COMPACTED_FROM: usize = 1024;
 
 statics! {
-    static UNSEEN: Mutex<VecDeque<Arc<Failure>>> = Mutex::new(VecDeque::new());
+    static UNSEEN: Mutex<Unseen> = Mutex::new(Unseen { list: VecDeque::new(), compacted_to: 0 });
     static EXHAUSTION: Mutex<Option<Arc<Failure>>> = Mutex::new(None);
+    static SIGHTINGS: AtomicU64 = AtomicU64::new(0);
 }
 
 /// An op's error, shared by its output and by everything computed from that.
 #[derive(Debug)]
 pub struct Failure {
     error: Error,
-    seen: AtomicBool,
+    /// The call that it is blamed on.
+    origin: Box<str>,
+    /// The value of [`sightings`] once it was first seen, or 0.
+    seen_at: AtomicU64,
+    /// Whether it is the error of a write that changed nothing, which is raised once.
+    is_pending_error: bool,
+    /// An input's failure. Seeing either is seeing both.
+    cause: Option<Arc<Failure>>,
+}
+
+/// Rises each time the program first sees a failure.
+#[inline]
+pub fn sightings() -> u64 {
+    SIGHTINGS.load(Relaxed)
 }
 
 impl Failure {
-    pub fn report(error: Error, origin: &str) -> Arc<Self> {
-        let failure = Arc::new(Self { error: error.with_suffix(format_args!("({origin})")), seen: false.into() });
-        failure.list_as_unseen();
+    fn new(error: Error, origin: &str) -> Self {
+        Self { error, origin: origin.into(), seen_at: 0.into(), is_pending_error: false, cause: None }
+    }
+
+    fn listed(self) -> Arc<Self> {
+        let failure = Arc::new(self);
+        UNSEEN.lock().push(&failure);
         failure
+    }
+
+    pub fn report(error: Error, origin: &str) -> Arc<Self> {
+        Self::new(error.with_suffix(format_args!("({origin})")), origin).listed()
+    }
+
+    /// For a write that met an error before it had changed anything.
+    pub fn report_write(error: Error, origin: &str) -> Arc<Self> {
+        let error = error.with_suffix(format_args!("({origin}, changed nothing)"));
+        Self { is_pending_error: true, ..Self::new(error, origin) }.listed()
+    }
+
+    /// For a write that changed nothing because its input has this failure. If the program had seen that before it
+    /// called, when [`sightings`] was `called_at`, the lost write is news and is reported by itself.
+    pub fn stop_write(self: &Arc<Self>, origin: &str, called_at: u64) -> Arc<Self> {
+        let error = self.error.clone().with_suffix(format_args!("(so {origin}, changed nothing)"));
+        let failure = Self { is_pending_error: true, ..Self::new(error, origin) };
+        if (1..=called_at).contains(&self.seen_at().load(Relaxed)) {
+            failure.listed()
+        } else {
+            Arc::new(Self { cause: Some(self.clone()), ..failure })
+        }
     }
 
     /// One failure for all the ops that run out of memory when there is too little left to describe each. It serves until
@@ -36,47 +78,86 @@ impl Failure {
         let describe = || {
             let error =
                 error!(Exhausted, "the system refused to allocate memory, and too little is left to say for what");
-            Arc::new(Self { error, seen: false.into() })
+            Self::new(error, "").listed()
         };
-        let failure = {
-            let mut shared = EXHAUSTION.lock();
-            shared.take_if(|failure| failure.is_seen());
-            shared.get_or_insert_with(describe).clone()
-        };
-        failure.list_as_unseen();
-        failure
+        let mut shared = EXHAUSTION.lock();
+        shared.take_if(|failure| failure.is_seen());
+        shared.get_or_insert_with(describe).clone()
     }
 
-    fn list_as_unseen(self: &Arc<Self>) {
-        let mut unseen = UNSEEN.lock();
-        if unseen.back().is_some_and(|last| last.is_seen()) {
-            unseen.pop_back();
-        }
-        if unseen.len() == UNSEEN_KEPT {
-            unseen.retain(|failure| !failure.is_seen());
-        }
-        if unseen.len() < UNSEEN_KEPT && !unseen.back().is_some_and(|last| Arc::ptr_eq(last, self)) {
-            unseen.push_back(self.clone());
-        }
+    fn seen_at(&self) -> &AtomicU64 {
+        self.cause.as_ref().map_or(&self.seen_at, |cause| cause.seen_at())
     }
 
-    /// The error, for showing to the user. From now on it is not reported as unseen.
-    pub fn see(&self) -> Error {
-        self.seen.store(true, Relaxed);
-        self.error.clone()
+    pub(crate) fn is_seen(&self) -> bool {
+        self.seen_at().load(Relaxed) != 0
     }
 
-    fn is_seen(&self) -> bool {
-        self.seen.load(Relaxed)
+    /// The error, for showing to the user, unless it is raised once and has been. It no longer counts as unseen.
+    pub fn see(&self) -> Result<(), Error> {
+        let stamp = || self.seen_at().compare_exchange(0, SIGHTINGS.fetch_add(1, Relaxed) + 1, Relaxed, Relaxed);
+        let is_first = !self.is_seen() && stamp().is_ok();
+        if is_first { Err(self.error.clone()) } else { self.peek() }
+    }
+
+    /// The error, if it makes its elements unreadable. This does not count as seeing it.
+    pub fn peek(&self) -> Result<(), Error> {
+        if self.is_pending_error { Ok(()) } else { Err(self.error.clone()) }
+    }
+}
+
+struct Unseen {
+    /// Each with the number of later ones from the same call that it stands for.
+    list: VecDeque<(Arc<Failure>, usize)>,
+    compacted_to: usize,
+}
+
+impl Unseen {
+    fn push(&mut self, failure: &Arc<Failure>) {
+        if self.list.back().is_some_and(|(last, _)| last.is_seen()) {
+            self.list.pop_back();
+        }
+        if self.list.len() >= COMPACTED_FROM.max(2 * self.compacted_to) {
+            self.compact(|failure| Arc::strong_count(failure) == 1);
+        }
+        self.list.push_back((failure.clone(), 0));
+    }
+
+    /// Of the failures that the program can no longer reach, keeps one for each call and counts the rest.
+    fn compact(&mut self, is_out_of_reach: impl Fn(&Arc<Failure>) -> bool) {
+        let mut firsts = FxHashMap::<Box<str>, usize>::default();
+        for (failure, repeats) in std::mem::take(&mut self.list).into_iter().filter(|(it, _)| !it.is_seen()) {
+            match is_out_of_reach(&failure).then(|| firsts.entry(failure.origin.clone())) {
+                Some(Entry::Occupied(first)) => self.list[*first.get()].1 += 1 + repeats,
+                entry => {
+                    entry.map(|entry| entry.or_insert(self.list.len()));
+                    self.list.push_back((failure, repeats));
+                }
+            }
+        }
+        self.compacted_to = self.list.len();
     }
 }
 
 pub fn take_unseen_failure() -> Option<Error> {
     let mut unseen = UNSEEN.lock();
-    std::iter::from_fn(|| unseen.pop_front()).find(|failure| !failure.is_seen()).map(|failure| failure.see())
+    let (failure, repeats) = std::iter::from_fn(|| unseen.list.pop_front()).find(|(it, _)| !it.is_seen())?;
+    let _ = failure.see();
+    let error = failure.error.clone();
+    Some(if repeats == 0 { error } else { error.with_suffix(format_args!("and {repeats} more from that call")) })
+}
+
+/// For the end of the program, when no failure can be reached any more.
+pub fn take_unseen_failures() -> impl Iterator<Item = Error> {
+    let mut unseen = UNSEEN.lock();
+    if unseen.list.len() > COMPACTED_FROM {
+        unseen.compact(|_| true);
+    }
+    std::iter::from_fn(take_unseen_failure)
 }
 
 /// For a forked child, whose parent will report them.
 pub fn forget_unseen_failures() {
-    UNSEEN.lock().clear();
+    UNSEEN.lock().list.clear();
+    EXHAUSTION.lock().take();
 }

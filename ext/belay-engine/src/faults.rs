@@ -40,6 +40,20 @@ impl Faults {
         layout.runs().find_map(|run| self.last_in(&run).map(|(_, failure)| failure.clone()))
     }
 
+    /// As `find`, but it forgets the failures that have been seen.
+    pub fn find_unseen(&mut self, layout: &Layout) -> Option<Arc<Failure>> {
+        self.last_in(&Region::of(layout).bounds())?;
+        for run in layout.runs() {
+            while let Some((failed, failure)) = self.last_in(&run) {
+                if !failure.is_seen() {
+                    return Some(failure.clone());
+                }
+                self.take(failed.start);
+            }
+        }
+        None
+    }
+
     pub fn insert(&mut self, range: Range<usize>, failure: Arc<Failure>) {
         self.remove(&range);
         self.put(range.start, (range.end, failure));

@@ -41,15 +41,17 @@ mod threads;
 // What the program calls.
 mod fork;
 mod queue;
+mod retention;
 mod task;
 mod writes;
 
 pub use attendant::spawn;
 pub use batch::{Batch, Write};
-pub use failure::{Failure, forget_unseen_failures, take_unseen_failure};
+pub use failure::{Failure, forget_unseen_failures, sightings, take_unseen_failure, take_unseen_failures};
 pub use fork::resume;
 pub use graph::aftermath::await_releases;
 pub use graph::backlog::Limits;
+pub use graph::retained::Retainer;
 pub use panics::guarded;
 pub use pool::{Slot, argument_bytes};
 pub use promises::{fits_with_promises, keep_promise, promised_bytes};
@@ -58,6 +60,7 @@ pub use queue::{
     when_room,
 };
 pub use resource::{Access, Memory, Resource};
+pub use retention::{Retention, retain, when_retainable};
 pub use signal::Signal;
 pub use task::{Hold, Task, hold, renew_promise, submit};
 pub use threads::helper::help;

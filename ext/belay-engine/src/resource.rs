@@ -70,7 +70,15 @@ pub struct Resource {
     /// Whether its bytes count as promised: from its first writer's submission until it is allocated or idle.
     pub(crate) is_promised: AtomicBool,
     has_faults: AtomicBool,
-    faults: Mutex<Faults>,
+    errors: Mutex<Errors>,
+}
+
+#[derive(Default)]
+struct Errors {
+    /// These elements have no values.
+    failed: Faults,
+    /// These have values, but a write to them or to their sources changed nothing, and a read is yet to say so.
+    pending: Faults,
 }
 
 impl Default for Resource {
@@ -78,7 +86,7 @@ impl Default for Resource {
     fn default() -> Self {
         let born = BUSY_PERIOD.load(Relaxed);
         let (is_promised, has_faults) = (AtomicBool::new(false), AtomicBool::new(false));
-        Self { tracker: AtomicU32::new(0), born, is_promised, has_faults, faults: Mutex::new(Faults::None) }
+        Self { tracker: AtomicU32::new(0), born, is_promised, has_faults, errors: Mutex::new(Errors::default()) }
     }
 }
 
@@ -103,31 +111,47 @@ impl Resource {
         self.tracker.store(key.map_or(0, |key| key as u32 + 1), Release);
     }
 
+    /// Whether any element has failed or has a pending error.
     #[inline]
     pub fn has_faults(&self) -> bool {
         self.has_faults.load(Acquire)
     }
 
+    pub fn has_failures(&self) -> bool {
+        self.has_faults() && !self.errors.lock().failed.is_empty()
+    }
+
     /// The failure of one of these elements, if any has failed.
     #[inline]
     pub fn failure_in(&self, layout: &Layout) -> Option<Arc<Failure>> {
-        if self.has_faults() { self.faults.lock().find(layout) } else { None }
+        if self.has_faults() { self.errors.lock().failed.find(layout) } else { None }
+    }
+
+    /// A pending error of one of these elements that nobody has seen.
+    #[inline]
+    pub fn pending_error_in(&self, layout: &Layout) -> Option<Arc<Failure>> {
+        if self.has_faults() { self.change(|errors| errors.pending.find_unseen(layout)) } else { None }
     }
 
     pub fn fail(&self, layout: &Layout, failure: &Arc<Failure>) {
-        self.change_faults(|faults| layout.runs().for_each(|run| faults.insert(run, failure.clone())));
+        self.change(|errors| layout.runs().for_each(|run| errors.failed.insert(run, failure.clone())));
+    }
+
+    pub fn add_pending_error(&self, layout: &Layout, failure: &Arc<Failure>) {
+        self.change(|errors| layout.runs().for_each(|run| errors.pending.insert(run, failure.clone())));
     }
 
     #[inline]
     pub fn heal(&self, layout: &Layout) {
         if self.has_faults() {
-            self.change_faults(|faults| faults.heal(layout));
+            self.change(|Errors { failed, pending }| [failed, pending].into_iter().for_each(|it| it.heal(layout)));
         }
     }
 
-    fn change_faults(&self, change: impl FnOnce(&mut Faults)) {
-        let mut faults = self.faults.lock();
-        change(&mut faults);
-        self.has_faults.store(!faults.is_empty(), Release);
+    fn change<T>(&self, change: impl FnOnce(&mut Errors) -> T) -> T {
+        let mut errors = self.errors.lock();
+        let value = change(&mut errors);
+        self.has_faults.store(!(errors.failed.is_empty() && errors.pending.is_empty()), Release);
+        value
     }
 }

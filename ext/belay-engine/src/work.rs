@@ -27,6 +27,11 @@ pub trait Work: Send {
 ///
 /// Earlier tasks may still be running on a GPU when it is issued, so it must keep order with them there by itself.
 pub trait Errand: Send {
+    /// Whether it must not be issued until the earlier conflicting tasks have completed, and their outcomes are known.
+    fn needs_outcomes(&self) -> bool {
+        false
+    }
+
     /// Hands work to the GPU. It is called until it is done or fails.
     fn issue(&mut self) -> Result<Progress>;
 

@@ -117,6 +117,17 @@ impl Array {
         self.size() * self.dtype().size()
     }
 
+    /// Tells its storage from all others that are alive.
+    pub fn storage_id(&self) -> usize {
+        Arc::as_ptr(&self.storage).addr()
+    }
+
+    /// For when the program gets hold of it. From then on a write that fails changes nothing.
+    #[inline]
+    pub fn publish(&self) {
+        self.storage.publish();
+    }
+
     /// The bytes that this view keeps alive.
     #[inline]
     pub fn storage_bytes(&self) -> usize {

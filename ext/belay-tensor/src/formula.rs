@@ -129,6 +129,12 @@ impl Formula {
         if call.is_recording() {
             return rules::formula::store(call, self, root, destination);
         }
+        if self.expr.can_fail() && destination.storage.keeps_values() {
+            // Bad data is found only as the kernel writes.
+            let values = self.create(call, root, destination.device())?;
+            let (formula, root) = Self::of(&values, values.dtype());
+            return formula.store(call, root, destination);
+        }
         if fusion::can_swap_out(destination) {
             autograd::before_write(call, &destination.storage)?;
             fusion::force(call, &destination.storage)?;
@@ -150,7 +156,8 @@ impl Formula {
                 None => {}
             }
         }
-        self.launch(call, destination, Reach::Whole)
+        let (launch, kernel) = self.into_launch(destination, Reach::Whole);
+        Launch { old_values: old_values.map(Array::whole), ..launch }.run(call, kernel)
     }
 
     /// Computes the last node into an output of the formula's shape.

@@ -23,7 +23,12 @@ pub struct Watch {
 impl Watch {
     /// Once the signal has fired. This counts as seeing the failure.
     pub fn outcome(&self) -> Result<()> {
-        self.failure.get().map_or(Ok(()), |failure| Err(failure.see()))
+        self.failure.get().map_or(Ok(()), |failure| failure.see())
+    }
+
+    /// Once the signal has fired: the failure, if there are no values. This does not count as seeing it.
+    pub fn peek(&self) -> Result<()> {
+        self.failure.get().map_or(Ok(()), |failure| failure.peek())
     }
 }
 
@@ -32,7 +37,7 @@ struct Probe(Array, Watch);
 
 impl Work for Probe {
     fn start(&mut self) -> Result<Option<Box<dyn Job>>> {
-        self.0.failure().map(|failure| self.1.failure.set(failure));
+        self.0.error().map(|failure| self.1.failure.set(failure));
         Ok(None)
     }
 
@@ -54,10 +59,21 @@ impl Array {
         self.storage.resource().failure_in(self.footprint())
     }
 
-    /// Raises the failure of any of these elements, which counts as seeing it.
+    #[inline]
+    pub(crate) fn pending_error(&self) -> Option<Arc<Failure>> {
+        self.storage.resource().pending_error_in(self.footprint())
+    }
+
+    /// What a read of these elements would raise.
+    #[inline]
+    pub(crate) fn error(&self) -> Option<Arc<Failure>> {
+        self.failure().or_else(|| self.pending_error())
+    }
+
+    /// Raises the error of any of these elements, which counts as seeing it.
     #[inline]
     pub fn check(&self) -> Result<()> {
-        self.failure().map_or(Ok(()), |failure| Err(failure.see()))
+        self.error().map_or(Ok(()), |failure| failure.see())
     }
 
     /// Begins computing these elements, if that was being put off.
@@ -73,7 +89,7 @@ impl Array {
     pub fn watch(&self, call: &Call) -> Result<Watch> {
         self.start(call)?;
         if self.is_ready() {
-            let failure = Arc::new(self.failure().map_or_else(OnceLock::new, OnceLock::from));
+            let failure = Arc::new(self.error().map_or_else(OnceLock::new, OnceLock::from));
             return Ok(Watch { signal: Signal::fired(), failure });
         }
         let watch = Watch::default();

@@ -26,7 +26,7 @@ impl Array {
         }
         let source = self.fitted(&value.to_argument(self.dtype())?)?;
         let is_at_hand = source.dtype() == self.dtype() && source.device().is_cpu();
-        if is_at_hand && source.is_clear(false) && source.failure().is_none() {
+        if is_at_hand && source.is_clear(false) && source.error().is_none() {
             let mut slot = Slot::take(self.nbytes())?;
             let values = &mut slot.as_bytes_mut()[..self.nbytes()];
             source.broadcast(self.shape())?.read_into(call, values)?;

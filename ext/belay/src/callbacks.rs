@@ -5,30 +5,36 @@ use std::sync::Arc;
 use std::task::{Wake, Waker};
 use std::time::{Duration, Instant};
 
-use belay_core::bail;
 use belay_tensor::Watch;
-use belay_tensor::engine::{self, Signal};
+use belay_tensor::engine::{self, Retainer, Retention, Signal};
 use crossbeam::queue::SegQueue;
-use magnus::{RClass, RModule};
+use magnus::RModule;
 use parking_lot::Mutex;
 
 use crate::frame::Frame;
 use crate::pins::Pins;
 use crate::ruby::{self, List, NIL, Result, VALUE};
 use crate::wait::{self, Deadline};
-use crate::{collector, dispatcher, error, handle, scarcity, settings};
+use crate::{collector, dispatcher, future, handle, room, scarcity};
 
 /// How long the dispatcher stays with nothing to wait for. A thread that never ended would hide deadlocks from Ruby.
 const LINGER: Duration = Duration::from_millis(250);
-const MOST_OUTSTANDING: usize = 1 << 16;
 
 type Id = u64;
+
+/// The receiver of `on_ready`.
+struct Subject {
+    receiver: VALUE,
+    watch: Watch,
+    /// The identity and the size of the memory that it keeps.
+    memory: (usize, usize),
+    _retention: Retention,
+}
 
 struct Callback {
     block: VALUE,
     signal: Arc<Signal>,
-    /// The receiver of `on_ready`, and how it turned out.
-    subject: Option<(VALUE, Watch)>,
+    subject: Option<Subject>,
     /// The previous callback on the same receiver, which goes first.
     after: Option<Id>,
     /// The next one, if it is waiting only for this.
@@ -82,10 +88,8 @@ impl State {
         let Some((id, callback)) = self.running.take().and_then(|(id, _)| self.outstanding.remove_entry(&id)) else {
             return;
         };
-        if let Some((receiver, _)) =
-            callback.subject.as_ref().filter(|(receiver, _)| self.latest_on.get(receiver) == Some(&id))
-        {
-            self.latest_on.remove(receiver);
+        if let Some(subject) = callback.subject.as_ref().filter(|it| self.latest_on.get(&it.receiver) == Some(&id)) {
+            self.latest_on.remove(&subject.receiver);
         }
         callback.holds_up.inspect(|&next| DUE.push(next));
         drop(callback);
@@ -95,12 +99,12 @@ impl State {
     }
 }
 
-pub fn init(belay: RModule, native: RModule, class: RClass) {
-    ruby::define(class, "on_ready", method!(0, |this, []| on_ready(this)));
+pub fn init(belay: RModule, native: RModule) {
+    ruby::define_singleton(native, "when_ready", method!(block 1, |_, [receiver]| when_ready(receiver)));
     ruby::define_singleton(
         belay,
         "on_drain",
-        method!(0, |_, []| register(ruby::required_block()?, engine::when_relieved(), None).map(|()| NIL)),
+        method!(block 0, |_, []| register(ruby::required_block()?, engine::when_relieved(), None).map(|()| NIL)),
     );
     ruby::define_singleton(native, "next_callback", method!(0, |_, []| next_callback()));
     ruby::define_singleton(native, "finish_callback", method!(0, |_, []| finish_callback()));
@@ -116,26 +120,24 @@ fn needs_dispatcher() -> bool {
     state.running.is_none() && !state.outstanding.is_empty()
 }
 
-fn on_ready(this: VALUE) -> Result<VALUE> {
-    let array = handle::get(&this)?;
-    after(this, || Frame::new("on_ready", this).attempt(|call| array.watch(call)))
-}
-
-/// Has the block called with `this`, or with its failure, once the watch has fired.
-pub fn after(this: VALUE, watch: impl FnOnce() -> Result<Watch>) -> Result<VALUE> {
+/// Has the block called with a future, once the array or the future that it is given is ready.
+fn when_ready(receiver: VALUE) -> Result<VALUE> {
     ruby::check_stack()?;
-    let block = ruby::required_block()?;
-    if STATE.lock().outstanding.len() >= MOST_OUTSTANDING.max(settings::max_pending_ops()) && !is_in_callback() {
-        if !settings::waits_for_room() {
-            bail!(Backlog, "the queue is full: at least {MOST_OUTSTANDING} callbacks have yet to run");
-        }
-        wait_up_to(last_id() - MOST_OUTSTANDING as Id / 2, None)?;
+    let (block, array) = (ruby::required_block()?, handle::array_in(&receiver));
+    let memory = array.map_or((0, 0), |array| (array.storage_id(), array.storage_bytes()));
+    // A callback would be waiting for itself.
+    if !is_in_callback() {
+        room::await_retainable(Retainer::Callbacks, memory.1, "callbacks")?;
     }
-    let watch = watch()?;
-    register(block, watch.signal.clone(), Some((this, watch))).map(|()| this)
+    let watch = match array {
+        Some(array) => Frame::new("on_ready", receiver).attempt(|call| array.watch(call))?,
+        None => future::watch_of(receiver)?,
+    };
+    let (signal, _retention) = (watch.signal.clone(), engine::retain(Retainer::Callbacks, memory.0, memory.1));
+    register(block, signal, Some(Subject { receiver, watch, memory, _retention })).map(|()| receiver)
 }
 
-fn register(block: VALUE, signal: Arc<Signal>, subject: Option<(VALUE, Watch)>) -> Result<()> {
+fn register(block: VALUE, signal: Arc<Signal>, subject: Option<Subject>) -> Result<()> {
     static MOST: scarcity::HighWater = scarcity::HighWater::new();
     let outstanding = STATE.lock().outstanding.len();
     scarcity::check_pile(&MOST, outstanding, "callbacks")?;
@@ -147,7 +149,7 @@ fn register(block: VALUE, signal: Arc<Signal>, subject: Option<(VALUE, Watch)>) 
     let mut state = STATE.lock();
     state.last_id += 1;
     let id = state.last_id;
-    let after = subject.as_ref().and_then(|(receiver, _)| {
+    let after = subject.as_ref().and_then(|Subject { receiver, .. }| {
         pins.add(&[*receiver]);
         state.latest_on.insert(*receiver, id)
     });
@@ -170,13 +172,14 @@ fn next_callback() -> Result<VALUE> {
         }
         if let Some(id) = state.take_due() {
             state.running = Some((id, ruby::current_thread()));
-            let (block, subject) = (state.outstanding[&id].block, state.outstanding[&id].subject.clone());
+            let Callback { block, subject, .. } = &state.outstanding[&id];
+            let (block, subject) = (*block, subject.as_ref().map(|it| (it.receiver, it.watch.clone(), it.memory)));
             drop(state);
-            return Ok(match subject.map(|(receiver, watch)| watch.outcome().map(|()| receiver)) {
-                None => List::collect([block].into_iter()),
-                Some(Ok(receiver)) => List::collect([block, receiver, NIL].into_iter()),
-                Some(Err(failure)) => List::collect([block, NIL, error::exception(failure)?].into_iter()),
-            });
+            let Some((receiver, watch, (piece, bytes))) = subject else {
+                return Ok(List::collect([block].into_iter()));
+            };
+            let future = future::wrap(watch, Some(engine::retain(Retainer::Deliveries, piece, bytes)), receiver)?;
+            return Ok(List::collect([block, future].into_iter()));
         }
         if !state.outstanding.is_empty() || collector::is_growth_ahead() {
             needed_at = Instant::now();

@@ -59,6 +59,7 @@ pub fn freed() -> u32 {
 pub fn wrap(array: Array) -> Result<VALUE> {
     static MOST: scarcity::HighWater = scarcity::HighWater::new();
     array.check_axes()?;
+    array.publish();
     let made = MADE.load(Relaxed);
     scarcity::check_pile(&MOST, made.wrapping_sub(freed()) as usize, "arrays")?;
     // The GVL is held, so this needs no atomic addition.

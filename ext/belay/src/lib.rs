@@ -28,6 +28,7 @@ mod collector;
 mod method;
 mod call_site;
 mod frame;
+mod future;
 mod operand;
 mod reading;
 mod room;
@@ -36,6 +37,7 @@ mod wait;
 // The methods.
 mod callbacks;
 mod device;
+mod exit;
 mod files;
 mod gradients;
 mod ndarray;
@@ -59,13 +61,15 @@ fn init(ruby: &Ruby) -> Result<(), magnus::Error> {
     let class = handle::init(belay)?;
     ndarray::init(ruby, belay, class)?;
     operations::init(ruby, belay, class)?;
-    callbacks::init(belay, native, class);
+    future::init(belay, native)?;
+    callbacks::init(belay, native);
+    exit::init(native);
     runtime::init(belay, native);
     device::init(belay, native);
     optimizer::init(native);
     profile::init(native);
     gradients::init(belay, native, class);
     call_site::init(native);
-    files::init(belay, native, class)?;
+    files::init(belay, native, class);
     processes::init(belay, native, class)
 }

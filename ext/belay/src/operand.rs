@@ -5,7 +5,7 @@ use belay_tensor::ops::join;
 use belay_tensor::{Array, Literal, Operand};
 
 use crate::frame::Frame;
-use crate::ruby::{self, List, NIL, Result, VALUE};
+use crate::ruby::{self, FALSE, List, NIL, Result, TRUE, VALUE};
 use crate::{decode, handle, scarcity};
 
 /// The most that one of a list of arrays costs a call: its copies and views, its pin, and its place in the queue.
@@ -13,6 +13,19 @@ pub const BYTES_IN_A_LIST: usize = 1024;
 
 pub fn read(frame: &Frame, value: VALUE) -> Result<Operand> {
     operand_within(frame, value, 0)
+}
+
+/// For where one `true` or `false` is almost surely the result of `a == b`, mistaken for an elementwise comparison.
+pub fn refuse_boolean(value: VALUE, what: &str) -> Result<()> {
+    if value == TRUE || value == FALSE {
+        bail!(
+            Type,
+            "{what} cannot be {}: == and != compare whole arrays, and so do < and > between 0-d ones; use eq, ne, lt or \
+             gt to compare elements",
+            ruby::describe(value)
+        );
+    }
+    Ok(())
 }
 
 /// Each of the values of an Array.

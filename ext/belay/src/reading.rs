@@ -1,6 +1,6 @@
 //! Waiting for arrays, and turning them into Ruby values.
 
-use belay_core::{Number, bail};
+use belay_core::{DType, Number, bail};
 use belay_tensor::ops::select;
 use belay_tensor::{Array, Operand};
 
@@ -153,6 +153,13 @@ pub fn is_equal(this: VALUE, other: VALUE) -> Result<VALUE> {
         let other = match handle::array_in(&other) {
             Some(_) => operand::read(frame, other)?,
             None => match ruby::try_number(other)? {
+                Some(Number::Bool(_)) if array.ndim() > 0 && array.dtype() != DType::Bool => return Ok(FALSE),
+                Some(number) if array.ndim() > 0 => bail!(
+                    Type,
+                    "== and != compare whole arrays, and one of shape {:?} is never {number}; use eq or ne to compare \
+                     each element",
+                    array.shape()
+                ),
                 Some(number) => Operand::Number(number),
                 None => return Ok(FALSE),
             },

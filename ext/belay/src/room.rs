@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use belay_core::{Error, ErrorKind, bail};
+use belay_tensor::engine::Retainer;
 use belay_tensor::{autograd, engine, files};
 
 use crate::ruby::Result;
@@ -37,6 +38,17 @@ pub fn check() -> Result<()> {
     if QUEUED.load(Relaxed) >= QUEUED_BETWEEN_CHECKS {
         scarcity::check_pile(&MOST_QUEUED, engine::pending_ops(), "queued calls")?;
         QUEUED.store(0, Relaxed);
+    }
+    Ok(())
+}
+
+/// Returns once saves or callbacks, which `what` names, keep little enough memory to take on this much more.
+pub fn await_retainable(retainer: Retainer, bytes: usize, what: &str) -> Result<()> {
+    while let Some(release) = engine::when_retainable(retainer, bytes) {
+        if !settings::waits_for_room() {
+            bail!(Backlog, "the queue is full: too many {what} have yet to run, or they hold too much memory");
+        }
+        wait::until(&release, None)?;
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use magnus::RModule;
 use magnus::rb_sys::AsRawValue;
 
 use crate::ruby::{self, List, NIL, Result, TRUE, VALUE};
-use crate::{callbacks, decode, dispatcher, error, pins, processes, scarcity, settings, wait};
+use crate::{callbacks, decode, dispatcher, exit, pins, processes, scarcity, settings, wait};
 
 pub fn init(belay: RModule, native: RModule) {
     let public = [
@@ -22,12 +22,9 @@ pub fn init(belay: RModule, native: RModule) {
         ("room_for_thread?", method!(0, |_, []| Ok(ruby::boolean(scarcity::has_room_for_thread())))),
         ("drain", method!(0, |_, []| drain())),
         ("after_fork", method!(0, |_, []| Ok(after_fork()))),
-        ("finish_callbacks", method!(0, |_, []| finish_callbacks())),
-        ("unseen_failure", method!(0, |_, []| engine::take_unseen_failure().map_or(Ok(NIL), error::exception))),
     ];
     public.into_iter().for_each(|(name, method)| ruby::define_singleton(belay, name, method));
     private.into_iter().for_each(|(name, method)| ruby::define_singleton(native, name, method));
-    ruby::at_shutdown(shut_down);
 }
 
 fn defaults() -> Result<VALUE> {
@@ -49,7 +46,7 @@ fn configure(values: [VALUE; 8]) -> Result<VALUE> {
         cuda: cuda::Settings { memory_limit: cuda_memory_limit.transpose()?, caches: cuda_cache == TRUE },
     };
     settings.apply();
-    settings::set(is_serial == TRUE, waits == TRUE, settings.max_pending_ops);
+    settings::set(is_serial == TRUE, waits == TRUE);
     Ok(NIL)
 }
 
@@ -90,36 +87,23 @@ fn wait_all(arguments: &[VALUE]) -> Result<VALUE> {
 
 fn drain() -> Result<VALUE> {
     loop {
-        [belay_tensor::when_drained(), files::when_saved()].iter().try_for_each(|signal| wait::blocking(signal))?;
+        [belay_tensor::when_drained(), files::when_saved()]
+            .iter()
+            .try_for_each(|signal| wait::blocking(signal, None))?;
         if processes::settle_for_fork() {
             return Ok(NIL);
         }
     }
 }
 
-/// Waits for the callbacks that there are now. Returns whether they have brought more.
-fn finish_callbacks() -> Result<VALUE> {
-    let last = callbacks::last_id();
-    callbacks::wait_up_to(last, None)?;
-    Ok(ruby::boolean(callbacks::last_id() > last))
-}
-
 fn after_fork() -> VALUE {
     callbacks::forget_after_fork();
     dispatcher::forget_after_fork();
+    exit::forget_after_fork();
     files::forget_after_fork();
     engine::forget_unseen_failures();
     engine::trace::stop();
     belay_tensor::start_all();
     engine::resume();
     NIL
-}
-
-/// Runs after the last Ruby code. Work that has not started never will.
-extern "C" fn shut_down(_: *mut rb_sys::ruby_vm_t) {
-    use std::io::Write;
-    engine::pause::stop();
-    while let Some(failure) = engine::take_unseen_failure() {
-        let _ = writeln!(std::io::stderr(), "belay: unseen failure: {failure}");
-    }
 }

@@ -73,10 +73,10 @@ pub fn until(signal: &Signal, deadline: Deadline) -> Result<()> {
     Ok(())
 }
 
-/// As [`until`], but other fibers of this thread do not run.
-pub fn blocking(signal: &Signal) -> Result<()> {
-    while !signal.has_fired() {
-        sleep(signal, None, true)?;
+/// As [`until`], but other fibers of this thread do not run, and at the deadline it just returns.
+pub fn blocking(signal: &Signal, deadline: Deadline) -> Result<()> {
+    while !signal.has_fired() && !has_passed(deadline) {
+        sleep(signal, deadline, true)?;
     }
     Ok(())
 }

@@ -63,6 +63,9 @@ pub fn scatter(run: &mut Run, picking: &Picking, array: &View, pickers: &[View],
     }
     let layout = in_shape(&shape)?;
     let picked = resolve(run, picking, pickers, &shape, Some(values.layout.clone()))?;
+    if !run.may_write() {
+        return Ok(picked);
+    }
     let varies = layout.axes().skip(*position).take(shape.len()).any(|(length, stride)| length > 1 && stride != 0);
     if varies && !positions.is_empty() {
         Picks::keep_last(run, &picked.picks)?;

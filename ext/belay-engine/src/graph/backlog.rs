@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use belay_core::{Device, Result, bail};
 
+use super::retained::{Retained, Retainer};
 use crate::promises::promised_bytes;
 use crate::resource::{Access, Memory};
 use crate::signal::Signal;
@@ -26,7 +27,8 @@ pub struct Limits {
     pub logged: usize,
     /// Bytes of outputs that are yet to be allocated.
     pub promised: usize,
-    /// Bytes that were allocated since the queue was last empty, and that queued tasks keep alive.
+    /// Bytes that were allocated since the queue was last empty, and that queued tasks keep alive. Each
+    /// [`Retainer`] may keep as many again.
     pub held: usize,
 }
 
@@ -56,6 +58,9 @@ pub struct Backlog {
     pub logged: usize,
     promised: usize,
     pub held: usize,
+    retained: [Retained; 3],
+    /// The greatest of their loads, kept so that no op has to work it out.
+    retained_load: f64,
     backlogged: bool,
     /// Whether the last refusal was for bytes of arrays, which do not stand in the way of every task.
     refused_bytes: bool,
@@ -70,6 +75,35 @@ impl Backlog {
 
     fn byte_load(&self) -> f64 {
         (self.promised as f64 / self.limits.promised as f64).max(self.held as f64 / self.limits.held as f64)
+    }
+
+    fn load(&self) -> f64 {
+        self.queue_load().max(self.byte_load()).max(self.retained_load)
+    }
+
+    fn measure_retained(&mut self) {
+        let loads = self.retained.iter().map(|it| it.item_load(self.limits.ops).max(it.byte_load(self.limits.held)));
+        self.retained_load = loads.fold(0.0, f64::max);
+    }
+
+    pub fn retain(&mut self, retainer: Retainer, piece: usize, bytes: usize) {
+        self.retained[retainer as usize].add(piece, bytes, self.limits.held);
+        self.measure_retained();
+        self.note_growth();
+    }
+
+    /// Returns the signal to fire.
+    pub fn release(&mut self, retainer: Retainer, piece: usize) -> Option<Arc<Signal>> {
+        self.retained[retainer as usize].remove(piece);
+        self.measure_retained();
+        self.retained[retainer as usize].release.take()
+    }
+
+    pub fn when_retainable(&mut self, retainer: Retainer, bytes: usize) -> Option<Arc<Signal>> {
+        let retained = &mut self.retained[retainer as usize];
+        let is_full =
+            retained.item_load(self.limits.ops) >= 1.0 || retained.byte_load(self.limits.held) >= full_load(bytes);
+        is_full.then(|| retained.release.get_or_insert_default().clone())
     }
 
     pub fn charge_for(&self, device: Device, bytes: usize) -> Charge {
@@ -98,7 +132,7 @@ impl Backlog {
     pub fn admit_charge(&mut self, charge: Charge, brought: usize) -> Result<()> {
         self.admit_op()?;
         let bytes = brought + if charge.device.is_cpu() { charge.bytes } else { 0 };
-        if self.byte_load() >= if bytes < LIGHT_BYTES { OVERDRAFT } else { 1.0 } {
+        if self.byte_load() >= full_load(bytes) {
             self.refused_bytes = true;
             let (held, awaited) = (self.held, promised_bytes(Device::Cpu));
             bail!(Backlog, "the queue is full: its ops hold {held} bytes and await {awaited}");
@@ -128,7 +162,7 @@ impl Backlog {
     }
 
     pub fn note_growth(&mut self) {
-        self.backlogged |= self.queue_load().max(self.byte_load()) >= BACKLOGGED_FROM;
+        self.backlogged |= self.load() >= BACKLOGGED_FROM;
     }
 
     /// The task is about to allocate what it was promised.
@@ -169,13 +203,19 @@ impl Backlog {
 
     /// The signals to fire now that the backlog has shrunk.
     pub fn note_shrinkage(&mut self) -> impl Iterator<Item = Arc<Signal>> {
-        self.backlogged = self.backlogged && self.queue_load().max(self.byte_load()) > RELIEVED_AT;
+        self.backlogged = self.backlogged && self.load() > RELIEVED_AT;
         let has_room = self.room.is_some() && self.has_room();
         [self.room.take_if(|_| has_room), self.relief.take_if(|_| !self.backlogged)].into_iter().flatten()
     }
 
     pub fn set_limits(&mut self, limits: Limits) {
         self.limits = limits;
+        self.measure_retained();
         self.note_growth();
     }
+}
+
+/// The load from which something of this size is kept out.
+fn full_load(bytes: usize) -> f64 {
+    if bytes < LIGHT_BYTES { OVERDRAFT } else { 1.0 }
 }

@@ -9,6 +9,7 @@ pub mod log;
 pub mod meetings;
 pub mod nodes;
 pub mod ready;
+pub mod retained;
 pub mod staff;
 pub mod tracker;
 

@@ -62,6 +62,10 @@ impl Flights {
             let due = self.set_aside.first_entry().filter(|first| !graph.nodes.has_older_than(*first.key()));
             self.issuing = due.map(|first| first.remove()).or_else(|| Flight::claim(&mut graph, line));
         }
+        let is_early = |flight: &Flight| flight.errand.needs_outcomes() && graph().nodes.get(flight.task).blockers > 0;
+        if self.issuing.as_ref().is_some_and(is_early) {
+            return false;
+        }
         let progress = self.issuing.as_mut().map(|flight| flight.step(Progress::Done, |errand| errand.issue()));
         if let Some(flight) = self.issuing.take_if(|_| progress == Some(Progress::Last)) {
             self.set_aside.insert(graph().nodes.get(flight.task).sequence, flight);

@@ -1,4 +1,4 @@
-use belay_core::{Layout, Number, Result, bail};
+use belay_core::{Number, Result, bail};
 use belay_engine::{self as engine, Memory, Peek};
 
 use crate::storage::Storage;
@@ -8,35 +8,33 @@ use crate::{Array, Call};
 const MOST_PEEKED: usize = 4096;
 
 impl Array {
-    /// The element at an offset that [`Array::offset_of`] gave, unless that needs a wait.
+    /// The element at an offset that [`Array::offset_of`] gave, unless that needs a wait or would raise.
     #[inline]
     pub fn peek(&self, _: &Call, offset: usize) -> Result<Option<Number>> {
-        Ok(self.peek_word(offset)?.map(|word| Number::from_word(word, self.dtype())))
+        Ok(self.peek_word(offset).map(|word| Number::from_word(word, self.dtype())))
     }
 
     #[inline]
-    fn peek_word(&self, offset: usize) -> Result<Option<u64>> {
+    fn peek_word(&self, offset: usize) -> Option<u64> {
         assert!(offset < self.storage.length());
         let resource = self.storage.resource();
         if self.storage.links.is_deferred() {
-            return Ok(None);
+            return None;
         }
         match engine::peek(resource, offset) {
-            Peek::Pending => Ok(None),
-            Peek::Logged(word) => Ok(Some(word)),
-            Peek::InMemory if !self.device().is_cpu() => Ok(None),
-            Peek::InMemory => match resource.has_faults().then(|| resource.failure_in(&Layout::at(offset))) {
-                Some(Some(failure)) => Err(failure.see()),
-                // SAFETY: the element exists, no task is to write it, and the last one that did succeeded.
-                _ => Ok(Some(unsafe { self.storage.load(offset) })),
-            },
+            Peek::Pending => None,
+            Peek::Logged(word) => Some(word),
+            Peek::InMemory if !self.device().is_cpu() => None,
+            Peek::InMemory if resource.has_faults() && self.element(offset).error().is_some() => None,
+            // SAFETY: the element exists, no task is to write it, and the last one that did succeeded.
+            Peek::InMemory => Some(unsafe { self.storage.load(offset) }),
         }
     }
 
     /// A copy of these elements, if they are few and that needs no wait.
     pub(crate) fn peek_all(&self, _: &Call) -> Option<Result<Array>> {
         let offsets = (1..=MOST_PEEKED).contains(&self.size()).then(|| self.layout.offsets())?;
-        let words: Vec<_> = offsets.map(|at| self.peek_word(at).ok()?).collect::<Option<_>>()?;
+        let words: Vec<_> = offsets.map(|at| self.peek_word(at)).collect::<Option<_>>()?;
         Some(Array::filled(self.shape(), self.dtype(), Storage::allocate, |bytes| {
             pack(words.into_iter(), self.dtype().size(), bytes);
             Ok(())

@@ -6,7 +6,7 @@ mod save;
 
 pub use background::Pending;
 pub use load::{Loading, Surveyed, survey};
-pub use save::{save, when_saved};
+pub use save::{count_saves, save, unfinished_saves, when_saved};
 
 pub use crate::storage::{Blank, Loan};
 

@@ -1,12 +1,13 @@
 //! Saves wait in one queue, and one thread writes them in turn. So they land in call order, under whatever names.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{BTreeMap, HashSet, VecDeque};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use belay_core::{Device, Result, error};
 use belay_engine::pause::Active;
-use belay_engine::{self as engine, Failure, Hold, Signal, guarded};
+use belay_engine::{self as engine, Failure, Hold, Retainer, Retention, Signal, guarded};
 use belay_files::{Format, Grouping, Item, Place, about};
 use parking_lot::Mutex;
 
@@ -17,15 +18,16 @@ use crate::{Array, Call, Watch};
 struct Queued {
     path: Arc<Path>,
     watch: Watch,
+    origin: Arc<str>,
     /// Until the thread takes it.
     save: Option<Save>,
-    _place_in_backlog: Hold,
+    _place_in_backlog: (Hold, Retention),
 }
 
 struct Save {
     /// As the caller spelled it.
     given_path: PathBuf,
-    origin: String,
+    origin: Arc<str>,
     format: Format,
     grouping: Grouping,
     loans: Vec<(String, Loan)>,
@@ -58,14 +60,32 @@ pub fn save(
 
     let hold = engine::hold(Device::Cpu, 0, !call.is_admitted())?;
     let loans = arrays.iter().map(|(name, array)| Ok((name.clone(), array.lend_or_copy(call)?)));
-    let (loans, origin) = (loans.collect::<Result<_>>()?, call.lease().origin());
-    let (save, watch) = (Some(Save { given_path: path.into(), origin, format, grouping, loans }), Watch::default());
+    let (loans, origin) = (loans.collect::<Result<Vec<_>>>()?, Arc::<str>::from(call.lease().origin()));
+    let _place_in_backlog = (hold, retain(&loans));
+    let (save, watch) =
+        (Some(Save { given_path: path.into(), origin: origin.clone(), format, grouping, loans }), Watch::default());
     let mut queue = QUEUE.lock();
     if queue.is_empty() {
         spawn("belay-save", write_all).map_err(about_path)?;
     }
-    queue.push_back(Queued { path: absolute.into(), watch: watch.clone(), save, _place_in_backlog: hold });
+    queue.push_back(Queued { path: absolute.into(), watch: watch.clone(), origin, save, _place_in_backlog });
     Ok(watch)
+}
+
+/// Saves of the same unchanged arrays share their memory, and so count once.
+fn retain(loans: &[(String, Loan)]) -> Retention {
+    let pieces: BTreeMap<_, _> = loans.iter().map(|(_, loan)| loan.memory()).collect();
+    let id = BuildHasherDefault::<DefaultHasher>::default().hash_one(&pieces);
+    engine::retain(Retainer::Saves, id as usize, pieces.values().sum())
+}
+
+pub fn count_saves() -> usize {
+    QUEUE.lock().len()
+}
+
+/// The path and the call of each save that has not ended.
+pub fn unfinished_saves() -> Vec<(Arc<Path>, Arc<str>)> {
+    QUEUE.lock().iter().map(|queued| (queued.path.clone(), queued.origin.clone())).collect()
 }
 
 /// Fires once every save so far has ended.

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use belay_core::{Error, ErrorKind, Layout, Result, bail};
 use belay_cpu::index::Observer;
 use belay_cpu::memory::headroom;
-use belay_engine::{Failure, Memory};
+use belay_engine::{self as engine, Failure, Memory};
 
 use super::Launch;
 use crate::Array;
@@ -26,6 +26,45 @@ pub enum Reach {
 /// The failure of an input, which the output shares instead of getting its own.
 pub type Inherited = Option<Arc<OnceLock<Arc<Failure>>>>;
 
+/// Marks a write that must change nothing if it fails.
+#[derive(Clone, Copy)]
+pub struct Protection {
+    called_at: u64,
+}
+
+impl Protection {
+    #[inline]
+    pub fn of(output: &Array) -> Option<Self> {
+        output.storage.keeps_values().then(|| Self { called_at: engine::sightings() })
+    }
+}
+
+/// Why a launch failed.
+pub enum Cause {
+    Input(Arc<Failure>),
+    Own(Error),
+}
+
+impl Cause {
+    /// Fails the outputs. If they are `protected`, and have not been touched, they keep their values instead.
+    pub fn record(self, outputs: &[Array], protected: Option<Protection>, origin: impl FnOnce() -> String) {
+        let failure = match (self, protected.filter(|_| !headroom::is_running_out())) {
+            (Self::Input(failure), None) => failure,
+            (Self::Own(error), None) => report_failure(error, origin),
+            (Self::Input(failure), Some(Protection { called_at })) => failure.stop_write(&origin(), called_at),
+            (Self::Own(error), Some(_)) => Failure::report_write(error, &origin()),
+        };
+        for output in outputs {
+            let (resource, layout) = (output.storage.resource(), output.footprint());
+            if protected.is_some() {
+                resource.add_pending_error(layout, &failure)
+            } else {
+                resource.fail(layout, &failure)
+            }
+        }
+    }
+}
+
 impl Launch {
     /// How many inputs, from the first, may have failed elements without failing the whole output.
     fn unchecked_inputs(&self) -> usize {
@@ -42,7 +81,7 @@ impl Launch {
 
     pub(super) fn observer(&self, inherited: &mut Inherited) -> Option<Observer> {
         match self.reach {
-            Reach::Gathers if self.inputs[0].storage.resource().has_faults() => {
+            Reach::Gathers if self.inputs[0].storage.resource().has_failures() => {
                 let (source, inherited) = (self.inputs[0].storage.clone(), inherited.insert(Arc::default()).clone());
                 Some(Box::new(move |offset| {
                     let Some(failure) = source.resource().failure_in(&Layout::at(offset)) else { return Ok(()) };
@@ -61,17 +100,31 @@ impl Launch {
         }
     }
 
-    pub(super) fn record(&self, outcome: Result<()>, inherited: Inherited, origin: impl FnOnce() -> String) {
-        let (resource, layout) = (self.output.storage.resource(), self.output.footprint());
-        match (outcome, self.reach) {
-            (Err(error), _) => {
-                let inherited = inherited.and_then(|failure| failure.get().cloned());
-                resource.fail(layout, &inherited.unwrap_or_else(|| report_failure(error, origin)));
-            }
-            (Ok(()), Reach::Scatters) => {}
-            (Ok(()), Reach::Mirrors) => mirror_failures(&self.inputs[0], &self.output),
-            (Ok(()), _) => resource.heal(layout),
+    /// Whether a kernel that ended in this error is sure to have written nothing. A scatter checks all first.
+    pub(super) fn fails_before_writing(&self, error: &Error) -> bool {
+        self.reach == Reach::Scatters && error.kind() != ErrorKind::Internal
+    }
+
+    pub(super) fn record(
+        &self,
+        outcome: Result<()>,
+        inherited: Inherited,
+        is_untouched: bool,
+        origin: impl FnOnce() -> String,
+    ) {
+        if let Err(error) = outcome {
+            let cause = inherited.and_then(|failure| failure.get().cloned()).map_or(Cause::Own(error), Cause::Input);
+            return cause.record(std::slice::from_ref(&self.output), self.protection.filter(|_| is_untouched), origin);
         }
+        // Found first, since an input may be the output.
+        let pending = self.inputs.iter().find_map(Array::pending_error);
+        let (resource, layout) = (self.output.storage.resource(), self.output.footprint());
+        match self.reach {
+            Reach::Scatters => {}
+            Reach::Mirrors => mirror_failures(&self.inputs[0], &self.output),
+            _ => resource.heal(layout),
+        }
+        pending.inspect(|error| resource.add_pending_error(layout, error));
     }
 }
 

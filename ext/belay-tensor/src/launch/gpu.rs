@@ -2,8 +2,10 @@
 //!
 //! It is issued before it is known whether its inputs will fail, so it runs on whatever they hold, which is safe since
 //! no data can make a kernel stray. Failures are settled at completion, when all earlier launches have settled theirs.
+//! Only a protected write waits to know, and only if one of its inputs can fail.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use belay_core::{Channel, Device, Progress, Result};
 use belay_cpu::index::Observer;
@@ -16,15 +18,62 @@ use super::{Kernel, Launch};
 use crate::Array;
 use crate::storage::Storage;
 
+/// Whether an array's elements may have failed by the time that the writes issued so far have completed.
+pub fn may_fail(array: &Array) -> bool {
+    // In this order, since a write records its failure before it stops being unsure.
+    array.storage.unsure_writes.load(Acquire) > 0 || array.storage.resource().has_failures()
+}
+
+/// Counts among its storage's unsure writes.
+struct UnsureWrite(Arc<Storage>);
+
+impl UnsureWrite {
+    fn new(output: &Array) -> Self {
+        output.storage.unsure_writes.fetch_add(1, Relaxed);
+        Self(output.storage.clone())
+    }
+}
+
+impl Drop for UnsureWrite {
+    fn drop(&mut self) {
+        self.0.unsure_writes.fetch_sub(1, Release);
+    }
+}
+
 /// A run that begins at its first step, since its GPU may have become unusable by then.
-pub struct Steps(pub Line, pub Option<Run>);
+pub struct Steps {
+    line: Line,
+    unsure: Vec<UnsureWrite>,
+    run: Option<Run>,
+}
 
 impl Steps {
+    pub fn new(line: Line) -> Self {
+        Self { line, unsure: Vec::new(), run: None }
+    }
+
     pub fn run(&mut self) -> Result<&mut Run> {
-        let Self((Device::Cuda(ordinal), channel), run) = self else { unreachable!("only a GPU has lines") };
-        match run {
+        let (Device::Cuda(ordinal), channel) = self.line else { unreachable!("only a GPU has lines") };
+        match &mut self.run {
             Some(run) => Ok(run),
-            none => Ok(none.insert(Run::new(belay_cuda::opened(*ordinal)?, *channel))),
+            none => Ok(none.insert(Run::new(belay_cuda::opened(ordinal)?, channel))),
+        }
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.run.is_some()
+    }
+
+    /// After an error, whether it is sure that no array has changed.
+    pub fn is_untouched(&self) -> bool {
+        self.run.as_ref().is_none_or(Run::is_untouched)
+    }
+
+    /// Follows each attempt to issue, and tells later launches if the outputs may fail.
+    pub fn note(&mut self, progress: &Result<Progress>, inputs: &[Array], outputs: &[Array]) {
+        let is_unsure = || self.run.as_ref().is_some_and(Run::can_fail) || inputs.iter().any(may_fail);
+        if progress.as_ref().map_or(true, |&progress| progress == Progress::Done && is_unsure()) {
+            self.unsure.extend(outputs.iter().map(UnsureWrite::new));
         }
     }
 }
@@ -39,7 +88,7 @@ pub trait Action: Send + 'static {
 
 pub fn body(line: Line, launch: Launch, lease: Arc<dyn Lease>, action: impl Action) -> Body {
     let action = Box::new(action);
-    Body::Gpu(line, Box::new(Launched { launch, lease, action, inherited: None, steps: Steps(line, None) }))
+    Body::Gpu(line, Box::new(Launched { launch, lease, action, inherited: None, steps: Steps::new(line) }))
 }
 
 struct Launched {
@@ -51,9 +100,25 @@ struct Launched {
     steps: Steps,
 }
 
-impl Errand for Launched {
-    fn issue(&mut self) -> Result<Progress> {
+impl Launched {
+    fn step(&mut self) -> Result<Progress> {
+        if self.launch.protection.is_some() && !self.steps.has_begun() {
+            self.launch.check_inputs(&mut self.inherited)?;
+            self.steps.run()?.validate_first();
+        }
         self.steps.run()?.issue(|run| self.action.issue(run, &self.launch))
+    }
+}
+
+impl Errand for Launched {
+    fn needs_outcomes(&self) -> bool {
+        self.launch.protection.is_some() && self.launch.inputs.iter().any(may_fail)
+    }
+
+    fn issue(&mut self) -> Result<Progress> {
+        let progress = self.step();
+        self.steps.note(&progress, &self.launch.inputs, std::slice::from_ref(&self.launch.output));
+        progress
     }
 
     fn is_done(&mut self) -> Result<bool> {
@@ -63,7 +128,7 @@ impl Errand for Launched {
 
     fn complete(mut self: Box<Self>, outcome: Result<()>) {
         let outcome = self.launch.check_inputs(&mut self.inherited).and(outcome);
-        self.launch.record(outcome, self.inherited.take(), || self.lease.origin());
+        self.launch.record(outcome, self.inherited.take(), self.steps.is_untouched(), || self.lease.origin());
     }
 }
 
@@ -115,7 +180,7 @@ impl Action for Crossing {
 }
 
 pub fn replay(storage: Arc<Storage>, batch: Arc<Batch>) -> Box<dyn Errand> {
-    let steps = Steps((storage.device(), Channel::Compute), None);
+    let steps = Steps::new((storage.device(), Channel::Compute));
     Box::new(Replay { whole: Array::whole(storage), batch, steps })
 }
 

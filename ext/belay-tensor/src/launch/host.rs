@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use belay_core::{Job, Result};
-use belay_engine::{Body, Lease, Work};
+use belay_engine::{Body, Lease, Memory, Work};
 
 use super::failures::Inherited;
 use super::{Kernel, Launch, Operands};
@@ -15,6 +15,22 @@ impl Launch {
         self.inputs.iter().chain([&self.output]).try_for_each(|array| array.storage.allocate())?;
         let inputs = self.inputs.iter().map(Array::raw).collect();
         Ok(Operands { inputs, output: self.output.raw(), observer: self.observer(inherited) })
+    }
+
+    pub(super) fn finish_on_host(
+        &self,
+        outcome: Result<()>,
+        inherited: Inherited,
+        is_started: bool,
+        origin: impl FnOnce() -> String,
+    ) {
+        let is_untouched = outcome.as_ref().is_err_and(|error| !is_started || self.fails_before_writing(error));
+        // With no memory there, the swap did not happen.
+        if let Some(old) = self.old_values.as_ref().filter(|old| is_untouched && old.storage.is_allocated()) {
+            // SAFETY: the two storages are allocated, distinct and of one size, and the launch has reserved all of both.
+            unsafe { old.storage.base().copy_to_nonoverlapping(self.output.storage.base(), old.storage_bytes()) };
+        }
+        self.record(outcome, inherited, is_untouched, origin);
     }
 }
 
@@ -43,6 +59,6 @@ impl Work for Queued {
     }
 
     fn complete(self: Box<Self>, outcome: Result<()>) {
-        self.launch.record(outcome, self.inherited, || self.lease.origin());
+        self.launch.finish_on_host(outcome, self.inherited, self.build.is_none(), || self.lease.origin());
     }
 }

@@ -8,8 +8,8 @@ use belay_engine::trace::{self, Label};
 use belay_engine::{self as engine, Body, Errand, Failure, Lease, Memory, Task, Work};
 
 use super::INLINE_COST;
-use super::failures::report_failure;
-use super::gpu::Steps;
+use super::failures::{Cause, Protection};
+use super::gpu::{Steps, may_fail};
 use super::kernel::{ListKernel, check_lists};
 use crate::{Array, Call, fusion};
 
@@ -19,6 +19,7 @@ pub struct ListLaunch {
     /// Each is new, or is read too, so success never has a failure to heal.
     outputs: Vec<Array>,
     cost: u64,
+    protection: Option<Protection>,
 }
 
 impl ListLaunch {
@@ -29,7 +30,7 @@ impl ListLaunch {
             output.storage.check_room()?;
         }
         inputs.iter().try_for_each(|input| fusion::force(call, &input.storage))?;
-        Ok(Self { inputs, outputs, cost })
+        Ok(Self { protection: outputs.iter().find_map(Protection::of), inputs, outputs, cost })
     }
 
     pub fn run(self, call: &Call, kernel: impl ListKernel) -> Result<()> {
@@ -44,16 +45,18 @@ impl ListLaunch {
         if cost <= INLINE_COST && device.is_cpu() && self.uses().all(|(array, writes)| array.is_clear(writes)) {
             let began = label.map(|label| (label, Instant::now()));
             // SAFETY: the arrays have passed the check; no task uses these elements, and none can be queued during this call.
-            let outcome = unsafe { self.job(kernel) }.and_then(|mut job| run_to_end(&mut job));
-            self.record(outcome, || call.lease().origin());
+            let job = unsafe { self.job(kernel) };
+            let is_untouched = job.is_err();
+            self.record(job.and_then(|mut job| run_to_end(&mut job)), is_untouched, || call.lease().origin());
             began.into_iter().for_each(|(label, began)| trace::record(label, began));
             engine::count_inline();
         } else {
             let accesses = self.uses().filter_map(|(array, writes)| array.access(writes)).collect();
-            let (queued, line) = (Queued { launch: self, kernel, lease: call.lease() }, (device, Channel::Compute));
+            let (queued, line) =
+                (Queued { launch: self, kernel, lease: call.lease(), is_started: false }, (device, Channel::Compute));
             let body = match device.is_cpu() {
                 true => Body::Host(Box::new(queued)),
-                false => Body::Gpu(line, Box::new(Launched { queued, steps: Steps(line, None) })),
+                false => Body::Gpu(line, Box::new(Launched { queued, steps: Steps::new(line) })),
             };
             let refusable = !call.is_admitted();
             engine::submit(Task { accesses, body, cost, is_op: true, refusable, replaces: None, label })?;
@@ -71,21 +74,30 @@ impl ListLaunch {
         self.uses().find_map(|(array, _)| array.failure())
     }
 
-    /// # Safety
-    /// The arrays have passed [`check_lists`], and their elements are reserved.
-    unsafe fn job<K: ListKernel>(&self, kernel: K) -> Result<impl Job + use<K>> {
+    fn check_inputs(&self) -> Result<()> {
         if self.failure().is_some() {
             bail!(Internal, "an input has failed");
         }
+        Ok(())
+    }
+
+    /// # Safety
+    /// The arrays have passed [`check_lists`], and their elements are reserved.
+    unsafe fn job<K: ListKernel>(&self, kernel: K) -> Result<impl Job + use<K>> {
+        self.check_inputs()?;
         self.outputs.iter().try_for_each(|output| output.storage.allocate())?;
         let [inputs, outputs] = [&self.inputs, &self.outputs].map(|arrays| arrays.iter().map(Array::raw).collect());
         // SAFETY: the caller's promise. An input that has not failed has been written, and so is allocated.
         Ok(unsafe { kernel.job(inputs, outputs) })
     }
 
-    fn record(&self, outcome: Result<()>, origin: impl FnOnce() -> String) {
-        if let Some(failure) = self.failure().or_else(|| outcome.err().map(|error| report_failure(error, origin))) {
-            self.outputs.iter().for_each(|output| output.storage.resource().fail(output.footprint(), &failure));
+    fn record(&self, outcome: Result<()>, is_untouched: bool, origin: impl FnOnce() -> String) {
+        if let Some(cause) = self.failure().map(Cause::Input).or(outcome.err().map(Cause::Own)) {
+            cause.record(&self.outputs, self.protection.filter(|_| is_untouched), origin);
+        } else if let Some(error) = self.inputs.iter().find_map(Array::pending_error) {
+            self.outputs
+                .iter()
+                .for_each(|output| output.storage.resource().add_pending_error(output.footprint(), &error));
         }
     }
 }
@@ -94,34 +106,52 @@ struct Queued<K> {
     launch: ListLaunch,
     kernel: K,
     lease: Arc<dyn Lease>,
+    is_started: bool,
 }
 
 impl<K: ListKernel> Work for Queued<K> {
     fn start(&mut self) -> Result<Option<Box<dyn Job>>> {
         // SAFETY: `run` has checked the arrays, and this task has reserved the elements.
-        Ok(Some(Box::new(unsafe { self.launch.job(self.kernel) }?)))
+        let job = unsafe { self.launch.job(self.kernel) }?;
+        self.is_started = true;
+        Ok(Some(Box::new(job)))
     }
 
     fn complete(self: Box<Self>, outcome: Result<()>) {
-        self.launch.record(outcome, || self.lease.origin());
+        self.launch.record(outcome, !self.is_started, || self.lease.origin());
     }
 }
 
-/// As in `gpu`, it runs on whatever its arrays hold, and their failures are settled at completion.
+/// Its failures are settled as in `gpu`.
 struct Launched<K> {
     queued: Queued<K>,
     /// Last, so that whoever waits for memory hears of its end only when the arrays have been let go.
     steps: Steps,
 }
 
-impl<K: ListKernel> Errand for Launched<K> {
-    fn issue(&mut self) -> Result<Progress> {
+impl<K: ListKernel> Launched<K> {
+    fn step(&mut self) -> Result<Progress> {
         let Queued { launch, kernel, .. } = &self.queued;
+        if launch.protection.is_some() && !self.steps.has_begun() {
+            launch.check_inputs()?;
+        }
         self.steps.run()?.issue(|run| {
             let views = |arrays: &[Array]| arrays.iter().map(|array| array.on_gpu(run)).collect::<Result<Vec<_>>>();
             let (inputs, outputs) = (views(&launch.inputs)?, views(&launch.outputs)?);
             kernel.enqueue(run, &inputs, &outputs).map(|()| Progress::Done)
         })
+    }
+}
+
+impl<K: ListKernel> Errand for Launched<K> {
+    fn needs_outcomes(&self) -> bool {
+        self.queued.launch.protection.is_some() && self.queued.launch.uses().any(|(array, _)| may_fail(array))
+    }
+
+    fn issue(&mut self) -> Result<Progress> {
+        let progress = self.step();
+        self.steps.note(&progress, &self.queued.launch.inputs, &self.queued.launch.outputs);
+        progress
     }
 
     fn is_done(&mut self) -> Result<bool> {
@@ -129,6 +159,6 @@ impl<K: ListKernel> Errand for Launched<K> {
     }
 
     fn complete(self: Box<Self>, outcome: Result<()>) {
-        self.queued.launch.record(outcome, || self.queued.lease.origin());
+        self.queued.launch.record(outcome, self.steps.is_untouched(), || self.queued.lease.origin());
     }
 }

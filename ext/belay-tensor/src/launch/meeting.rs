@@ -18,6 +18,8 @@ pub struct Agenda {
     pub suits_any_thread: bool,
     /// Earlier uses of these end before it begins, and later ones wait for it.
     pub fenced: Vec<Array>,
+    /// The future sets this before anything is written to the output.
+    pub is_writing: Arc<AtomicBool>,
 }
 
 impl Launch {
@@ -26,13 +28,14 @@ impl Launch {
         if call.is_recording() {
             return autograd::record_launch(call, self, Box::new(|launch| launch.meet(call, agenda)));
         }
-        let Agenda { future, suits_any_thread, fenced } = agenda;
+        let Agenda { future, suits_any_thread, fenced, is_writing } = agenda;
         self.make_ready(call)?;
         let reads = self.inputs.iter().filter_map(|input| input.access(false));
         let writes = fenced.iter().chain([&self.output]).filter_map(|array| array.access(true));
         let (accesses, lease, process) = (reads.chain(writes).collect(), call.lease(), std::process::id());
         let (label, refusable) = (trace::is_on().then(|| self.label(&*lease)), !call.is_admitted());
-        let meeting = Met { future, suits_any_thread, is_eager: Arc::default(), process, launch: self, lease };
+        let meeting =
+            Met { future, suits_any_thread, is_eager: Arc::default(), is_writing, process, launch: self, lease };
         let body = Body::Meeting(Box::new(meeting));
         engine::submit(Task { accesses, body, cost: 1, is_op: true, refusable, replaces: None, label })?;
         call.admit();
@@ -53,6 +56,7 @@ struct Met {
     future: Pin<Box<dyn Future<Output = Result<()>> + Send>>,
     suits_any_thread: bool,
     is_eager: Arc<Flag>,
+    is_writing: Arc<AtomicBool>,
     process: u32,
     launch: Launch,
     lease: Arc<dyn Lease>,
@@ -75,6 +79,6 @@ impl Meeting for Met {
     }
 
     fn complete(self: Box<Self>, outcome: Result<()>) {
-        self.launch.record(outcome, None, || self.lease.origin());
+        self.launch.record(outcome, None, !self.is_writing.load(Relaxed), || self.lease.origin());
     }
 }

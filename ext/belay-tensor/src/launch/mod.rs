@@ -22,6 +22,7 @@ pub use kernel::{Enqueued, Kernel, ListKernel, Operands};
 pub use list::ListLaunch;
 pub use meeting::Agenda;
 
+use self::failures::Protection;
 use crate::fusion::{self, Part};
 use crate::{Array, Call, autograd, device};
 
@@ -42,12 +43,26 @@ pub struct Launch {
     /// Its name, where that is not the name of the call that launches it.
     pub operation: Option<&'static str>,
     pub scratch: Option<Plan>,
+    pub protection: Option<Protection>,
+    /// Where the output's old values are, if its memory has been swapped out.
+    pub old_values: Option<Array>,
 }
 
 impl Launch {
     pub fn new(inputs: Inputs, output: &Array, cost: u64) -> Self {
-        let (parts, operation, scratch) = Default::default();
-        Self { inputs, output: output.clone(), cost, reach: Reach::Whole, parts, operation, scratch }
+        let (parts, operation, scratch, old_values) = Default::default();
+        let protection = Protection::of(output);
+        Self {
+            inputs,
+            output: output.clone(),
+            cost,
+            reach: Reach::Whole,
+            parts,
+            operation,
+            scratch,
+            protection,
+            old_values,
+        }
     }
 
     /// For a kernel with a new output that can need this much scratch on the CPU.
@@ -83,10 +98,11 @@ impl Launch {
             return Ok(());
         }
         let (mut inherited, began) = (None, trace::is_on().then(Instant::now));
+        let operands = self.prepare(&mut inherited);
+        let is_started = operands.is_ok();
         // SAFETY: the arrays have passed the check; no task uses these elements, and none can be queued during this call.
-        let outcome =
-            self.prepare(&mut inherited).and_then(|operands| run_to_end(&mut unsafe { kernel.job(operands) }));
-        self.record(outcome, inherited, || call.lease().origin());
+        let outcome = operands.and_then(|operands| run_to_end(&mut unsafe { kernel.job(operands) }));
+        self.finish_on_host(outcome, inherited, is_started, || call.lease().origin());
         began.inspect(|&began| trace::record(self.label(&*call.lease()), began));
         engine::count_inline();
         fusion::commit(&self.parts);
@@ -94,7 +110,9 @@ impl Launch {
     }
 
     /// Whatever the backlog. No input or output may be deferred, or have readers that the write would disturb.
-    pub fn queue(self, lease: Arc<dyn Lease>, replaces: Option<Hold>, kernel: impl Kernel) -> Result<()> {
+    pub fn queue(mut self, lease: Arc<dyn Lease>, replaces: Option<Hold>, kernel: impl Kernel) -> Result<()> {
+        // The output is a result, which has no values to keep even if the program already holds it.
+        self.protection = None;
         kernel::check(&kernel, &self.inputs, &self.output)?;
         // SAFETY: the arrays have passed the check.
         unsafe { self.queue_checked(lease, replaces, false, kernel) }
@@ -144,7 +162,7 @@ impl Launch {
         refusable: bool,
         body: impl FnOnce(Self, Arc<dyn Lease>) -> Body,
     ) -> Result<()> {
-        let reads = self.inputs.iter().filter_map(|input| input.access(false));
+        let reads = self.inputs.iter().chain(&self.old_values).filter_map(|input| input.access(false));
         let (accesses, cost) = (reads.chain(self.output.access(true)).collect(), self.cost.max(1));
         let label = trace::is_on().then(|| self.label(&*lease));
         engine::submit(Task { accesses, body: body(self, lease), cost, is_op: true, refusable, replaces, label })

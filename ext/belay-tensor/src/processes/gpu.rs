@@ -145,6 +145,7 @@ impl Step<'_> {
         };
         let places = self.member.propose(plan, own.clone().map(Some), self.device).await?.unwrap_or_default();
         let (own, destination) = (own?, destination?);
+        self.errand.begin_writing();
         let view_at = |place: &Place, offset: usize, bytes: usize, run: &Run| {
             place.storage.buffer(run).map(|buffer| bytes_of(buffer, place.offset + offset, bytes))
         };

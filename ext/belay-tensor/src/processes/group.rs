@@ -37,7 +37,8 @@ pub fn follow_groups(call: &Call, array: &Array) -> Result<()> {
         return Ok(());
     }
     call.admit();
-    let agenda = Agenda { future: Box::pin(async { Ok(()) }), suits_any_thread: true, fenced };
+    let agenda =
+        Agenda { future: Box::pin(async { Ok(()) }), suits_any_thread: true, fenced, is_writing: Arc::default() };
     Launch::new(Default::default(), &nothing()?, 0).meet(call, agenda)
 }
 
@@ -71,14 +72,14 @@ impl Group {
         let is_usable = input.is_contiguous() && !input.may_overlap(&output);
         let input = if is_usable { input.clone() } else { input.copy(call)? };
         let launch = Launch::new([input.clone()].into_iter().collect(), &output, 0);
-        self.queue(call, launch, Request::Run(Box::new(Errand { plan, input, output: output.clone() })))?;
+        self.queue(call, launch, Request::Run(Box::new(Errand::new(plan, input, output.clone()))))?;
         Ok(output)
     }
 
     /// Returns an array to wait for.
     pub fn barrier(&self, call: &Call) -> Result<Array> {
         let plan = Collective::Barrier.plan((self.rank, self.size), &[0], DType::U8, Device::Cpu)?;
-        self.queue_bare(call, |output| Request::Run(Box::new(Errand { plan, input: output.clone(), output })))
+        self.queue_bare(call, |output| Request::Run(Box::new(Errand::new(plan, output.clone(), output))))
     }
 
     /// Takes the place of a call that has raised here, so that the peers do not wait for it.
@@ -106,6 +107,7 @@ impl Group {
             bail!(Group, "a group cannot be used in a process that was forked from one of its ranks");
         }
         let place = self.member.clone();
+        let is_writing = if let Request::Run(errand) = &request { errand.is_writing.clone() } else { Arc::default() };
         let future = Box::pin(async move {
             let taken = place.lock().take();
             let mut member = taken.ok_or_else(|| error!(Group, "an earlier collective broke off halfway"))?;
@@ -115,6 +117,6 @@ impl Group {
         });
         let fenced = memory::exposed().into_iter().map(Array::whole).chain([self.turn.clone()]).collect();
         let suits_any_thread = self.is_local && launch.output.device().is_cpu();
-        launch.meet(call, Agenda { future, suits_any_thread, fenced })
+        launch.meet(call, Agenda { future, suits_any_thread, fenced, is_writing })
     }
 }

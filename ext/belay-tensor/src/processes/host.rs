@@ -51,6 +51,7 @@ pub async unsafe fn move_bytes(
     let ready = spans.and_then(|spans| Ok((spans, scratch()?)));
     let places = member.propose(plan, ready.as_ref().map(|_| own).map_err(Clone::clone), Device::Cpu).await?;
     let ([input, output], reduction) = ready?;
+    errand.begin_writing();
     let to_span = |Place { storage, offset }: &Place| {
         Span { start: storage.base(), bytes: storage.bytes() }.part(*offset..storage.bytes())
     };

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use belay_core::{Device, Error, Expr, Layout, Op, Result, bail};
 use belay_engine::Memory;
@@ -24,11 +25,21 @@ pub struct Errand {
     pub plan: Plan,
     pub input: Array,
     pub output: Array,
+    pub is_writing: Arc<AtomicBool>,
 }
 
 impl Errand {
+    pub fn new(plan: Plan, input: Array, output: Array) -> Self {
+        Self { plan, input, output, is_writing: Arc::default() }
+    }
+
+    /// For when the ranks have agreed. After an error before that, the output is as it was.
+    pub fn begin_writing(&self) {
+        self.is_writing.store(true, Relaxed);
+    }
+
     pub fn check_input(&self) -> Result<()> {
-        self.input.check()
+        self.input.failure().map_or(Ok(()), |failure| failure.see())
     }
 
     /// Of two inputs.

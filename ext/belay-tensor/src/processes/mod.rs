@@ -13,4 +13,4 @@ mod share;
 pub use belay_peers::{Board, Collective, Link, Segment, mpi};
 pub use group::{Group, follow_groups};
 pub(crate) use memory::Shared;
-pub use share::{Import, are_shared_arrays_idle, blank, count, when_settled};
+pub use share::{Import, are_shared_arrays_idle, blank, count, has_collectives_queued, when_settled};

@@ -97,6 +97,10 @@ pub fn when_settled(call: &Call) -> Result<Vec<Arc<Signal>>> {
     storages.map(|storage| Ok(Array::whole(storage).watch(call)?.signal)).collect()
 }
 
+pub fn has_collectives_queued() -> bool {
+    group::turns().iter().any(|turn| !turn.resource().is_idle())
+}
+
 /// How many shared arrays there are, each with a descriptor.
 pub fn count() -> usize {
     memory::exposed().len()

@@ -21,10 +21,16 @@ pub struct Loan {
     pub array: Array,
     pub watch: Watch,
     start: Arc<AtomicPtr<u8>>,
-    _keeper: Arc<Keeper>,
+    keeper: Arc<Keeper>,
 }
 
 impl Loan {
+    /// The same for the loans of a storage between two writes, and the bytes that they keep from being freed.
+    pub(crate) fn memory(&self) -> (usize, usize) {
+        let bytes = if self.array.storage.custody.is_mapped() { 0 } else { self.array.storage_bytes() };
+        (Arc::as_ptr(&self.keeper).addr(), bytes)
+    }
+
     /// Once the watch has fired. A failure counts as seen.
     pub fn bytes(&self) -> Result<&[u8]> {
         assert!(self.watch.signal.has_fired());
@@ -53,7 +59,7 @@ impl Array {
         } else {
             engine::submit(Task::bookkeeping(array.access(false).into_iter().collect(), locate))?;
         }
-        Ok(Loan { _keeper: array.storage.custody.lend(), array, watch, start })
+        Ok(Loan { keeper: array.storage.custody.lend(), array, watch, start })
     }
 
     /// A small part of a storage is copied now, lest a write to the rest copy all of it.

@@ -10,8 +10,8 @@ mod swap;
 use std::cell::UnsafeCell;
 use std::ptr::null_mut;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 
 use belay_core::{DType, Device, Error, Layout, Result, bail};
 use belay_cpu::memory::{self, Block, Charge};
@@ -53,6 +53,10 @@ pub struct Storage {
     device: Device,
     is_inline: bool,
     has_buffer: AtomicBool,
+    is_published: AtomicBool,
+    is_gradient: AtomicBool,
+    /// How many writes to it are on a GPU and may yet turn out to have failed.
+    pub unsure_writes: AtomicU32,
     bytes: usize,
     base: AtomicPtr<u8>,
     owner: Mutex<Owner>,
@@ -75,6 +79,9 @@ impl Storage {
             device,
             is_inline: device.is_cpu() && length * dtype.size() <= INLINE_BYTES,
             has_buffer: AtomicBool::new(false),
+            is_published: AtomicBool::new(false),
+            is_gradient: AtomicBool::new(false),
+            unsure_writes: AtomicU32::new(0),
             bytes: length * dtype.size(),
             base,
             owner,
@@ -116,6 +123,22 @@ impl Storage {
             && self.device.is_cpu()
             && self.custody.is_sole()
             && !self.history.is_watched()
+    }
+
+    #[inline]
+    pub fn publish(&self) {
+        self.is_published.store(true, Relaxed);
+    }
+
+    pub fn mark_as_gradient(&self) {
+        self.is_gradient.store(true, Relaxed);
+    }
+
+    /// Whether a write that fails must leave the values as they were, since they are the program's. Any other array is
+    /// a result, and fails. So does a gradient, or else a step would go on with an old one.
+    #[inline]
+    pub fn keeps_values(&self) -> bool {
+        self.is_published.load(Relaxed) && !self.is_gradient.load(Relaxed)
     }
 
     /// Whether every element that a layout reaches exists here.

@@ -136,6 +136,10 @@ impl Bound<'_> {
         self.signature.names.iter().position(|other| *other == name).map(|at| self.at(at)).filter(|&value| value != NIL)
     }
 
+    pub fn has_keywords(&self) -> bool {
+        self.named != 0
+    }
+
     /// Whether the parameter was given as nil, rather than left out.
     pub fn is_nil(&self, name: &str) -> bool {
         self.signature.names.iter().zip(self.values).any(|(other, value)| *other == name && value == NIL)

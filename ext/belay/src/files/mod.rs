@@ -1,6 +1,5 @@
 //! Files, Marshal and MemoryView.
 
-mod future;
 mod load;
 mod marshal;
 #[allow(unsafe_code)]
@@ -13,16 +12,16 @@ use std::path::PathBuf;
 
 use belay_core::Device;
 use belay_files::Format;
-use belay_tensor::files::{self, Loan};
+use belay_tensor::files::Loan;
 use belay_tensor::{Array, Call};
 use magnus::{RClass, RModule};
 
 use crate::decode::Bound;
 use crate::frame::Frame;
-use crate::ruby::{self, NIL, Result, VALUE};
+use crate::ruby::{self, Result, VALUE};
 use crate::{device, fiber, handle, wait};
 
-pub fn init(belay: RModule, native: RModule, class: RClass) -> std::result::Result<(), magnus::Error> {
+pub fn init(belay: RModule, native: RModule, class: RClass) {
     let public = [
         ("save", method!(2, |_, [path, arrays]| save::save(path, None, arrays))),
         ("save_async", method!(2, |_, [path, arrays]| save::save_async(path, arrays))),
@@ -33,12 +32,10 @@ pub fn init(belay: RModule, native: RModule, class: RClass) -> std::result::Resu
         ("save_params", method!(2, |_, [path, arrays]| save::save(path, Some(Format::Params), arrays))),
         ("pack", method!(1, |_, [array]| marshal::pack(array))),
         ("unpack", method!(2, |_, [first, later]| marshal::unpack(first, later))),
-        ("finish_saves", method!(0, |_, []| wait::blocking(&files::when_saved()).map(|()| NIL))),
     ];
     public.into_iter().for_each(|(name, method)| ruby::define_singleton(belay, name, method));
     private.into_iter().for_each(|(name, method)| ruby::define_singleton(native, name, method));
     memory_view::register(class);
-    future::init(belay)
 }
 
 /// A String or a Pathname, as a frozen String and as a path.

@@ -2,12 +2,13 @@
 
 use belay_core::{bail, error};
 use belay_files::{Format, Grouping};
+use belay_tensor::engine::Retainer;
 use belay_tensor::{Array, Watch, files};
 
-use super::{future, path_of};
+use super::path_of;
 use crate::frame::Frame;
 use crate::ruby::{self, List, Result, Table, VALUE};
-use crate::{handle, operand, scarcity, settings, wait};
+use crate::{future, handle, operand, room, scarcity, settings, wait};
 
 /// What is saved alone in a format that needs names goes by the name that NumPy gives it.
 const DEFAULT_NAME: &str = "arr_0";
@@ -25,7 +26,7 @@ pub fn save_async(path: VALUE, arrays: VALUE) -> Result<VALUE> {
     if settings::is_serial() {
         wait::until(&watch.signal, None)?;
     }
-    future::wrap(watch, path)
+    future::wrap(watch, None, path)
 }
 
 /// A save that its caller waits for is a read, and so is not turned away by a full queue.
@@ -37,6 +38,10 @@ fn queue(
     is_refusable: bool,
 ) -> Result<(VALUE, Watch)> {
     let ((string, path), (grouping, arrays)) = (path_of(path)?, gather(arrays)?);
+    if is_refusable {
+        let bytes = arrays.iter().map(|(_, array)| array.nbytes()).fold(0, usize::saturating_add);
+        room::await_retainable(Retainer::Saves, bytes, "saves")?;
+    }
     ruby::call_belay("Lifecycle", "arm_exit", ())?;
     let mut watch = Watch::default();
     Frame::run(operation, None, |frame| {

@@ -28,6 +28,7 @@ pub fn init(ruby: &Ruby, belay: RModule, class: RClass) -> std::result::Result<(
     operators!(compare: "<" Less, "<=" LessEqual, ">" Greater, ">=" GreaterEqual);
     ruby::define(coerced, "div", method!(1, |this, [other]| binary("div", Op::Div, number_in(this), other)));
     ruby::define(coerced, "<=>", method!(1, |this, [other]| order(number_in(this), other)));
+    ruby::define(class, "<=>", method!(1, |this, [other]| order(this, other)));
     ruby::define(class, "-@", method!(0, |this, []| apply("-@", Op::Negative, &[this])));
     ruby::define(class, "~", method!(0, |this, []| apply("~", Op::Invert, &[this])));
     ruby::define(class, "coerce", method!(1, |this, [number]| coerce(this, number)));
@@ -78,12 +79,29 @@ fn compare(name: &'static str, op: Op, left: VALUE, right: VALUE) -> Result<VALU
     })
 }
 
-/// Rational compares through `<=>`, which only a 0-d array can answer.
-fn order(number: VALUE, array: VALUE) -> Result<VALUE> {
-    for (op, order) in [(Op::Less, -1), (Op::Greater, 1), (Op::Equal, 0)] {
-        if handle::get(&array)?.ndim() == 0 && compare("<=>", op, number, array)? == TRUE {
-            return Ok(ruby::number(Number::Int(order)));
+/// Ranges, sorting and Rational compare through `<=>`. Only numbers and 0-d arrays have an order.
+fn order(left: VALUE, right: VALUE) -> Result<VALUE> {
+    // Its number of axes, unless it is neither an array nor a number, and whether it is a number.
+    let kind = |value: VALUE| -> Result<_> {
+        Ok(match handle::array_in(&value) {
+            Some(array) => Some((array.ndim(), false)),
+            None => ruby::try_number(value)?.filter(|it| !matches!(it, Number::Bool(_))).map(|_| (0, true)),
+        })
+    };
+    let sign = |sign| Ok(ruby::number(Number::Int(sign)));
+    match kind(left)?.zip(kind(right)?) {
+        Some(((0, _), (0, _))) => {
+            for (op, order) in [(Op::Less, -1), (Op::Greater, 1), (Op::Equal, 0)] {
+                if compare("<=>", op, left, right)? == TRUE {
+                    return sign(order);
+                }
+            }
         }
+        Some(((_, true), _) | (_, (_, true))) => {
+            bail!(Type, "an array with axes has no order beside a number; use lt, gt and the like, or reduce it first")
+        }
+        Some(_) if left == right || reading::is_equal(left, right)? == TRUE => return sign(0),
+        _ => {}
     }
     Ok(NIL)
 }

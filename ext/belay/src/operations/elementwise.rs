@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::{Home, Invocation, Rows};
 use crate::frame::Frame;
 use crate::ruby::{self, Result, VALUE};
-use crate::{collector, decode, handle, reading};
+use crate::{collector, decode, handle, operand, reading};
 
 /// The shortcut for small arrays with nothing queued on them; `None` if the call needs the long way.
 #[inline]
@@ -68,6 +68,7 @@ fn declare_in_place(rows: &mut Rows) {
 
 fn declare_selection(rows: &mut Rows) {
     rows.operation("where", "mask, a, b, out:", |it| {
+        operand::refuse_boolean(it.first(), "the mask of where")?;
         let operands = operands(it, 3)?;
         it.compute_into(|call, out| select::choose(call, &operands[0], &operands[1], &operands[2], out))
     });

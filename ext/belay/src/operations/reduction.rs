@@ -1,14 +1,14 @@
 //! The rows that reduce.
 
-use belay_core::{DType, Reduction, bail};
+use belay_core::{DType, Reduction};
 use belay_tensor::ops::quantile::quantile;
 use belay_tensor::ops::reduce::{self, Axes};
 use belay_tensor::ops::statistics::{self, Sample};
 use belay_tensor::{Array, Call};
 
 use super::{Home, Invocation, Rows};
-use crate::ruby::{self, Result};
-use crate::{decode, handle, reading};
+use crate::ruby::Result;
+use crate::{decode, handle, operand, reading};
 
 const PLAIN: &str = "array, axis:, keepdims:, out:";
 const TYPED: &str = "array, axis:, keepdims:, dtype:, out:";
@@ -23,6 +23,7 @@ struct Reducing {
 
 impl Reducing {
     fn decode(it: &Invocation) -> Result<Self> {
+        operand::refuse_boolean(it.first(), "the array to reduce")?;
         let (array, axes) = (it.array()?, it.optional("axis", decode::axes)?);
         let axes = Axes::new(&array, axes.as_deref(), it.or("keepdims", false, decode::flag)?)?;
         // As in NumPy, a wider `out:` gets the digits that it can hold.
@@ -71,6 +72,10 @@ pub fn declare(rows: &mut Rows) {
     for &(name, signature, reduce) in REDUCTIONS {
         rows.operation(name, signature, move |it| {
             let reducing = Reducing::decode(it)?;
+            // Any array is truthy, so these two give Ruby's own true or false where they can.
+            if matches!(name, "all" | "any") && !it.has_keywords() {
+                return reading::verdict(it.frame, |call| reduce(call, &reducing));
+            }
             it.compute(|call| reduce(call, &reducing))
         });
     }
@@ -81,9 +86,6 @@ pub fn declare(rows: &mut Rows) {
     });
     for (name, reduction) in [("all?", Reduction::Prod), ("any?", Reduction::Sum)] {
         rows.add(Home::Method, name, "array", move |it| {
-            if ruby::api().block_given() {
-                bail!(Argument, "{name} takes no block; compare first, as in a.gt(0).{name}");
-            }
             let array = it.array()?;
             reading::verdict(it.frame, |call| {
                 reduce::total(call, reduction, &array, &Axes::all(&array), Some(DType::Bool))

@@ -25,6 +25,8 @@ pub fn init(belay: RModule, native: RModule, class: RClass) -> std::result::Resu
     ruby::define(class, "export", method!(0, |this, []| export(this)));
     ruby::define_singleton(belay, "import", method!(1, |_, [text]| import(text)));
     ruby::define_singleton(native, "finish_sharing", method!(0, |_, []| finish()));
+    let has_collectives = method!(0, |_, []| Ok(ruby::boolean(processes::has_collectives_queued())));
+    ruby::define_singleton(native, "collectives?", has_collectives);
     launch::init(native);
     mpi::init(native);
     group::init(belay)
@@ -99,7 +101,7 @@ fn import(text: VALUE) -> Result<VALUE> {
 /// At a normal exit.
 fn finish() -> Result<VALUE> {
     let signals = Frame::new("exit", NIL).attempt(processes::when_settled)?;
-    signals.iter().try_for_each(|signal| wait::blocking(signal)).map(|()| NIL)
+    signals.iter().try_for_each(|signal| wait::blocking(signal, None)).map(|()| NIL)
 }
 
 /// Before a fork, whose child would repeat the writes that other threads have queued while it waited. In shared memory

@@ -79,5 +79,5 @@ fn leave() -> Result<()> {
     let Some(Ok(group)) = session.group.lock().clone() else { return Ok(()) };
     reading::wait(handle::wrap(Frame::new("exit", NIL).attempt(|call| group.leave(call))?)?, &[])?;
     let _ = session.dismissal.send(());
-    wait::blocking(&session.finished)
+    wait::blocking(&session.finished, None)
 }

@@ -67,3 +67,15 @@ pub fn required_block() -> Result<VALUE> {
     // SAFETY: there is a block to make a Proc of.
     protect(|| unsafe { rb_sys::rb_block_proc() })
 }
+
+#[inline]
+pub fn refuse_block() -> Result<()> {
+    #[cold]
+    fn refuse() -> Result<()> {
+        // SAFETY: the running method's name is a valid ID.
+        let name = super::describe(unsafe { rb_sys::rb_id2sym(called_name()) });
+        let name = name.trim_start_matches(':');
+        bail!(Argument, "{name} takes no block; use whole-array operations, as in a.square.sum or a.gt(0).all?")
+    }
+    if api().block_given() { refuse() } else { Ok(()) }
+}

@@ -21,6 +21,10 @@ pub fn scatter_add(run: &mut Run, picking: &Picking, array: &View, positions: &V
     let values = values.with_layout(values_layout(&values.layout, &selection_shape(picking, shape))?);
     let mut picks = Picks::new(run, shape)?;
     let mut blame = picks.add_positions(run, positions, Bounds { least: -(length as isize), length, stride })?;
+    run.judge(move || blame.position()?.map_or(Ok(()), |position| Err(position_error(position, axis, length))));
+    if !run.may_write() {
+        return Ok(());
+    }
     let order = sorted_positions(run, &picks.offsets.with_layout(Layout::contiguous(&[count])), count, false)?;
 
     let (picked, size) = (picking.position..picking.position + shape.len(), values.layout.size());
@@ -32,7 +36,5 @@ pub fn scatter_add(run: &mut Run, picking: &Picking, array: &View, positions: &V
     let types = Source::new("scatter_add").alias("T", array.dtype).alias("Value", values.dtype);
     let kernel = types.define("PICK_RANK", by_pick.rank()).define("REST_RANK", rest.rank());
     let launch = Launch::default().writes(array).reads(&values).reads(&picks.offsets).reads(&order);
-    launch.walk(&by_pick).walk(&rest).divisor(rest.size()).count(count).count(size).threads(run, kernel, size)?;
-    run.judge(move || blame.position()?.map_or(Ok(()), |position| Err(position_error(position, axis, length))));
-    Ok(())
+    launch.walk(&by_pick).walk(&rest).divisor(rest.size()).count(count).count(size).threads(run, kernel, size)
 }

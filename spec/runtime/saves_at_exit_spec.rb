@@ -1,0 +1,125 @@
+# frozen_string_literal: true
+
+require "socket"
+require "timeout"
+require_relative "programs"
+
+RSpec.describe "Queued saves", :unchecked, device: :cpu do
+  around { |example| Dir.mktmpdir("belay") { |dir| (@dir = dir) && example.run } }
+
+  # Five saves that cannot begin until a slow product has ended. It says so if they are indeed still queued.
+  def five_saves(name = "", gate: "Load.gate(0.6)")
+    "gate = #{gate}; saves = Array.new(5) { Belay.save_async(\"#{@dir}/#{name}\#{_1}.npy\", gate.round + _1) }; " \
+      'puts "queued" if saves.none?(&:ready?)'
+  end
+
+  def saved = Dir["#{@dir}/*.npy"].map { Belay.load(_1).item }
+  def complaints(result) = result.stderr.lines.grep(/\Abelay: (?!finishing)/)
+
+  %w[TERM INT HUP QUIT].each do |signal|
+    it "are all written after #{signal}, which still ends the program" do
+      result = run_program("trap(:#{signal}, 'DEFAULT'); #{five_saves}; Process.kill(:#{signal}, $$); sleep")
+      expect([result.stdout, saved, complaints(result)]).to eq(["queued\n", [*1..5], []])
+      expect(result.status.termsig).to eq(Signal.list.fetch(signal))
+    end
+  end
+
+  it "are all written when one request to stop arrives twice" do
+    result = run_program("#{five_saves}; system(\"kill \#$$; kill \#$$\"); sleep")
+    expect([result.stdout, saved, result.status.termsig]).to eq(["queued\n", [*1..5], 15])
+  end
+
+  it "are all written when a first signal comes while exit is waiting for them" do
+    result = run_program(<<~RUBY)
+      #{five_saves}
+      at_exit { Thread.new { Load.until_blocked(Thread.main) && Process.kill(:TERM, $$) } }
+    RUBY
+    expect([result.stdout, saved, result.status.termsig]).to eq(["queued\n", [*1..5], 15])
+  end
+
+  { "exec" => "'echo', 'next'", "Kernel.exec" => "'echo next', close_others: true",
+    "Process.exec" => "{ 'WORD' => 'next' }, 'echo $WORD'" }.each do |call, arguments|
+    it "are all written before #{call}" do
+      expect([output_of("#{five_saves}; #{call}(#{arguments})"), saved]).to eq([%w[queued next], [*1..5]])
+    end
+  end
+
+  { "exit!" => 1, "exit!(true)" => 0, "Process.exit!(3)" => 3, "trap(:USR1) { exit!(4) }; Process.kill(:USR1, $$)" => 4 }
+    .each do |call, status|
+    it "are all written before #{call}, which runs no hook" do
+      result = run_program("at_exit { puts 'hook' }; #{five_saves}; #{call}; sleep")
+      expect([*result.to_a.first(2), result.status.exitstatus, saved]).to eq(["queued\n", "", status, [*1..5]])
+    end
+  end
+
+  it "leave exec and exit! private" do
+    expect([Object.new.respond_to?(:exec), Object.new.respond_to?(:exit!), Process.respond_to?(:exec)])
+      .to eq([false, false, true])
+  end
+
+  it "are dropped by a second signal, and named" do
+    Belay.save("#{@dir}/0.npy", Belay.array(7))
+    result = run_program(<<~RUBY, timeout: 30)
+      #{five_saves(gate: "Load.endless")}
+      def $stderr.write(text) = super.tap { Process.kill(:TERM, $$) }
+      Process.kill(:TERM, $$); sleep
+    RUBY
+    dropped = Array.new(5) { %r{\Abelay: dropped the save of #{@dir}/#{_1}.npy \(save_async, queued at .*script.rb:1\)$} }
+    expect(result.stderr.lines).to match(["belay: finishing 5 saves; a second signal stops at once\n", *dropped])
+    expect([result.status.termsig, Dir.children(@dir), saved]).to eq([15, ["0.npy"], [7]])
+  end
+
+  it "are written by the ranks of a launch that is stopped" do
+    result = run_program(<<~RUBY)
+      reader, writer = IO.pipe
+      Thread.new { 2.times { reader.gets } && Process.kill(:TERM, $$) }
+      Belay::Group.launch(2) { |group| #{five_saves("\#{group.rank}", gate: "Load.gate(1.5)")}; writer.puts; sleep }
+    RUBY
+    expect([result.stdout, saved, result.status.termsig]).to eq(["queued\n" * 2, [*1..5] * 2, 15])
+  end
+
+  ["Process.kill(:TERM, $$); sleep", "exit 1", "raise 'oops'", "exit!"].each do |ending|
+    it "have company in writes to shared memory, which are made after #{ending}" do
+      expect(run_program(<<~RUBY).stdout).to eq("[[3.0, 3.0]]\n")
+        shared = Belay.zeros(1, 2).share
+        Process.wait(fork { shared.add!(Load.gate.round * 3); #{ending} })
+        p shared.to_a
+      RUBY
+    end
+  end
+
+  context "when Puma" do
+    def log = File.read("#{@dir}/log")
+    def await(&) = Timeout.timeout(60, nil, "Puma is stuck") { sleep 0.02 until yield }
+
+    # Sends the signal once a request has queued the saves and been answered.
+    def signal_puma(signal, *options)
+      File.write("#{@dir}/config.ru", <<~RUBY)
+        require "belay"
+        require #{Programs::LOAD.inspect}
+        $stdout.sync = true
+        run(->(_) { #{five_saves(gate: "Load.gate(1.5)")}; [200, {}, []] })
+      RUBY
+      pid = Process.spawn(RbConfig.ruby, "-S", "puma", "-I#{Subprocess::ROOT}/lib", "--config", "-", *options,
+                          "--bind", "unix://#{@dir}/socket", in: File::NULL, %i[out err] => ["#{@dir}/log", "w"],
+                                                             chdir: @dir, pgroup: true)
+      waiter = Process.detach(pid)
+      await { log.include?(options.empty? ? "Use Ctrl-C" : "booted") }
+      UNIXSocket.open("#{@dir}/socket") { _1.write("GET / HTTP/1.0\r\n\r\n") && _1.read }
+      Process.kill(signal, pid)
+      await { !waiter.alive? || log.scan("Use Ctrl-C").size > 1 || log.match?(/booted.*phase: 1/) }
+    ensure
+      finished_within?(waiter, 0) if waiter
+    end
+
+    { "single" => [[], %w[TERM INT USR2]], "cluster" => [%w[--workers 1], %w[TERM INT USR1 USR2]],
+      "preloaded cluster" => [%w[--workers 2 --preload], %w[TERM]] }.each do |mode, (options, signals)|
+      signals.each do |signal|
+        it "gets #{signal} in #{mode} mode are all written" do
+          signal_puma(signal, *options)
+          expect([log[/^queued$/], saved, log[/belay: (dropped|unseen).*/]]).to eq(["queued", [*1..5], nil])
+        end
+      end
+    end
+  end
+end
