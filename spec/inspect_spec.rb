@@ -97,9 +97,9 @@ RSpec.describe "NDArray#to_s and #inspect" do
   describe "#inspect" do
     it "adds the dtype and shape" do
       expect(Belay.arange(3).inspect).to eq("#<Belay::NDArray int64 [3] [0, 1, 2]>")
-      expect(Belay.array(2.5).inspect).to eq("#<Belay::NDArray float32 [] 2.5>")
-      expect(Belay.zeros(0, 3).inspect).to eq("#<Belay::NDArray float32 [0, 3] []>")
-      expect(Belay.eye(2).inspect).to eq("#<Belay::NDArray float32 [2, 2]\n[[1.0, 0.0],\n [0.0, 1.0]]>")
+      expect(Belay.array(2.5).inspect).to eq("#<Belay::NDArray float64 [] 2.5>")
+      expect(Belay.zeros(0, 3).inspect).to eq("#<Belay::NDArray float64 [0, 3] []>")
+      expect(Belay.eye(2).inspect).to eq("#<Belay::NDArray float64 [2, 2]\n[[1.0, 0.0],\n [0.0, 1.0]]>")
     end
   end
 

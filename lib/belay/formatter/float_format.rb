@@ -5,6 +5,8 @@ module Belay
     # Spells floats with the fewest digits that identify them within their dtype.
     class FloatFormat
       MAX_DECIMALS = 8
+      # From here on Float#to_s is itself scientific.
+      LARGEST_POSITIONAL = 1e16
       # Significand bits, the exponent of the smallest subnormal, and where scientific notation begins.
       DTYPES = {
         float16: [11, -24, 1e3],
@@ -21,49 +23,68 @@ module Belay
       def shortest(value)
         return value if @bits == Float::MANT_DIG || !value.finite?
 
-        (0..).each do |decimals|
-          candidate = format("%.*e", decimals, value).to_f
-          return candidate if stored(candidate) == value
-        end
+        fewest_digits(value, 0).to_f
       end
 
       # Texts in one notation whose decimal points line up once they are right-aligned.
       def column(values)
         finite = values.select(&:finite?)
-        texts = scientific?(finite) ? scientific(finite) : positional(finite)
+        texts = scientific?(finite, @large) ? scientific(finite) : positional(finite) { abridged(_1) }
+        texts = in_full(finite) if texts.uniq.size < finite.uniq(&:to_s).size
         values.map { |value| value.finite? ? texts.shift : value.to_s }
       end
 
       private
 
       def stored(value)
+        return value if @bits == Float::MANT_DIG
+
         unit = [Math.frexp(value).last - @bits, @min_exponent].max
         Math.ldexp(Math.ldexp(value, -unit).round(half: :even), unit)
       end
 
-      def scientific?(values)
+      # Every digit, for a column in which rounding would make different elements look alike.
+      def in_full(values)
+        return positional(values) { shortest(_1).to_s } unless scientific?(values, LARGEST_POSITIONAL)
+
+        parts = values.map { |value| fewest_digits(value, 1).split("e") }
+        decimals = parts.map { |significand, _| significand[/\d+\z/].size }.max
+        aligned(parts.map { |significand, power| "#{significand.sub(/\d+\z/) { _1.ljust(decimals, "0") }}e#{power}" })
+      end
+
+      def fewest_digits(value, least)
+        (least..).each do |decimals|
+          text = format("%.*e", decimals, value)
+          return text if stored(text.to_f) == value
+        end
+      end
+
+      def scientific?(values, large)
         low, high = values.map(&:abs).reject(&:zero?).minmax
-        !low.nil? && (high >= @large || low < stored(1e-4) || high / low > 1000)
+        !low.nil? && (high >= large || low < stored(1e-4) || high / low > 1000)
       end
 
       def positional(values)
-        parts = values.map do |value|
-          text = shortest(value).to_s
-          text = rounded(value) if text[/\d+\z/].size > MAX_DECIMALS
-          text.sub(/(?<=\d)0+\z/, "").split(".")
-        end
+        parts = values.map { |value| yield(value).sub(/(?<=\d)0+\z/, "").split(".") }
         decimals = parts.map { |_, fraction| fraction.size }.max
         parts.map { |whole, fraction| "#{whole}.#{fraction.ljust(decimals)}" }
       end
 
       # Through a Rational, since `format` treats a Float that is nearly a tie as a tie.
-      def rounded(value)
+      def abridged(value)
+        text = shortest(value).to_s
+        return text if text[/\d+\z/].size <= MAX_DECIMALS
+
         format("%.*f", MAX_DECIMALS, value.to_r.round(MAX_DECIMALS, half: :even))
       end
 
       def scientific(values)
         decimals = values.map { |value| format("%.*e", MAX_DECIMALS, shortest(value))[/\.(\d+?)0*e/, 1].size }.max
-        parts = values.map { |value| format("%.*e", decimals, value).split(/(?<=e[-+])/) }
+        aligned(values.map { |value| format("%.*e", decimals, value) })
+      end
+
+      def aligned(texts)
+        parts = texts.map { |text| text.split(/(?<=e[-+])/) }
         digits = parts.map { |_, exponent| exponent.size }.max
         parts.map { |significand, exponent| significand + exponent.rjust(digits, "0") }
       end
