@@ -11,11 +11,13 @@ require_relative "belay/gradients"
 require_relative "belay/group"
 require_relative "belay/lifecycle"
 require_relative "belay/ndarray"
+require_relative "belay/patches"
 require_relative "belay/random"
 require_relative "belay/rolling"
 
 # An asynchronous tensor engine. Most of its methods are defined by the extension.
 module Belay
+  autoload :Closeness, File.expand_path("belay/closeness", __dir__)
   autoload :Fibers, File.expand_path("belay/fibers", __dir__)
   autoload :Formatter, File.expand_path("belay/formatter", __dir__)
   autoload :Launch, File.expand_path("belay/launch", __dir__)
@@ -23,7 +25,9 @@ module Belay
   autoload :Optimizer, File.expand_path("belay/optimizer", __dir__)
   autoload :Profile, File.expand_path("belay/profile", __dir__)
   autoload :Stream, File.expand_path("belay/stream", __dir__)
+  autoload :Verdict, File.expand_path("belay/verdict", __dir__)
   private_constant :Coerced, :Dispatcher, :Fibers, :Formatter, :Launch, :Lifecycle, :Native, :NumoBridge, :Stream
+  private_constant :Closeness, :Patches, :Verdict
 
   # Yields a copy of the settings. They take effect together when the block returns, or not at all if it raises.
   def self.configure
@@ -65,4 +69,5 @@ module Belay
   @configuration = Configuration.__send__(:new, ENV).tap { |settings| settings.__send__(:apply) }
   Native.blame_callers_of(File.join(__dir__, "belay/"))
   Lifecycle.install
+  Patches.install
 end
