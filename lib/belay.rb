@@ -3,7 +3,9 @@
 require_relative "belay/version"
 require_relative "belay/extension"
 
+require_relative "belay/blockless"
 require_relative "belay/configuration"
+require_relative "belay/destructuring"
 require_relative "belay/device"
 require_relative "belay/dispatcher"
 require_relative "belay/future"
@@ -26,8 +28,9 @@ module Belay
   autoload :Profile, File.expand_path("belay/profile", __dir__)
   autoload :Stream, File.expand_path("belay/stream", __dir__)
   autoload :Verdict, File.expand_path("belay/verdict", __dir__)
+  autoload :YAMLFormat, File.expand_path("belay/yaml_format", __dir__)
   private_constant :Coerced, :Dispatcher, :Fibers, :Formatter, :Launch, :Lifecycle, :Native, :NumoBridge, :Stream
-  private_constant :Closeness, :Patches, :Verdict
+  private_constant :Blockless, :Closeness, :Destructuring, :Patches, :Verdict, :YAMLFormat
 
   # Yields a copy of the settings. They take effect together when the block returns, or not at all if it raises.
   def self.configure

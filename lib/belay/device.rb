@@ -26,6 +26,9 @@ module Belay
     def ==(other) = (other in Device) && to_s == other.to_s
     alias eql? ==
     def hash = [Device, to_s].hash
+    def as_json(_options = nil) = to_s
+
+    Blockless.guard(self, :initialize, :to_s, :inspect, :eql?, :hash, :as_json)
 
     private
 

@@ -15,8 +15,10 @@ module MXNet
   def None.inspect = "None"
   None.freeze
 
-  Native = Belay.module_eval("Native", __FILE__, __LINE__)
-  private_constant :Native
+  %w[Blockless Destructuring Native YAMLFormat].each do |name|
+    const_set(name, Belay.module_eval(name, __FILE__, __LINE__))
+    private_constant name
+  end
 end
 
 require_relative "mxnet/autograd"
@@ -30,3 +32,4 @@ require_relative "mxnet/optimizer"
 require_relative "mxnet/random"
 require_relative "mxnet/utils"
 require_relative "mxnet/left_out"
+require_relative "mxnet/blocks"

@@ -14,11 +14,12 @@ module Belay
     def to_s = Formatter.values(self)
     def inspect = Formatter.describe(self)
 
-    def each
+    def each(&block)
       raise TypeError, "a 0-d array has no rows to yield" if ndim.zero?
-      return enum_for(:each) { shape.first } unless block_given?
+      return Destructuring.enumerator(enum_for(:each) { shape.first }) unless block
 
-      shape.first.times { |row| yield self[row] }
+      block = Destructuring.adapt(block) if ndim > 1
+      shape.first.times { |row| block.call(self[row]) }
       self
     end
 
@@ -34,7 +35,16 @@ module Belay
       (ndim.zero? ? item : to_a).to_json(*options)
     end
 
+    # For ActiveSupport, whose own would give the instance variables, and whose Floats turn NaN into nil.
+    def as_json(options = nil)
+      values = ndim.zero? ? item : to_a
+      values.respond_to?(:as_json) ? values.as_json(options) : values
+    end
+
+    def encode_with(coder) = YAMLFormat.write(self, YAMLFormat.fields(coder))
     def to_numo = NumoBridge.export(self)
+
+    Blockless.guard(self, :device, :to_f, :to_i, :to_s, :inspect, :clone, :to_json, :as_json, :encode_with, :to_numo)
 
     private
 

@@ -14,7 +14,8 @@ module Belay
       rspec_matchers: MATCHERS.map { "RSpec::Matchers::BuiltIn::#{_1}" },
       rspec_change: CHANGES.map { "RSpec::Matchers::BuiltIn::#{_1}" },
       rspec_protocol: ["RSpec::Matchers::DSL::Macros", *SINGLETONS],
-      minitest: %w[Minitest::Assertions]
+      minitest: %w[Minitest::Assertions],
+      psych: %w[Psych::Visitors::ToRuby Psych::Visitors::YAMLTree]
     }.freeze
     NAME = Module.instance_method(:name)
 

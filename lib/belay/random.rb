@@ -5,7 +5,8 @@ module Belay
   # never on timing or the number of threads. The extension defines uniform, normal, integers and permutation.
   class Random
     MARSHAL_FORMAT = 1
-    private_constant :MARSHAL_FORMAT
+    STATE_FORMAT = 1
+    private_constant :MARSHAL_FORMAT, :STATE_FORMAT
 
     # The state that the extension reads and moves on.
     module Seeding
@@ -19,7 +20,29 @@ module Belay
         self
       end
 
+      # An array, so that Belay.save takes it. It says whether a seed was chosen, which decides what a fork does.
+      def state = Belay.array([STATE_FORMAT, @seed, @draws, @seeded ? 1 : 0], dtype: :uint64, device: :cpu)
+
+      def state=(array)
+        raise TypeError, "a generator's state must be a Belay::NDArray, as `state` gives" unless array in NDArray
+
+        format, seed, draws, seeded = array.to_a if array.dtype == :uint64 && array.shape == [4]
+        restore(format == STATE_FORMAT && (seeded in 0 | 1), seed, draws, seeded == 1)
+      end
+
+      Blockless.guard(self, :seed, :state)
+
       private
+
+      # The extension counts draws in a Fixnum.
+      def restore(readable, seed, draws, seeded)
+        readable &&= [seed, draws].all?(Integer) && seed.between?(0, (2**64) - 1) && draws.between?(0, (2**62) - 1)
+        raise FormatError, "this is not a Belay::Random that this version can read" unless readable
+
+        @seed = seed
+        @draws = draws
+        @seeded = seeded
+      end
 
       def key_for(number)
         raise ArgumentError, "a seed cannot be negative, as #{number} is" if number.negative?
@@ -38,19 +61,31 @@ module Belay
     extend Seeding
     seed
 
+    # Marshal would write the class's name, and nothing of the generator.
+    def self.marshal_dump
+      raise TypeError, "#{self} is a class, so a dump would not hold its generator; dump #{self}.state instead"
+    end
+    private_class_method :marshal_dump
+
     def initialize(number = nil)
       seed(number)
     end
+
+    # YAML writes the instance variables.
+    def init_with(coder)
+      seed, draws, seeded = YAMLFormat.fields(coder).values_at("seed", "draws", "seeded")
+      restore(true, seed, draws, seeded != false)
+    end
+
+    Blockless.guard(self, :initialize, :init_with)
 
     private
 
     def marshal_dump = [MARSHAL_FORMAT, @seed, @draws]
 
     def marshal_load(state)
-      raise FormatError, "this is not a Belay::Random that this version can read" unless
-        state in [MARSHAL_FORMAT, Integer, Integer]
-
-      _, @seed, @draws = state
+      _, seed, draws = state
+      restore((state in [MARSHAL_FORMAT, _, _]), seed, draws, true)
     end
   end
 end

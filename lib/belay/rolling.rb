@@ -31,6 +31,8 @@ module Belay
     # Leaves out the elements, so that it never waits.
     def inspect = "#<Belay::Rolling #{@n} along axis #{@axis} of #{@array.dtype} #{@array.shape}>"
 
+    Blockless.guard(self, *public_instance_methods(false))
+
     private
 
     def kind_of(value) = Kernel.instance_method(:class).bind_call(value)
@@ -39,7 +41,9 @@ module Belay
   # Gains `rolling`.
   class NDArray
     def rolling(n, axis: 0) = Rolling.__send__(:new, self, n, axis)
+    Blockless.guard(self, :rolling)
   end
 
   def self.rolling(values, n, axis: 0) = ((values in NDArray) ? values : array(values)).rolling(n, axis:)
+  Blockless.guard(singleton_class, :rolling)
 end

@@ -6,7 +6,7 @@ module MXNet
 
   # Turns Belay's errors into the one class that mxnet.rb programs rescue.
   module Errors
-    FOLDER = File.join(__dir__, "")
+    FOLDER = File.join(File.dirname(__dir__), "")
     FAILURES = [Belay::Error, ArgumentError, IndexError, RangeError, ZeroDivisionError].freeze
 
     class << self

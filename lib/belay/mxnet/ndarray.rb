@@ -10,6 +10,7 @@ require_relative "ndarray/indexing"
 require_relative "ndarray/ops"
 require_relative "ndarray/random"
 require_relative "ndarray/rows"
+require_relative "ndarray/searches"
 
 # Arrays.
 module MXNet
@@ -22,6 +23,8 @@ module MXNet
 
     # Later modules win: `max`, `sum` and `sort` are operators, and `reshape` is a view.
     include Rows
+    include Searches
+    include Destructuring.over([:each, *Enumerable.instance_methods])
     include Fluent
     include Arithmetic
     include Gradients
@@ -35,13 +38,14 @@ module MXNet
       Errors.translating { Dispatch.wrap(Dispatch.unwrap(array).moveaxis(source, destination).dup, array.context) }
     end
 
-    attr_reader :context
+    # Every operator calls these four, so they refuse a block without a wrapper.
+    def context = block_given? ? Blockless.refuse(:context) : @context
+    def shape = block_given? ? Blockless.refuse(:shape) : @array.shape
+    def dtype = block_given? ? Blockless.refuse(:dtype) : @array.dtype
 
     # The same elements, not a copy.
-    def to_belay = @array
+    def to_belay = block_given? ? Blockless.refuse(:to_belay) : @array
 
-    def shape = @array.shape
-    def dtype = @array.dtype
     def ndim = @array.ndim
     alias rank ndim
     def size = @array.size
@@ -66,6 +70,18 @@ module MXNet
       require "numo/narray" unless defined?(::Numo::NArray)
       Errors.translating { @array.to_numo }
     end
+
+    def to_json(*options) = Errors.translating { @array.to_json(*options) }
+    def as_json(options = nil) = Errors.translating { @array.as_json(options) }
+    def encode_with(coder) = Errors.translating { @array.encode_with(coder) }
+
+    def init_with(coder)
+      array = YAMLFormat.read(YAMLFormat.fields(coder))
+      become(MXNet::NDArray(array).to_belay, Context.__send__(:of, array.device))
+    end
+
+    # For `case` and `grep`, where the array that `==` gives would match anything.
+    def ===(other) = equal?(other) || same?(self, other)
 
     def inspect = "\n#{@array}\n<#{self.class} #{shape.join("x")} @#{context}>"
     alias to_s inspect
