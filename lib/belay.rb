@@ -3,9 +3,7 @@
 require_relative "belay/version"
 require_relative "belay/extension"
 
-require_relative "belay/blockless"
 require_relative "belay/configuration"
-require_relative "belay/destructuring"
 require_relative "belay/device"
 require_relative "belay/dispatcher"
 require_relative "belay/future"
@@ -20,6 +18,7 @@ require_relative "belay/rolling"
 # An asynchronous tensor engine. Most of its methods are defined by the extension.
 module Belay
   autoload :Closeness, File.expand_path("belay/closeness", __dir__)
+  autoload :Destructuring, File.expand_path("belay/destructuring", __dir__)
   autoload :Fibers, File.expand_path("belay/fibers", __dir__)
   autoload :Formatter, File.expand_path("belay/formatter", __dir__)
   autoload :Launch, File.expand_path("belay/launch", __dir__)
@@ -30,7 +29,7 @@ module Belay
   autoload :Verdict, File.expand_path("belay/verdict", __dir__)
   autoload :YAMLFormat, File.expand_path("belay/yaml_format", __dir__)
   private_constant :Coerced, :Dispatcher, :Fibers, :Formatter, :Launch, :Lifecycle, :Native, :NumoBridge, :Stream
-  private_constant :Blockless, :Closeness, :Destructuring, :Patches, :Verdict, :YAMLFormat
+  private_constant :Closeness, :Destructuring, :Patches, :Verdict, :YAMLFormat
 
   # Yields a copy of the settings. They take effect together when the block returns, or not at all if it raises.
   def self.configure

@@ -28,8 +28,6 @@ module Belay
     def hash = [Device, to_s].hash
     def as_json(_options = nil) = to_s
 
-    Blockless.guard(self, :initialize, :to_s, :inspect, :eql?, :hash, :as_json)
-
     private
 
     def become(index)

@@ -44,8 +44,6 @@ module Belay
     def encode_with(coder) = YAMLFormat.write(self, YAMLFormat.fields(coder))
     def to_numo = NumoBridge.export(self)
 
-    Blockless.guard(self, :device, :to_f, :to_i, :to_s, :inspect, :clone, :to_json, :as_json, :encode_with, :to_numo)
-
     private
 
     # Marshal writes a String's instance variables too, which is how an array can be longer than any String it takes.

@@ -30,8 +30,6 @@ module Belay
         restore(format == STATE_FORMAT && (seeded in 0 | 1), seed, draws, seeded == 1)
       end
 
-      Blockless.guard(self, :seed, :state)
-
       private
 
       # The extension counts draws in a Fixnum.
@@ -76,8 +74,6 @@ module Belay
       seed, draws, seeded = YAMLFormat.fields(coder).values_at("seed", "draws", "seeded")
       restore(true, seed, draws, seeded != false)
     end
-
-    Blockless.guard(self, :initialize, :init_with)
 
     private
 

@@ -8,6 +8,7 @@ module Belay
     private_class_method :new
 
     def initialize(array, n, axis)
+      raise ArgumentError, "rolling takes no block; use sliding_window for other statistics" if block_given?
       raise TypeError, "n must be an Integer, not #{kind_of(n)}" unless n in Integer
       raise TypeError, "axis must be an Integer, not #{kind_of(axis)}" unless axis in Integer
       raise ArgumentError, "n must be at least 1, not #{n}" if n < 1
@@ -21,17 +22,16 @@ module Belay
       freeze
     end
 
-    def sum(out: nil) = @array.rolling_sum(@n, axis: @axis, out:)
-    def mean(out: nil) = @array.rolling_mean(@n, axis: @axis, out:)
-    def var(ddof: 0, out: nil) = @array.rolling_var(@n, axis: @axis, ddof:, out:)
-    def std(ddof: 0, out: nil) = @array.rolling_std(@n, axis: @axis, ddof:, out:)
-    def min(out: nil) = @array.rolling_min(@n, axis: @axis, out:)
-    def max(out: nil) = @array.rolling_max(@n, axis: @axis, out:)
+    # A block is passed on so that it is refused.
+    def sum(out: nil, &block) = @array.rolling_sum(@n, axis: @axis, out:, &block)
+    def mean(out: nil, &block) = @array.rolling_mean(@n, axis: @axis, out:, &block)
+    def var(ddof: 0, out: nil, &block) = @array.rolling_var(@n, axis: @axis, ddof:, out:, &block)
+    def std(ddof: 0, out: nil, &block) = @array.rolling_std(@n, axis: @axis, ddof:, out:, &block)
+    def min(out: nil, &block) = @array.rolling_min(@n, axis: @axis, out:, &block)
+    def max(out: nil, &block) = @array.rolling_max(@n, axis: @axis, out:, &block)
 
     # Leaves out the elements, so that it never waits.
     def inspect = "#<Belay::Rolling #{@n} along axis #{@axis} of #{@array.dtype} #{@array.shape}>"
-
-    Blockless.guard(self, *public_instance_methods(false))
 
     private
 
@@ -40,10 +40,8 @@ module Belay
 
   # Gains `rolling`.
   class NDArray
-    def rolling(n, axis: 0) = Rolling.__send__(:new, self, n, axis)
-    Blockless.guard(self, :rolling)
+    def rolling(n, axis: 0, &block) = Rolling.__send__(:new, self, n, axis, &block)
   end
 
-  def self.rolling(values, n, axis: 0) = ((values in NDArray) ? values : array(values)).rolling(n, axis:)
-  Blockless.guard(singleton_class, :rolling)
+  def self.rolling(values, ...) = ((values in NDArray) ? values : array(values)).rolling(...)
 end

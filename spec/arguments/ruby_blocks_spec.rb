@@ -7,16 +7,13 @@ RSpec.describe "a block given to a method that is written in Ruby", :unchecked d
   m = -> { MXNet::NDArray.ones([3]) }
 
   [
-    *%i[to_s to_f clone to_json device].map { [a, _1] }, [a, :rolling, 2], [-> { Belay }, :rolling, [1, 2], 2],
-    *%i[sum mean max].map { [-> { a.call.rolling(2) }, _1] },
-    *%i[new seed state].map { [-> { Belay::Random }, _1] }, [-> { Belay::Device }, :new],
-    *%i[mean argmax argsort square to_a shape attach_grad].map { [m, _1] }, [m, :include?, 1], [m, :reshape, [3]],
-    *%i[zeros array].map { [-> { MXNet::NDArray }, _1, [3]] }, [-> { MXNet::NDArray }, :sum, nil],
-    [-> { MXNet::NDArray::Random }, :uniform], [-> { MXNet }, :cpu], [-> { MXNet::Optimizer }, :create, :sgd]
+    [a, :rolling, 2], [-> { Belay }, :rolling, [1, 2], 2], *%i[sum mean max].map { [-> { a.call.rolling(2) }, _1] },
+    *%i[mean argmax argsort square to_a].map { [m, _1] }, *%i[zeros array].map { [-> { MXNet::NDArray }, _1, [3]] },
+    [-> { MXNet::NDArray }, :sum, nil], [-> { MXNet::NDArray::Random }, :uniform]
   ].each do |receiver, name, *arguments|
     it "is refused by #{name}" do
       expect { receiver.call.public_send(name, *arguments) { 1 } }
-        .to raise_error(ArgumentError, "#{name} takes no block")
+        .to raise_error(ArgumentError, /#{name} takes no block/)
     end
   end
 

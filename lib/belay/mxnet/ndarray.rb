@@ -38,14 +38,13 @@ module MXNet
       Errors.translating { Dispatch.wrap(Dispatch.unwrap(array).moveaxis(source, destination).dup, array.context) }
     end
 
-    # Every operator calls these four, so they refuse a block without a wrapper.
-    def context = block_given? ? Blockless.refuse(:context) : @context
-    def shape = block_given? ? Blockless.refuse(:shape) : @array.shape
-    def dtype = block_given? ? Blockless.refuse(:dtype) : @array.dtype
+    attr_reader :context
 
     # The same elements, not a copy.
-    def to_belay = block_given? ? Blockless.refuse(:to_belay) : @array
+    def to_belay = @array
 
+    def shape = @array.shape
+    def dtype = @array.dtype
     def ndim = @array.ndim
     alias rank ndim
     def size = @array.size

@@ -5,7 +5,9 @@ module MXNet
     # libmxnet's operators, which are also NDArray's class methods.
     module Ops
       Operators::NAMES.each do |name|
-        define_method(name) { |*inputs, **keywords| Dispatch.call(name, inputs, keywords) }
+        define_method(name) do |*inputs, **keywords, &block|
+          block ? Blocks.refuse(name) : Dispatch.call(name, inputs, keywords)
+        end
       end
       extend self # rubocop:disable Style/ModuleFunction -- NDArray needs them public
     end
@@ -14,9 +16,9 @@ module MXNet
     module Fluent
       (Operators::NAMES - Operators::SOURCES).grep(/\A[a-z]/).each do |name|
         define_method(name) do |*inputs, **keywords, &block|
-          next super(*inputs, **keywords, &block) if block && Enumerable.method_defined?(name)
+          next Dispatch.call(name, [self, *inputs], keywords) unless block
 
-          Dispatch.call(name, [self, *inputs], keywords)
+          Enumerable.method_defined?(name) ? super(*inputs, **keywords, &block) : Blocks.refuse(name)
         end
       end
     end
