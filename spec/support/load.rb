@@ -73,7 +73,7 @@ module Load
       raise unless e.class.name.start_with?("RSpec::") && gate.ready?
     end
 
-    def new_operand = Belay.full([SIDE, DEPTH], 1 / Math.sqrt(DEPTH))
+    def new_operand = Belay.full([SIDE, DEPTH], 1 / Math.sqrt(DEPTH), dtype: :float32)
 
     def product(batches, operand = new_operand, **options)
       operand.broadcast_to([batches, SIDE, DEPTH]).matmul(operand.T, **options)
