@@ -11,31 +11,31 @@ module Footprint
   LIMIT_MB = 400
   PROGRAMS = {
     "2,000 dropped temporaries of 16 MB" => <<~RUBY,
-      a = Belay.ones(4_000_000)
+      a = Belay.ones(4_000_000, dtype: :float32)
       2000.times { |k| raise unless (a + k)[-1] == k + 1 }
     RUBY
     "The same, never read" => <<~RUBY,
-      a = Belay.ones(4_000_000)
+      a = Belay.ones(4_000_000, dtype: :float32)
       2000.times { |k| a + k }
     RUBY
     "5,000 unread additions of fresh 4 MB arrays" => <<~RUBY,
-      total = Belay.zeros(1_000_000)
-      5000.times { total += Belay.ones(1_000_000) }
+      total = Belay.zeros(1_000_000, dtype: :float32)
+      5000.times { total += Belay.ones(1_000_000, dtype: :float32) }
       raise unless total.eq(5000).all?
     RUBY
     "The same, of random arrays" => <<~RUBY,
-      total = Belay.zeros(1_000_000)
-      5000.times { total += Belay::Random.uniform(1_000_000) }
+      total = Belay.zeros(1_000_000, dtype: :float32)
+      5000.times { total += Belay::Random.uniform(1_000_000, dtype: :float32) }
       raise unless (total.mean.item - 2500).abs < 1
     RUBY
     "The same, in place" => <<~RUBY,
-      total = Belay.zeros(1_000_000)
-      5000.times { total.add!(Belay.ones(1_000_000)) }
+      total = Belay.zeros(1_000_000, dtype: :float32)
+      5000.times { total.add!(Belay.ones(1_000_000, dtype: :float32)) }
       raise unless total.eq(5000).all?
     RUBY
     "10 million writes behind a slow reader" => <<~RUBY
-      a = Belay.zeros(1024, 1024)
-      product = Belay.zeros(1024, 1024)
+      a = Belay.zeros(1024, 1024, dtype: :float32)
+      product = Belay.zeros(1024, 1024, dtype: :float32)
       10_000_000.times do |k|
         300.times { a.matmul(a, out: product) } if k % 5_000_000 == 0
         a[(k >> 10) & 1023, k & 1023] = k >> 20

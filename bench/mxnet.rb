@@ -28,7 +28,7 @@ module LayerCost
 
   class << self
     def figures
-      own = Belay.zeros(200, 200)
+      own = Belay.zeros(200, 200, dtype: :float32)
       writes = typical_times(-> { write_to(MXNet::NDArray(own)) }, -> { write_to(own) }).map { _1 * 1e9 / WRITES }
       [
         Targets::Figure.new("a[i, j] = x", writes.first, "ns", WRITE_LIMIT_NS),
@@ -42,7 +42,7 @@ module LayerCost
     def write_to(array) = WRITES.times { |count| array[count % 200, 0] = 267.55 }
 
     def ratio(shape, layer, belay = layer)
-      own = Array.new(2) { Belay::Random.normal(shape).wait }
+      own = Array.new(2) { Belay::Random.normal(shape, dtype: :float32).wait }
       wrapped = own.map { MXNet::NDArray(_1.dup) }
       raise "the two results differ" unless layer.call(*wrapped).to_belay.flatten == belay.call(*own).flatten
 

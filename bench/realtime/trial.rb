@@ -19,9 +19,9 @@ module Latency
     def initialize
       @name, matrix = Peer.square(SIDE)
       @peer = Writer.new(matrix)
-      @buffer = Belay.ones(SIDE, SIDE).wait
+      @buffer = Belay.ones(SIDE, SIDE, dtype: :float32).wait
       @products = (LOAD_SECONDS / seconds_for_product(@buffer)).ceil
-      @small = (128..).step(16).lazy.map { |side| Belay.ones(side, side) }
+      @small = (128..).step(16).lazy.map { |side| Belay.ones(side, side, dtype: :float32) }
                       .find { |square| seconds_for_product(square) >= SMALL_OP_SECONDS }
     end
 

@@ -24,7 +24,7 @@ module Embed
 
     # The same for lists of ids. Those of similar length share a batch, so that little of it is padding.
     def embed_tokens(lists)
-      vectors = Belay.zeros(lists.size, @bert.width, device: :cpu)
+      vectors = Belay.zeros(lists.size, @bert.width, dtype: :float32, device: :cpu)
       rows = lists.each_index.sort_by { |row| [-lists[row].size, row] }
       until rows.empty?
         batch = rows.shift([BATCH_TOKENS / lists[rows.first].size, 1].max)

@@ -12,7 +12,8 @@ module Train
     def initialize(widths, seed:)
       random = Belay::Random.new(seed)
       @layers = widths.each_cons(2).map do |inputs, outputs|
-        [random.normal([outputs, inputs], std: Math.sqrt(1.0 / inputs)), Belay.zeros(outputs)].map(&:attach_grad)
+        weight = random.normal([outputs, inputs], std: Math.sqrt(1.0 / inputs), dtype: :float32)
+        [weight, Belay.zeros(outputs, dtype: :float32)].map(&:attach_grad)
       end
       @parameters = @layers.each_with_index.flat_map { |layer, at| ["weight.#{at}", "bias.#{at}"].zip(layer) }.to_h
     end

@@ -23,7 +23,7 @@ module CudaBench
 
     def load_library
       require "belay"
-      Belay.zeros(1, device: @device).wait
+      Belay.zeros(1, dtype: :float32, device: @device).wait
       Belay::VERSION
     end
 
@@ -57,7 +57,7 @@ module CudaBench
 
     def normalize_stream(host, rows)
       count, width = host.shape
-      result = Belay.zeros([count, 1 << (width - 1).bit_length], device: @device)
+      result = Belay.zeros([count, 1 << (width - 1).bit_length], dtype: :float32, device: @device)
       Belay.stream(host, rows:, device: @device) do |chunk, offset|
         norms = chunk.square.sum(axis: 1, keepdims: true).sqrt
         chunk.divide(norms, out: result[offset...(offset + rows), 0...width])

@@ -19,7 +19,7 @@ module Ranks
     private
 
     def collective(group, operation, bytes, output)
-      input = Belay.full(bytes / 4, group.rank + 1.0).wait
+      input = Belay.full(bytes / 4, group.rank + 1.0, dtype: :float32).wait
       out = Belay.zeros_like(input) unless output == "new"
       out = out.share if output == "shared"
       result = nil
@@ -34,8 +34,8 @@ module Ranks
 
     # Once, by a process that has not mapped it.
     def import(group, bytes)
-      shared = Belay.full(bytes / 4, 7.0).share if group.rank.zero?
-      handle = (shared || Belay.ones(1).share).export
+      shared = Belay.full(bytes / 4, 7.0, dtype: :float32).share if group.rank.zero?
+      handle = (shared || Belay.ones(1, dtype: :float32).share).export
       handle = group.broadcast(Belay.from_binary(handle, handle.size, dtype: :uint8)).to_binary
       imported = nil
       seconds = shared ? 0.0 : Stopwatch.seconds { imported = Belay.import(handle) }

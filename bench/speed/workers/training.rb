@@ -21,7 +21,9 @@ module Speed
   class Training
     def initialize(kind, batches, *matrices)
       @batches = batches.each.map { |rows| [rows.dup, rows[true, ...matrices.last.shape.first].argmax(axis: 1)] }
-      *@hidden, @last = matrices.map { [(_1 - 0.5) / 32, Belay.zeros(_1.shape.first)].map(&:attach_grad) }
+      *@hidden, @last = matrices.map do |matrix|
+        [(matrix - 0.5) / 32, Belay.zeros(matrix.shape.first, dtype: :float32)].map(&:attach_grad)
+      end
       options = kind == "SGD" ? { momentum: 0.9 } : {}
       @optimizer = Belay::Optimizer.const_get(kind).new([*@hidden, @last].flatten, learning_rate: 1e-3, **options)
       @steps = 0
