@@ -39,6 +39,17 @@ RSpec.describe "examples/data_parallel.rb", :unchecked, device: :cpu do
     end
   end
 
+  it "resumes from a checkpoint of when float32 was the default" do
+    Dir.mktmpdir("belay") do |dir|
+      paths = %w[resumed unbroken].map { "#{dir}/#{_1}.safetensors" }
+      FileUtils.cp(File.expand_path("../fixtures/released/data_parallel.safetensors", __dir__), paths.first)
+      outputs = paths.map { stdout_of(*Subprocess::RUBY, program, *small, *%w[--epochs 3 --ranks 2 --checkpoint], _1) }
+      expect(outputs.first).to include("after 24 steps.\nHeld-out accuracy after 36 steps")
+      resumed, unbroken = paths.map { Belay.load(_1).fetch("weight.0") }
+      expect([resumed.dtype, resumed.allclose?(unbroken, rtol: 0, atol: 1e-5)]).to eq([:float32, true])
+    end
+  end
+
   { "INT" => ["its whole process group", -1], "TERM" => ["the launcher alone", 1] }.each do |signal, (whom, sign)|
     it "saves and says how to resume after SIG#{signal} to #{whom}" do
       Dir.mktmpdir("belay") do |dir|

@@ -62,6 +62,14 @@ RSpec.describe "examples/realtime.rb with --checkpoint", :unchecked do
     expect(Belay.load(path)["buffer"].nan_to_num.to_a).to eq([[0, 4], [5, 0]])
   end
 
+  it "resumes with exact times and values from a checkpoint of when float32 was the default" do
+    FileUtils.cp(File.expand_path("../fixtures/released/realtime.safetensors", __dir__), path)
+    taken = "1700000000.5,a,0.1\n1700000000.5,b,2\n1700000030.25,a,1700000030.25\n"
+    result = resumable("--window", "3", input([taken, "1700000030.25,b,4\n1700000031,a,5\n"]))
+    expect(result.to_a).to match([/\A2 readings on 2 channels/, /\AResuming with 2 rows, at line 4 /, be_success])
+    expect(Belay.load(path)["buffer"].nan_to_num.to_a).to eq([[0.1, 2], [1_700_000_030.25, 4], [5, 0]])
+  end
+
   it "neither waits for a save on the reactor, nor stops for one that fails" do
     result = patched(<<~RUBY, "--rate", "3000", input(lines))
       Belay::Future.prepend(Module.new { %i[wait value].each { define_method(_1) { |**| abort "waited" } } })

@@ -77,6 +77,15 @@ RSpec.describe "examples/train.rb", :unchecked do
     expect(Belay.load(path)["weight.0"].allclose?(Belay.load(path("unbroken"))["weight.0"], atol: 1e-5)).to be(true)
   end
 
+  it "resumes in float32 from a checkpoint of when that was the default" do
+    FileUtils.cp(File.expand_path("../fixtures/released/train.safetensors", __dir__), path)
+    expect(train(*small, "--epochs", "3", "--checkpoint", path)).to match([0, include("after 24 steps.\n"), String])
+    train(*small, "--epochs", "3", "--checkpoint", path("unbroken"))
+    resumed, unbroken = [path, path("unbroken")].map { Belay.load(_1).slice("weight.0", "bias.1").values }
+    expect((resumed + unbroken).map(&:dtype)).to eq([:float32] * 4)
+    expect(resumed.zip(unbroken).map { |one, other| one.allclose?(other, atol: 1e-5) }).to eq([true, true])
+  end
+
   it "takes the lower rate that it asked for, with the same checkpoint" do
     expect(train(*small, "--rate", "1e30", "--checkpoint", path)).to match([2, String, include("lower --rate")])
     expect(train(*small, "--epochs", "1", "--checkpoint", path)).to match([0, include("after 12 steps:"), String])
