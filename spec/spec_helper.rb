@@ -23,6 +23,18 @@ module EngineIsolation
     Belay.configure { |config| changed.each { |name, value| config.public_send(:"#{name}=", value) } }
   end
 
+  # For the block, and for the programs that it starts.
+  def self.with_default_float(dtype)
+    saved = settings.slice(:default_float)
+    outer = ENV.fetch("BELAY_DEFAULT_FLOAT", nil)
+    ENV["BELAY_DEFAULT_FLOAT"] = dtype.name
+    Belay.configure { |config| config.default_float = dtype }
+    yield
+  ensure
+    ENV["BELAY_DEFAULT_FLOAT"] = outer
+    restore(saved)
+  end
+
   def self.drain = Load.drain(timeout: DRAIN_SECONDS)
 end
 
@@ -45,5 +57,10 @@ RSpec.configure do |config|
   ensure
     EngineIsolation.drain
     EngineIsolation.restore(settings)
+  end
+
+  # `default_float: :float32` marks examples whose byte counts, loads or kernels are those of float32.
+  config.around(:each, :default_float) do |example|
+    EngineIsolation.with_default_float(example.metadata[:default_float]) { example.run }
   end
 end

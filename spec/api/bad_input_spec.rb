@@ -91,7 +91,7 @@ RSpec.describe "Bad input" do
     refuses(IndexError, /7.*axis 1.*3/) { a[0, 7] }
     refuses(IndexError) { a[Belay.ones(3, 2, dtype: :bool)] }
     refuses(IndexError) { Belay.zeros(0)[0] }
-    refuses(TypeError, /float32/) { a[Belay.zeros(1)] }
+    refuses(TypeError, /float64/) { a[Belay.zeros(1)] }
     refuses(TypeError, /:all/) { a[:all] }
     refuses(shape_error, /32/) { a[*[:new] * 31] }
   end
@@ -125,7 +125,7 @@ RSpec.describe "Bad input" do
     refuses(ArgumentError) { a.add }
     refuses(ArgumentError) { a.exp(1) }
     refuses(ArgumentError, /negative/) { a**-1 }
-    refuses(dtype_error, /float32/) { array([1.0]) & 1 }
+    refuses(dtype_error, /float64/) { array([1.0]) & 1 }
     refuses(shape_error) { Belay.where(array([true, false]), a, 0) }
     refuses(IndexError, /axis.*2/) { a.sum(axis: 2) }
     refuses(IndexError, /-3/) { a.flip(axis: -3) }

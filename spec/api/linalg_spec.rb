@@ -2,7 +2,7 @@
 
 require_relative "api_helper"
 
-RSpec.describe Belay::Linalg do
+RSpec.describe Belay::Linalg, default_float: :float32 do
   include ApiHelper
 
   linalg = described_class

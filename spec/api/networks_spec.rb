@@ -38,7 +38,7 @@ module NetworkReference
   end
 end
 
-RSpec.describe "Networks" do
+RSpec.describe "Networks", default_float: :float32 do
   include ApiHelper
   nan = Float::NAN
   inf = Float::INFINITY

@@ -17,7 +17,11 @@ RSpec.describe "Operations" do
     ways.map { |way| ->(arguments = arguments_of(row), **extra) { way.call(*arguments, **row.options, **extra) } }
   end
 
-  def arguments_of(row) = instance_exec(&row.arguments).then { _1.is_a?(Array) ? _1 : [_1] }
+  # The table's arrays are float32 and the call is made under the default, so a helper array that widens them shows.
+  def arguments_of(row)
+    arguments = EngineIsolation.with_default_float(:float32) { instance_exec(&row.arguments) }
+    arguments.is_a?(Array) ? arguments : [arguments]
+  end
 
   def check_computes(row, call)
     arguments = arguments_of(row)
@@ -98,20 +102,20 @@ RSpec.describe "Operations" do
     gives([-4]) { -7.div(array([2])) }
     gives([255], :uint8) { 1 - array([2], :uint8) }
     gives([0.25], :float16) { 0.5 / array([2], :float16) }
-    gives([1.5], :float32) { (1/2r) + array([1.0]) }
+    gives([1.5], :float32) { (1/2r) + array([1.0], :float32) }
     gives([(2**64) - 2], :uint64) { ((2**64) - 1) - array([1], :uint64) }
     gives([[0, 1, 2], [3, 4, 5]]) { [grid[0..0] * [[1], [0]], grid * [[0], [1]]].sum }
     gives([[0, 1], [0, 1]]) { counting(2).add(0, out: counting(2, 2)) }
     gives([0, 3, 1, 4, 2, 5]) { grid.T.reshape(6) }
     answers([3, 0]) { Belay.zeros(0, 6).reshape(3, -1).shape }
     gives(5, :int64) { Belay.add(2, 3) }
-    gives([2.0, 3.0], :float32) { Belay.sqrt([4.0, 9.0]) }
+    gives([2.0, 3.0], :float64) { Belay.sqrt([4.0, 9.0]) }
   end
 
   describe "reducing" do
-    gives(100_000.0, :float32) { Belay.full(1000, 100, dtype: :float16).sum(out: Belay.zeros([])) }
-    answers(16_777_219.0) { array([2.0**24, 1, 1, 1]).sum(out: Belay.zeros([], dtype: :float64)).item }
-    answers(4_194_304.75) { array([2.0**24, 1, 1, 1]).mean(out: Belay.zeros([], dtype: :float64)).item }
+    gives(100_000.0, :float32) { Belay.full(1000, 100, dtype: :float16).sum(out: Belay.zeros([], dtype: :float32)) }
+    answers(16_777_219.0) { array([2.0**24, 1, 1, 1], :float32).sum(out: Belay.zeros([], dtype: :float64)).item }
+    answers(4_194_304.75) { array([2.0**24, 1, 1, 1], :float32).mean(out: Belay.zeros([], dtype: :float64)).item }
     answers([7, 7, 0]) { [array(7).sum(axis: 0), array(7).max(axis: -1), array(7).argmax(axis: 0)].map(&:item) }
     refuses(IndexError) { array(7).sum(axis: 1) }
   end
@@ -128,7 +132,7 @@ RSpec.describe "Operations" do
 
   describe "at size" do
     it "sums float32 past 2**24 without stalling", :unchecked do
-      expect(Belay.ones((2**24) + 8, 2).sum(axis: 0)).to hold([16_777_224.0] * 2, :float32)
+      expect(Belay.ones((2**24) + 8, 2, dtype: :float32).sum(axis: 0)).to hold([16_777_224.0] * 2, :float32)
     end
 
     it "multiplies odd-sized transposed matrices as Ruby does", :unchecked do
@@ -139,7 +143,7 @@ RSpec.describe "Operations" do
     end
 
     it "gives the same bits at any thread count" do
-      a = Belay::Random.new(1).normal([701, 503])
+      a = Belay::Random.new(1).normal([701, 503], dtype: :float32)
       results = [1, 2, 5].map do |threads|
         Belay.configure { |config| config.threads = threads }
         [a.sum, a.sum(axis: 0), a.var(axis: 1), a.logsumexp, a.T.matmul(a), a.tanh].map(&:to_binary)

@@ -2,7 +2,7 @@
 
 require_relative "api_helper"
 
-RSpec.describe "Gathering and ordering" do
+RSpec.describe "Gathering and ordering", default_float: :float32 do
   include ApiHelper
 
   nan = Float::NAN

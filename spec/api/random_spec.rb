@@ -8,12 +8,12 @@ RSpec.describe "Belay::Random" do
   let(:random) { Belay::Random.new(42) }
 
   def draws(source, size = 50)
-    [source.uniform(size), source.normal(size), source.integers(size, low: 0, high: 1000), source.permutation(size)]
-      .map(&:to_binary)
+    [source.uniform(size, dtype: :float32), source.normal(size, dtype: :float32),
+     source.integers(size, low: 0, high: 1000), source.permutation(size)].map(&:to_binary)
   end
 
-  answers([[2, 3], :float32]) { random.uniform([2, 3]).then { [_1.shape, _1.dtype] } }
-  answers([[], :float32]) { random.normal([]).then { [_1.shape, _1.dtype] } }
+  answers([[2, 3], :float64]) { random.uniform([2, 3]).then { [_1.shape, _1.dtype] } }
+  answers([[], :float64]) { random.normal([]).then { [_1.shape, _1.dtype] } }
   answers([[0], :int64]) { random.integers(0, low: 0, high: 2).then { [_1.shape, _1.dtype] } }
   gives([], :int64) { random.permutation(0) }
   gives([3.0, 3.0]) { random.normal(2, mean: 3, std: 0) }

@@ -13,9 +13,9 @@ RSpec.describe "Reading arrays" do
     answers([[3, 2], 2, 6, 48, false, false]) { attributes(grid.T) }
     answers([[2], 1, 2, 16, false, false]) { attributes(grid[true, 0]) }
     answers([[1, 1, 3], 3, 3, 24, false, true]) { attributes(grid[1.., :new]) }
-    answers([[], 0, 1, 4, false, true]) { attributes(array(1.5)) }
+    answers([[], 0, 1, 4, false, true]) { attributes(array(1.5, :float32)) }
     answers([[2, 0], 2, 0, 0, true, true]) { attributes(Belay.zeros(2, 0)) }
-    answers([[2**40], 1, 2**40, 2**42, false, false]) { attributes(Belay.ones(1).broadcast_to([2**40])) }
+    answers([[2**40], 1, 2**40, 2**43, false, false]) { attributes(Belay.ones(1).broadcast_to([2**40])) }
     answers([1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8]) { ApiHelper::DTYPES.map { array(0, _1).nbytes } }
     answers([2, 3]) { grid.tap { |a| a.shape.then { _1.frozen? || _1.clear } }.shape }
   end

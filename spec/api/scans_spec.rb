@@ -2,7 +2,7 @@
 
 require_relative "api_helper"
 
-RSpec.describe "Scans and windows" do
+RSpec.describe "Scans and windows", default_float: :float32 do
   include ApiHelper
 
   nan = Float::NAN

@@ -24,8 +24,8 @@ RSpec.describe "Belay.stream" do
   refuses(Belay::ShapeError, /0-d/) { Belay.stream(grid.sum, rows: 1) }
   refuses(Belay::DeviceError, /tpu/) { Belay.stream(grid, rows: 1, device: :tpu) }
   refuses(Belay::ShapeError, /\[2\] follow rows of shape \[1\]/) { chunks([[1], [2], [3, 4]]) }
-  refuses(Belay::DTypeError, /float32 follow rows of int64; pass dtype:/) { chunks([1, 2, 3.5]) }
-  answers(%i[float32 float32]) { Belay.stream([0.5, 1], rows: 1).map { |chunk, _| chunk.dtype } }
+  refuses(Belay::DTypeError, /float64 follow rows of int64; pass dtype:/) { chunks([1, 2, 3.5]) }
+  answers(%i[float64 float64]) { Belay.stream([0.5, 1], rows: 1).map { |chunk, _| chunk.dtype } }
 
   it "takes each row as it was when it was yielded" do
     [[0, 0], Belay.zeros(2, dtype: :int64)].each do |buffer|

@@ -2,7 +2,7 @@
 
 require_relative "memory/calls"
 
-RSpec.describe "Memory that runs out", :unchecked do
+RSpec.describe "Memory that runs out", :unchecked, default_float: :float32 do
   # With more room the refusal comes further into a call, or not at all.
   rooms = Float(ENV.fetch("BELAY_SPEC_SCALE", 1)) > 1 ? %w[1 3 6 10 14 20 28 40 64] : %w[1]
 

@@ -2,7 +2,7 @@
 
 require_relative "cuda_helper"
 
-RSpec.describe "Compiling kernels", :simulated do
+RSpec.describe "Compiling kernels", :simulated, default_float: :float32 do
   include CudaHelper
 
   around { |example| Dir.mktmpdir("belay") { |dir| (@cache = "#{dir}/cache") && example.run } }

@@ -2,7 +2,7 @@
 
 require_relative "cuda_helper"
 
-RSpec.describe "Arrays on a GPU", device: :cpu do
+RSpec.describe "Arrays on a GPU", device: :cpu, default_float: :float32 do
   include ApiHelper
 
   def there = grid.to(:cuda)

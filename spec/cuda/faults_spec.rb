@@ -2,7 +2,7 @@
 
 require_relative "cuda_helper"
 
-RSpec.describe "When CUDA fails", :simulated do
+RSpec.describe "When CUDA fails", :simulated, default_float: :float32 do
   include CudaHelper
 
   cpu_works = "report Belay.ones(3).sum.item"

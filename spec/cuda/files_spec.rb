@@ -2,7 +2,7 @@
 
 require_relative "../files/files_helper"
 
-RSpec.describe "files and a GPU", device: :cpu do
+RSpec.describe "files and a GPU", device: :cpu, default_float: :float32 do
   include FilesHelper
 
   let(:on_gpu) { counting(30, 20).to(:cuda) }

@@ -3,7 +3,7 @@
 require_relative "cuda_helper"
 
 # The API specs' arrays are too small for packs, teams and slices. These reach them, with the CPU as the reference.
-RSpec.describe "A GPU's kernels", :unchecked, device: :cpu do
+RSpec.describe "A GPU's kernels", :unchecked, device: :cpu, default_float: :float32 do
   include ApiHelper
 
   let(:random) { Belay::Random.new(5) }

@@ -2,7 +2,7 @@
 
 require_relative "../arguments/memory/calls"
 
-RSpec.describe "A GPU's memory that runs out", :unchecked do
+RSpec.describe "A GPU's memory that runs out", :unchecked, default_float: :float32 do
   it "refuses each kind of call at cuda_memory_limit, and leaves a working engine" do
     script = File.expand_path("../arguments/capped.rb", __dir__)
     result = run_command(*Subprocess::RUBY, script, "cuda_memory_limit", "1", timeout: 600)

@@ -2,7 +2,7 @@
 
 require_relative "cuda_helper"
 
-RSpec.describe "A GPU's memory", :unchecked do
+RSpec.describe "A GPU's memory", :unchecked, default_float: :float32 do
   include CudaHelper
 
   mebibyte = 1 << 20

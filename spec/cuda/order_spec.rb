@@ -3,7 +3,7 @@
 require_relative "cuda_helper"
 
 # Sizes that cross tiles and blocks, with the CPU as the reference.
-RSpec.describe "Gathering and ordering on a GPU", :unchecked, device: :cpu do
+RSpec.describe "Gathering and ordering on a GPU", :unchecked, device: :cpu, default_float: :float32 do
   include CudaHelper
 
   let(:random) { Belay::Random.new(6) }

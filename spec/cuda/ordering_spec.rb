@@ -2,7 +2,7 @@
 
 require_relative "cuda_helper"
 
-RSpec.describe "Work on a GPU", :simulated do
+RSpec.describe "Work on a GPU", :simulated, default_float: :float32 do
   include CudaHelper
 
   def streams(pattern) = named(pattern).map { _1.details["stream"] }.uniq

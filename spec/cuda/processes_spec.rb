@@ -4,7 +4,7 @@ require_relative "cuda_helper"
 require_relative "../processes/processes_helper"
 
 # Ranks can use CUDA only if their parent has not, so each example is a program of its own.
-RSpec.describe "GPU arrays between processes" do
+RSpec.describe "GPU arrays between processes", default_float: :float32 do
   include CudaHelper
   include ProcessesHelper
 

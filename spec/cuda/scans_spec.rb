@@ -3,7 +3,7 @@
 require_relative "cuda_helper"
 
 # Sizes that cross pieces, blocks and levels, with the CPU as the reference.
-RSpec.describe "Scans and windows on a GPU", :unchecked, device: :cpu do
+RSpec.describe "Scans and windows on a GPU", :unchecked, device: :cpu, default_float: :float32 do
   include ApiHelper
   include CudaHelper
 

@@ -50,7 +50,7 @@ RSpec.describe "mmap: true", device: :cpu do
   end
 
   it "does not count against memory_limit" do
-    file = saved(Belay.ones(4 << 20))
+    file = saved(Belay.ones(4 << 20, dtype: :float32))
     Belay.configure { _1.memory_limit = 8 << 20 }
     expect(Belay.load(file, mmap: true)[-1]).to eq(1)
   end

@@ -3,7 +3,7 @@
 require "fiddle"
 require_relative "files_helper"
 
-RSpec.describe "MemoryView" do
+RSpec.describe "MemoryView", default_float: :float32 do
   include FilesHelper
 
   def view_of(array, &) = Fiddle::MemoryView.export(array, &)

@@ -32,8 +32,10 @@ RSpec.describe "exchanging arrays with #{subject}" do
   answers([Numo::SFloat, [1], [1.5]]) { described(array([1.5], :bfloat16).to_numo) }
   gives([[true, false], [true, true]], :bool) { Belay.array(Numo::Bit[[1, 1], [0, 1]].transpose) }
   gives([1.0, 2.0], :float16) { Belay.array(Numo::Int8[1, 2], dtype: :float16) }
-  gives([1.0, 0.5], :float32) { Belay.array(Numo::RObject[1, 1/2r]) }
-  gives([], :float32, shape: [0, 3]) { Belay.array(Numo::RObject.new([0, 3])) }
+  gives([1.0, 0.5], :float64) { Belay.array(Numo::RObject[1, 1/2r]) }
+  gives([1_700_000_000.5], :float64) { Belay.array(Numo::RObject[1_700_000_000.5]) }
+  gives([1_700_000_000.5], :float64) { Belay.array(Numo::DFloat[1_700_000_000.5]) }
+  gives([], :float64, shape: [0, 3]) { Belay.array(Numo::RObject.new([0, 3])) }
   gives(15, :int64, shape: []) { Belay.array(grid.sum.to_numo) }
   gives(true, :bool, shape: []) { Belay.array(grid.any.to_numo) }
   gives([], :int64, shape: [0, 3]) { Belay.array(grid[0...0].to_numo) }

@@ -8,7 +8,7 @@ RSpec.describe "exchanging files with NumPy and safetensors", device: :cpu do
   let(:dtypes) { ApiHelper::DTYPES - [:bfloat16] }
   let(:arrays) do
     dtypes.to_h { [_1.to_s, (counting(2, 3, 4) % 7).astype(_1)] }
-          .merge("scalar" => array(2.5, :float64), "empty" => Belay.zeros(0, 3), "größe/名" => grid.T)
+          .merge("scalar" => array(2.5, :float64), "empty" => Belay.zeros(0, 3, dtype: :float32), "größe/名" => grid.T)
   end
 
   # The same arrays in Python.

@@ -90,7 +90,7 @@ RSpec.describe "saving and loading" do
   refuses(Errno::EISDIR) { Belay.load(dir) }
 
   it "refuses a file that memory_limit has no room for, before allocating" do
-    file = saved(%w[a b].to_h { [_1, Belay.zeros(1 << 20, device: :cpu)] }, "a.npz")
+    file = saved(%w[a b].to_h { [_1, Belay.zeros(1 << 20, device: :cpu, dtype: :float32)] }, "a.npz")
     Belay.configure { _1.memory_limit = 6 << 20 }
     expect { Belay.load(file) }.to raise_error(Belay::OutOfMemoryError, /its arrays need 8388608 bytes/)
   end

@@ -77,7 +77,7 @@ RSpec.describe "Belay.save_async" do
   end
 
   context "when it is held up", device: :cpu do
-    def gated(gate) = Belay.zeros(20, 20).tap { Load.fill(_1, 3, gate) }
+    def gated(gate) = Belay.zeros(20, 20, dtype: :float32).tap { Load.fill(_1, 3, gate) }
 
     it "holds up neither its caller, nor writes to its arrays, nor loads of other files" do
       other = saved(grid, "other.npy")
@@ -136,7 +136,7 @@ RSpec.describe "Belay.save_async" do
   end
 
   context "in a process of its own" do
-    let(:slow) { "slow = -> { Belay.ones(1500, 1500).then { _1.matmul(_1) }[0..1, 0..1] / 1500 }" }
+    let(:slow) { "slow = -> { Belay.ones(1500, 1500, dtype: :float32).then { _1.matmul(_1) }[0..1, 0..1] / 1500 }" }
 
     it "waits for earlier saves when memory is short" do
       expect(output_here(<<~RUBY)).to eq(["29.0"])

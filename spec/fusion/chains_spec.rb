@@ -2,7 +2,7 @@
 
 require "timeout"
 
-RSpec.describe "Fusion", :unchecked do
+RSpec.describe "Fusion", :unchecked, default_float: :float32 do
   let(:shape) { [501, 403] }
   let(:a) { Belay::Random.new(1).normal(shape).wait }
   let(:b) { Belay::Random.new(2).normal(shape).wait }

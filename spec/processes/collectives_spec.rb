@@ -144,7 +144,7 @@ RSpec.describe "the collectives of a launched group", device: :cpu do
   it "take no turn when there is no room to keep the old values of an out: that needs a cast" do
     reader, writer = IO.pipe
     seen = launch(2) do |group|
-      input = Belay.ones(1 << 19).wait
+      input = Belay.ones(1 << 19, dtype: :float32).wait
       out = Belay.ones(1 << 19, dtype: :float64).wait
       recorded = Belay.record { (Belay.ones(1, dtype: :float64).attach_grad(:write) * out).sum }.wait
       GC.start

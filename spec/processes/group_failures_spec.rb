@@ -30,7 +30,7 @@ RSpec.describe "a launched group", device: :cpu do
       "a barrier" => [/but rank 2 called barrier/, ->(g, odd) { odd ? g.barrier : g.all_reduce([1]) }],
       "the shape" => [/shape \[2, 3\].*but rank 2.*\[3, 2\]/,
                       ->(g, odd) { g.all_reduce(Belay.ones(odd ? [3, 2] : [2, 3])) }],
-      "the dtype" => [/int64.*but rank 2.*float32/, ->(g, odd) { g.all_gather([odd ? 1.0 : 1]) }],
+      "the dtype" => [/int64.*but rank 2.*float64/, ->(g, odd) { g.all_gather([odd ? 1.0 : 1]) }],
       "the op" => [/:sum.*but rank 2.*:max/, ->(g, odd) { g.all_reduce([1], op: odd ? :max : :sum) }],
       "the root" => [/root 0.*but rank 2.*root 1/, ->(g, odd) { g.broadcast([1], root: odd ? 1 : 0) }],
       "the counts" => [/rank 1 sends 1 rows to rank 2, which expects 4/,
@@ -81,8 +81,8 @@ RSpec.describe "a launched group", device: :cpu do
     # Each round allows the rank a little more, so the failure moves through every step until there is none.
     def rounds_under(resource, allowances, victim)
       launch(3) do |group|
-        out = Belay.zeros(3, 1 << 20).share
-        input = Belay.ones(3, 1 << 20).wait
+        out = Belay.zeros(3, 1 << 20, dtype: :float32).share
+        input = Belay.ones(3, 1 << 20, dtype: :float32).wait
         own = segments
         allowances.map do |allowance|
           limit = -> { yield allowance }

@@ -4,7 +4,7 @@ require "socket"
 require "zlib"
 require_relative "processes_helper"
 
-RSpec.describe "shared arrays", device: :cpu do
+RSpec.describe "shared arrays", device: :cpu, default_float: :float32 do
   include ProcessesHelper
 
   # Runs the block here while a child keeps the arrays that `make` gives, so that they are mapped afresh.

@@ -3,7 +3,7 @@
 require "timeout"
 require_relative "programs"
 
-RSpec.describe "A full queue" do
+RSpec.describe "A full queue", default_float: :float32 do
   let(:limit) { 64 }
 
   before do

@@ -11,7 +11,7 @@ RSpec.describe "Settings" do
   describe "Belay.configure" do
     it "changes each setting" do
       values = { threads: 3, max_pending_ops: 99, memory_limit: 1 << 33, on_backlog: :raise, engine: :serial,
-                 huge_pages: false, cuda_memory_limit: 1 << 30, cuda_cache: false }
+                 huge_pages: false, cuda_memory_limit: 1 << 30, cuda_cache: false, default_float: :float32 }
       set(**values)
       expect(EngineIsolation.settings).to eq(values)
     end
@@ -31,7 +31,7 @@ RSpec.describe "Settings" do
     end
 
     it "can change the threads while work is running, and the bits do not depend on them" do
-      values = Belay::Random.new(1).normal([512, 700])
+      values = Belay::Random.new(1).normal([512, 700], dtype: :float32)
       results = [1, 5, 2].map do |threads|
         gate = Load.gate(0.03)
         set(threads:)
@@ -98,7 +98,7 @@ RSpec.describe "Settings" do
     it "counts an array's bytes as live, and as cached once it is collected" do
       expect(output_of(<<~RUBY)).to eq(%w[true true true])
         Thread.new do
-          array = Belay.ones(1 << 21).wait
+          array = Belay.ones(1 << 21, dtype: :float32).wait
           p Belay.stats[:live_bytes].between?(array.nbytes, array.nbytes * 1.5)
         end.join
         Belay.wait_all
@@ -113,7 +113,7 @@ RSpec.describe "Settings" do
 
     it "refuses an array beyond it, and goes on working" do
       expect(output_of(<<~RUBY, env:)).to eq(["Belay::OutOfMemoryError", "3.0"])
-        p((Belay.ones(1 << 25).wait rescue $!.class), Belay.ones(3).sum.item)
+        p((Belay.ones(1 << 25, dtype: :float32).wait rescue $!.class), Belay.ones(3, dtype: :float32).sum.item)
       RUBY
     end
 
@@ -121,7 +121,7 @@ RSpec.describe "Settings" do
       expect(output_of(<<~RUBY, env:)).to eq(%w[true true])
         peak = 0
         sums = Array.new(60) do |number|
-          array = Belay.full((1 << 22) + (number * 20_000), 1.0).wait
+          array = Belay.full((1 << 22) + (number * 20_000), 1.0, dtype: :float32).wait
           3.times { GC.start(full_mark: false) } if number.even?
           peak = [peak, Belay.stats.values_at(:live_bytes, :cached_bytes).sum].max
           array.sum.item == array.size
@@ -132,10 +132,10 @@ RSpec.describe "Settings" do
 
     it "leaves a kernel its scratch memory, however much garbage there is" do
       expect(output_of(<<~RUBY, env: { "BELAY_MEMORY_LIMIT" => "12000000" })).to eq(["[[1000.0, 1000.0, 1.0]]"])
-        ones = Belay.ones(1000, 1000)
+        ones = Belay.ones(1000, 1000, dtype: :float32)
         random = Random.new(1)
         p(Array.new(600) do
-          Belay.ones(random.rand(1000..200_000)).wait
+          Belay.ones(random.rand(1000..200_000), dtype: :float32).wait
           [ones.sum(axis: 0)[0], ones[0..9].matmul(ones)[0, 0], ones[0..199].median.item]
         end.uniq)
       RUBY
@@ -143,7 +143,7 @@ RSpec.describe "Settings" do
 
     it "holds back a producer of queued results instead of failing them" do
       expect(output_of(<<~RUBY, env:)).to eq(["201.0"])
-        column = Belay.ones([1024, 1])
+        column = Belay.ones([1024, 1], dtype: :float32)
         total = column.matmul(column.T)
         200.times { total += column.matmul(column.T) }
         p total[-1, -1]
@@ -154,10 +154,10 @@ RSpec.describe "Settings" do
       expect(output_of(<<~RUBY, env:)).to eq(["Belay::OutOfMemoryError", "true", "8388608.0"])
         Thread.new do
           kept = []
-          p((20.times { kept << Belay.ones(1 << 21).wait } rescue $!.class), kept.size.between?(6, 8))
+          p((20.times { kept << Belay.ones(1 << 21, dtype: :float32).wait } rescue $!.class), kept.size.between?(6, 8))
           kept.clear
         end.join
-        p Belay.ones(1 << 23).wait.sum.item
+        p Belay.ones(1 << 23, dtype: :float32).wait.sum.item
       RUBY
     end
   end

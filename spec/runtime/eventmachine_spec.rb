@@ -40,7 +40,7 @@ RSpec.describe "EventMachine" do
 
   it "keeps timers and writes going while the buffer is being read" do
     buffer, sums, heard = Load.while_busy do |gate|
-      matrix = Belay.zeros([10, 1])
+      matrix = Belay.zeros([10, 1], dtype: :float32)
       rows = (0...10).to_a
       reactor do |finish|
         before = Load.column_sums(matrix, gate)

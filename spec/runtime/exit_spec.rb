@@ -11,7 +11,7 @@ RSpec.describe "Exit" do
     expect(output_of(<<~RUBY, timeout: 30)).to eq(["end of program", "[[2.0, 2.0]]"])
       Load.endless
       release = Queue.new
-      Load.column_sums(Belay.ones([2, 2]), Load.gate).on_ready { |sums, _| release.pop && p(sums.to_a) }
+      Load.column_sums(Belay.ones([2, 2], dtype: :float32), Load.gate).on_ready { |sums, _| release.pop && p(sums.to_a) }
       puts "end of program"
       release << true
     RUBY
@@ -57,7 +57,7 @@ RSpec.describe "Exit" do
 
   it "frees pinned arrays safely while workers use their memory", :unchecked do
     outputs = Array.new(10) { |round| output_of(<<~RUBY) }
-      matrix = Belay.ones([700, 700])
+      matrix = Belay.ones([700, 700], dtype: :float32)
       20.times { matrix.matmul(matrix).then { matrix[0, 0] = 1 } }
       sleep #{round * 0.002}
       puts "done"

@@ -2,7 +2,7 @@
 
 require_relative "programs"
 
-RSpec.describe "fork", if: Process.respond_to?(:fork) do
+RSpec.describe "fork", if: Process.respond_to?(:fork), default_float: :float32 do
   it "gives both processes the result of work that was running, and working threads" do
     expect(output_of(<<~RUBY)).to eq(%w[child parent].map { "#{_1} #{[512.0, 512.0**2, 512.0**3]}" })
       ones = Belay.ones([512, 512]) * Load.gate

@@ -2,7 +2,7 @@
 
 require_relative "programs"
 
-RSpec.describe "A factorisation that cannot be cut into short chunks", :unchecked do
+RSpec.describe "A factorisation that cannot be cut into short chunks", :unchecked, default_float: :float32 do
   # `long` takes many seconds, which no program here waits for.
   def output_beside_long(script)
     output_of(<<~RUBY, env: { "BELAY_THREADS" => "1" })

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-RSpec.describe "Regions of one array" do
+RSpec.describe "Regions of one array", default_float: :float32 do
   def matrix = Belay.zeros([64, 4]).wait
 
   describe "beside a slow write to one column" do

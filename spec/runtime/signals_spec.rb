@@ -66,7 +66,7 @@ RSpec.describe "Signals and finalizers" do
     it "interrupts a long call in :serial mode" do
       expect(output_of(<<~RUBY)).to eq(["interrupted"])
         #{prelude}
-        square = Belay.ones([1, 1]).broadcast_to([2048, 2048])
+        square = Belay.ones([1, 1], dtype: :float32).broadcast_to([2048, 2048])
         Belay.configure { |config| config.engine = :serial }
         begin
           signal("INT")

@@ -3,7 +3,7 @@
 require "timeout"
 require_relative "programs"
 
-RSpec.describe "Ruby threads" do
+RSpec.describe "Ruby threads", default_float: :float32 do
   waits = {
     "wait" => :wait.to_proc, "to_a" => :to_a.to_proc, "a scalar read" => ->(gate) { gate[0, 0] },
     "inspect" => :inspect.to_proc, "wait_all" => ->(_) { Belay.wait_all }

@@ -29,7 +29,7 @@ RSpec.describe "Waiting" do
 
     it "is true for an array that queued work only reads" do
       Load.while_busy do |gate|
-        input = Belay.ones([2, 2]).wait
+        input = Belay.ones([2, 2], dtype: :float32).wait
         Load.column_sums(input, gate)
         expect(input).to be_ready
       end
@@ -38,7 +38,7 @@ RSpec.describe "Waiting" do
 
   it "is never needed for an array's description" do
     Load.while_busy do |gate|
-      sums = Load.column_sums(Belay.ones([2, 3]), gate)
+      sums = Load.column_sums(Belay.ones([2, 3], dtype: :float32), gate)
       expect(sums).to have_attributes(shape: [1, 3], ndim: 2, size: 3, dtype: :float32, nbytes: 12,
                                       empty?: false, contiguous?: true, device: have_attributes(to_s: "cpu"))
     end
@@ -91,7 +91,7 @@ RSpec.describe "Waiting" do
 
     it "covers only the writes queued before the call" do
       Load.while_busy do |later|
-        matrix = Belay.zeros([1, 1])
+        matrix = Belay.zeros([1, 1], dtype: :float32)
         Load.fill(matrix, 1, Load.gate(0.02))
         waiter = Load.until_blocked(Thread.new { matrix.wait })
         Load.fill(matrix, 2, later)
@@ -102,7 +102,7 @@ RSpec.describe "Waiting" do
 
   describe "Belay.wait_all" do
     it "waits for all earlier calls, and leaves nothing held" do
-      matrix = Belay.zeros([2, 2])
+      matrix = Belay.zeros([2, 2], dtype: :float32)
       results = Array.new(3) { Load.column_sums(matrix, Load.gate(0.03)) }
       matrix[0, 0] = 1
       Belay.wait_all

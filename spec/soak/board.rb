@@ -12,7 +12,7 @@ module Soak
     ACROSS = SLOTS / 2
 
     def initialize
-      @matrix = Belay.zeros([2 * HEIGHT, ACROSS * WIDTH])
+      @matrix = Belay.zeros([2 * HEIGHT, ACROSS * WIDTH], dtype: :float32)
     end
 
     # Patches lie side by side in the upper half, and have their columns interleaved in the lower.

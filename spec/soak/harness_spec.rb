@@ -105,7 +105,7 @@ RSpec.describe "The soak test", :unchecked do
         growth = Soak::Growth.new
         kept = []
         until growth.enough?
-          Array.new(100) { Belay.ones(50_000).wait }.clear
+          Array.new(100) { Belay.ones(50_000, dtype: :float32).wait }.clear
           kept << (#{leak})
           growth << Soak::Vitals.measure
         end
@@ -115,7 +115,7 @@ RSpec.describe "The soak test", :unchecked do
 
     {
       "nil" => [], "Fiddle.malloc(4 << 20)" => %w[malloc_bytes], "IO.pipe" => %w[descriptors],
-      "Belay.ones(4 << 20).wait" => %w[resident_bytes live_bytes],
+      "Belay.ones(4 << 20, dtype: :float32).wait" => %w[resident_bytes live_bytes],
       "Array.new(3000) { Object.new }" => %w[ruby_objects], "Array.new(2) { Thread.new { sleep } }" => %w[threads]
     }.each do |leak, measures|
       it "show growth in #{measures.inspect} when each round keeps `#{leak}`" do

@@ -2,7 +2,7 @@
 
 require_relative "stress_helper"
 
-RSpec.describe "Half a million dependent operations", :unchecked do
+RSpec.describe "Half a million dependent operations", :unchecked, default_float: :float32 do
   let(:length) { scaled(500_000) }
 
   # The queue is made long enough to hold the whole chain behind the gate.

@@ -2,7 +2,7 @@
 
 require_relative "stress_helper"
 
-RSpec.describe "Heap compaction", :unchecked, if: GC.respond_to?(:compact) do
+RSpec.describe "Heap compaction", :unchecked, if: GC.respond_to?(:compact), default_float: :float32 do
   let(:move_everything) do
     growth = RUBY_VERSION < "3.2" ? "double_heap" : "expand_heap"
     "GC.verify_compaction_references(#{growth}: true, toward: :empty)"

@@ -2,7 +2,7 @@
 
 require_relative "stress_helper"
 
-RSpec.describe "Recordings", :unchecked do
+RSpec.describe "Recordings", :unchecked, default_float: :float32 do
   it "of half a million operations can be gone through, or dropped, inside a Fiber" do
     length = scaled(500_000)
     expect(output_of(<<~RUBY, timeout: 300)).to eq(["[#{length}.0, 1.0]", "true"])

@@ -2,7 +2,7 @@
 
 require_relative "stress_helper"
 
-RSpec.describe "What queued work refers to", :unchecked do
+RSpec.describe "What queued work refers to", :unchecked, default_float: :float32 do
   subjects = {
     input: "a dropped input",
     output: "a dropped result",

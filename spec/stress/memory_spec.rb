@@ -4,7 +4,7 @@ require_relative "stress_helper"
 
 # Each program goes through gigabytes and never asks for a full collection. `rake bench:memory` holds the real targets;
 # the bound here only tells flat memory from growing memory.
-RSpec.describe "Memory", :unchecked do
+RSpec.describe "Memory", :unchecked, default_float: :float32 do
   def expect_flat(script, prints:, env: {})
     *lines, peak = output_of(<<~RUBY, timeout: 300, env:)
       peak = 0

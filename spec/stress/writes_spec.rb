@@ -2,7 +2,7 @@
 
 require_relative "stress_helper"
 
-RSpec.describe "Slice writes", :unchecked do
+RSpec.describe "Slice writes", :unchecked, default_float: :float32 do
   let(:seed) { RSpec.configuration.seed }
 
   it "keep their values, a million times, beside slow readers and a thread that allocates" do

@@ -45,7 +45,9 @@ module Reference
       end
 
       def array(nested, dtype) = @library.array(nested, dtype:)
-      def noise(shape, dtype, seed) = Belay::Random.new(seed).uniform(shape, low: -9, high: 9).astype(dtype)
+      def noise(shape, dtype, seed)
+        Belay::Random.new(seed).uniform(shape, low: -9, high: 9, dtype: :float32).astype(dtype)
+      end
       def read(array) = note { [array.shape, array.dtype, @reader.call(array)] }
       def read_element(array, *index) = note { Run.canonical(array[*index]) }
 
@@ -53,7 +55,7 @@ module Reference
       def slow_true(side)
         return array(true, :bool) if @library == Reference
 
-        Belay.ones(side, side).then { _1.matmul(_1) }[0, 0, :rest].gt(0)
+        Belay.ones(side, side, dtype: :float32).then { _1.matmul(_1) }[0, 0, :rest].gt(0)
       end
 
       # Neither a NaN's payload nor which zero `maximum` picks is specified.

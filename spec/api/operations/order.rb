@@ -9,7 +9,8 @@ module OperationTable
   computes(:take_along_axis, [[3, 1, 5]], :int64, axis: 0) { [grid, [[1, 0, 1]]] }
   updates(:scatter_add!, [[0, 1, 2], [6, 7, 8]], :int64) { [grid, [1, -1], [[1], [2]]] }
   updates(:scatter_add!, [[10, 1, 22], [13, 4, 25]], :int64, axis: 1) { [grid, array([2, 0, 2]), 10] }
-  computes(:one_hot, [[0.0, 0.0, 1.0], [1.0, 0.0, 0.0]], :float32) { [array([2, 0]), 3] }
+  computes(:one_hot, [[0.0, 0.0, 1.0], [1.0, 0.0, 0.0]], :float64) { [array([2, 0]), 3] }
+  computes(:one_hot, [0.0, 1.0], :float32, dtype: :float32) { [array(1), 2] }
   computes(:one_hot, [false, true], :bool, dtype: :bool) { [array(1, :uint8), 2] }
   lists(:nonzero, [[0, 1, 1], [1, 0, 2]]) { array([[-0.0, 2, 0], [NAN, 0, -1]]) }
 

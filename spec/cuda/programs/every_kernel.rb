@@ -3,12 +3,13 @@
 # Launches every template of kernels/, in its widest and heaviest forms.
 Belay.with_device(:cuda) do
   random = Belay::Random.new(1)
-  a = random.normal([256, 512])
+  a = random.normal([256, 512], dtype: :float32)
   doubles = random.normal(70_000, dtype: :float64)
   rows = random.integers(100, high: 256)
   integers = random.permutation(4096).reshape(64, 64)
   a[0, 0] = 1
-  [doubles[...3000].sort.searchsorted(0), rows.one_hot(256), a[true, ...8].scatter_add!(rows, 1)].each(&:wait)
+  [doubles[...3000].sort.searchsorted(0), rows.one_hot(256, dtype: :float32)].each(&:wait)
+  a[true, ...8].scatter_add!(rows, 1).wait
   a[rows] = a[rows].flip
   [integers.flatten.rolling(200).std, doubles[...5000].cumprod].each(&:wait)
   [

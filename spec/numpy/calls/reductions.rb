@@ -87,7 +87,7 @@ module Differential
     a = array
     share = mistake? ? pick(-0.1, 1.5) : pick(0.0, 0.5, 1.0, real(0.0..1.0))
     seed = int(0..999)
-    kept = Belay::Random.new(seed).uniform(a.shape).ge(share).flatten.to_a.map { _1 ? 1 : 0 }
+    kept = Belay::Random.new(seed).uniform(a.shape, dtype: :float32).ge(share).flatten.to_a.map { _1 ? 1 : 0 }
     call(a, share, Input.plain(kept, :bool)) do |given|
       Belay::Random.seed(seed)
       given.dropout(share)

@@ -52,13 +52,11 @@ def converted(value: Any, dtype: np.dtype) -> np.ndarray:
 
 
 def common_dtype(*operands: Any) -> np.dtype:
-    """Departures: the numbers in a list are weak too, and floats with no array beside them are float32."""
+    """Departure: the numbers in a list are weak too."""
     strong = [operand.dtype for operand in operands if isinstance(operand, np.ndarray)]
     weak = [operand for operand in operands if not isinstance(operand, np.ndarray | None)]
     zeros = [type(number)() for operand in weak for number in np.array(operand, object).flat]
     dtype = DTYPES[np.result_type(*strong, *{type(zero): zero for zero in zeros}.values()).name]
-    if not strong and dtype.kind == "f":
-        return DTYPES["float32"]
     if any(map(is_bfloat16, strong)) and all(is_bfloat16(each) or each.itemsize == 1 for each in strong):
         return BFLOAT16
     return dtype

@@ -116,13 +116,9 @@ def gelu_scale(result: np.ndarray, x: np.ndarray, approximate: bool = False) -> 
 
 
 def creating(function: Function) -> Function:
-    """Departure: a new array is float32 where NumPy's would be float64."""
-
     def create(*arguments: Any, dtype: np.dtype | None = None, **options: Any) -> Any:
         result = function(*arguments, **options)
-        if dtype is None:
-            dtype = DTYPES["float32"] if result.dtype.kind == "f" else result.dtype
-        return cast(result, dtype)
+        return result if dtype is None else cast(result, dtype)
 
     return create
 

@@ -33,7 +33,7 @@ def scatter_add(target: np.ndarray, indices: Any, values: Any, axis: int = 0) ->
     return target.base
 
 
-def one_hot(labels: np.ndarray, depth: int, dtype: Any = np.float32) -> np.ndarray:
+def one_hot(labels: np.ndarray, depth: int, dtype: Any = np.float64) -> np.ndarray:
     require((labels >= 0).all(), "a negative label")
     return np.eye(depth, dtype=dtype)[labels]
 

@@ -96,7 +96,7 @@ class CollectiveCheck
   end
 
   def input(rank, shape, dtype)
-    values = Belay::Random.new((@results.size * 100) + rank).uniform(shape, low: 0, high: 50)
+    values = Belay::Random.new((@results.size * 100) + rank).uniform(shape, low: 0, high: 50, dtype: :float32)
     dtype == :bool ? values.gt(35) : values.astype(dtype)
   end
 end

@@ -35,7 +35,7 @@ module Soak
       @has_starved = true
       limit(random.rand((256 << 10)..(6 << 20)), random.rand(1..20_000))
       hoard = []
-      nil while unless_refused { hoard << Belay.ones(1 << 16) }
+      nil while unless_refused { hoard << Belay.ones(1 << 16, dtype: :float32) }
       sleep 0.01
     ensure
       limit(MEMORY_LIMIT, nil)
