@@ -59,8 +59,10 @@ module MXNet
       end
 
       def assignable(value)
-        numo = defined?(::Numo::NArray) && (value in ::Numo::NArray)
-        numo ? Belay.array(value, device: :cpu) : Indexing.values_of(value)
+        return Indexing.values_of(value) unless defined?(::Numo::NArray) && (value in ::Numo::NArray)
+
+        # Ruby's numbers must not pass through Belay's default dtype.
+        Belay.array(value, dtype: (@array.dtype if value in ::Numo::RObject), device: :cpu)
       end
     end
     private_constant :Indexing
