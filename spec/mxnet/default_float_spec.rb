@@ -3,16 +3,19 @@
 require_relative "mxnet_helper"
 
 RSpec.describe "The MXNet layer under Belay's default_float", :mxnet do
-  def made = { **created, **drawn, gradient: nd.ones([2]).tap(&:attach_grad).grad }
+  def made = { **created, **drawn, **computed }
 
   def created
     {
       array: nd.array([0.1]), integers: nd.array([1]), range: nd.array(1..2), converted: MXNet::NDArray([0.1]),
       zeros: nd.zeros([2]), ones: nd.ones([2]), empty: nd.empty([2]), full: nd.full([2], 0.1),
       filled: nd.full([2], [0.1, 0.2]), arange: nd.arange(0, 0.3, step: 0.1),
-      one_hot: nd.one_hot(nd.array([1], dtype: :int32), depth: 2, on_value: 0.1), argsort: nd.ones([2]).argsort,
-      scaled: 0.1 * nd.ones([2]), modulo: 0.3 % nd.full([2], 0.2)
+      one_hot: nd.one_hot(nd.array([1], dtype: :int32), depth: 2, on_value: 0.1)
     }
+  end
+
+  def computed(ones = nd.ones([2]))
+    { argsort: ones.argsort, scaled: 0.1 * ones, modulo: 1.3 % ones, gradient: ones.tap(&:attach_grad).grad }
   end
 
   def drawn

@@ -45,9 +45,11 @@ module Reference
       end
 
       def array(nested, dtype) = @library.array(nested, dtype:)
+
       def noise(shape, dtype, seed)
         Belay::Random.new(seed).uniform(shape, low: -9, high: 9, dtype: :float32).astype(dtype)
       end
+
       def read(array) = note { [array.shape, array.dtype, @reader.call(array)] }
       def read_element(array, *index) = note { Run.canonical(array[*index]) }
 
