@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from dtypes import DTYPES, cast, common_dtype, converted, is_bfloat16, like_exp, promoted
+from dtypes import cast, common_dtype, converted, is_bfloat16, like_exp, promoted
 from reference import Function, Reference
 
 # docs/accuracy.md bounds every elementary function by 3.5 ULP, and an ULP is at most an epsilon.
