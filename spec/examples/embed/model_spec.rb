@@ -50,6 +50,11 @@ RSpec.describe Embed::Model, :unchecked, device: :cpu do
     expect(JSON.parse(small.last.first)["embeddings"]).to be_within_1e4_of(reference("alone")[0..0])
   end
 
+  it "gives float32, whatever the default" do
+    vectors = [model.embed(texts.first(1)), model.embed_batch(EmbedHelper::IDS.first(1))]
+    expect(vectors.map(&:dtype)).to eq([:float32] * 2)
+  end
+
   it "reads a text in any encoding, and refuses what is not text" do
     expect(%w[ISO-8859-1 UTF-16LE].map { |name| model.tokenizer.encode(texts[1].encode(name)) })
       .to all(eq(EmbedHelper::IDS[1]))
