@@ -63,12 +63,14 @@ struct Layer {
 
 impl Layer {
     fn new(call: &Call, (values, axis): (&Array, usize), wide: DType, epsilon: f64) -> Result<Self> {
+        // Measured from each lane's first value, so that a large offset costs the mean no digits.
+        let first = values.sliced(axis, 0, values.shape()[axis].min(1));
+        let values = &evaluate(call, wide, [values, &first], |[x, first]| x.cast(wide) - first)?;
         let axes = along(values, axis)?;
         let (mean, count) = (Sample::new(values, &axes, Some(wide), false)?.mean(call)?, axes.count() as f64);
         let squares = sum(call, &axes, terms(wide, [&mean, values], |[mean, x]| (mean - x).square())?)?;
         let scale = evaluate(call, wide, [&squares], |[squares]| (squares / count + epsilon).rsqrt())?;
-        let standardized =
-            evaluate(call, wide, [values, &mean, &scale], |[x, mean, scale]| (x.cast(wide) - mean) * scale)?;
+        let standardized = evaluate(call, wide, [values, &mean, &scale], |[x, mean, scale]| (x - mean) * scale)?;
         Ok(Self { axes, scale, standardized })
     }
 

@@ -1,11 +1,12 @@
 //! Scans and rolling statistics. As in the kernels, floats are computed in float64.
 
-use belay_core::DType::F64;
+use belay_core::DType::{F64, I64};
 use belay_core::scan::{Accumulation, Rolling, Statistic};
-use belay_core::{Number, Result};
+use belay_core::{Number, Op, Result};
 
 use super::index::spread_in_lanes;
 use super::{Saved, evaluate, positions_on, pull, record};
+use crate::index::Selection;
 use crate::ops::pad::{Padding, pad};
 use crate::ops::{create, scan, view};
 use crate::{Array, Call, Operand};
@@ -126,6 +127,8 @@ impl Windows<'_> {
         self.statistic(Statistic::Sum, &pad(self.lanes.call, terms, &widths, Padding::Constant(Number::Int(0)))?)
     }
 
+    /// Each window holds one position that is a multiple of the width. Measuring its values from the one there keeps
+    /// a large offset from costing digits. The windows of every second such pivot share no element, so two rounds do.
     fn through_spread(&self, values: &Array, gradient: &Array) -> Result<Array> {
         let (call, divisor) = (self.lanes.call, self.rolling.divisor());
         let weights = match self.rolling.statistic {
@@ -134,9 +137,29 @@ impl Windows<'_> {
                 (g / (y * divisor)).unless(y.eq(0.0), 0.0)
             })?,
         };
-        let pulls = evaluate(call, F64, [&weights, &self.statistic(Statistic::Mean, values)?], |[w, mean]| w * mean)?;
-        let inputs = [values, &self.sum_over_each(&weights)?, &self.sum_over_each(&pulls)?];
-        evaluate(call, F64, inputs, |[x, weight, pull]| x * weight - pull)
+        let [even, odd] = [0.0, 1.0].map(|parity| self.through_pivots(parity, values, &weights));
+        evaluate(call, F64, [&even?, &odd?], |[even, odd]| even + odd)
+    }
+
+    /// The sum of `weight * (value - mean)` over the windows whose pivot is an even, or an odd, multiple of the width.
+    fn through_pivots(&self, parity: f64, values: &Array, weights: &Array) -> Result<Array> {
+        let (Lanes { call, axis }, width) = (&self.lanes, self.rolling.width as f64);
+        let (length, first) = (values.shape()[*axis], parity * width);
+        let positions = positions_on(call, values, *axis)?;
+        let nearest = evaluate(call, F64, [&positions.reshaped(call, &[length])?], |[at]| {
+            let pivot = (at.cast(F64) + (width - first)).apply(Op::Div, 2.0 * width) * (2.0 * width) + first;
+            pivot.apply(Op::Minimum, length as f64 - 1.0).cast(I64)
+        })?;
+        let pivots = Selection::along(values, *axis, &Operand::Array(nearest))?.gather(call)?;
+        let centred = evaluate(call, F64, [values, &pivots], |[x, pivot]| x - pivot)?;
+        let ends = positions.sliced(0, self.rolling.width - 1, weights.shape()[*axis]);
+        let is_ours =
+            evaluate(call, F64, [&ends], |[end]| end.cast(F64).apply(Op::Div, width).apply(Op::Mod, 2.0).eq(parity))?;
+        let inputs = [weights, &self.statistic(Statistic::Mean, &centred)?, &is_ours];
+        let pulls = evaluate(call, F64, inputs, |[w, mean, is_ours]| (w * mean).only_if(is_ours))?;
+        let weights = evaluate(call, F64, [weights, &is_ours], |[w, is_ours]| w.only_if(is_ours))?;
+        let inputs = [&centred, &self.sum_over_each(&weights)?, &self.sum_over_each(&pulls)?];
+        evaluate(call, F64, inputs, |[x, weight, pull]| (x * weight).unless(weight.eq(0.0), 0.0) - pull)
     }
 
     /// Finds the position of each window's latest extreme, by joining windows into ones of twice the width.
