@@ -26,7 +26,7 @@ class GradientProgram
   def squash = @arrays << any.public_send(pick(%i[tanh sigmoid softmax]))
   def multiply = @arrays << (any.matmul(any) / @side).tanh
   def look = @arrays << pick(@arrays).public_send(pick(%i[T flip]))
-  def part = pick([[true], [1..], [..-2], [true, 1], [(0..).step(2), 1..]])
+  def part = pick([[:rest], [1..], [..-2], [true, 1], [(0..).step(2), 1..]])
   def assign = part.then { |index| pick(@arrays)[*index] = pick([any.flip[*index], 0.5]) }
   def update = part.then { |index| pick(@arrays)[*index].public_send(pick(%i[add! multiply!]), any.cos[*index]) }
 

@@ -210,7 +210,7 @@ RSpec.describe "Gradients" do
 
   describe "when an array is changed in place" do
     changes = {
-      "an element" => ->(it) { it[1] = 100 }, "a row" => ->(it) { it[true] = [7] * it.size },
+      "an element" => ->(it) { it[1] = 100 }, "a row" => ->(it) { it[:rest] = [7] * it.size },
       "fill!" => ->(it) { it.fill!(9) }, "add!" => ->(it) { it.add!(it) }, "positions" => ->(it) { it[[0, 1]] = 5 },
       "out:" => ->(it) { it.cumsum.softmax(out: it) }, "a twin" => ->(it) { it.detach.flip[0..1] = 4 }
     }
@@ -227,7 +227,7 @@ RSpec.describe "Gradients" do
     end
 
     gives([0.0, 0.0, 1.0]) { array([2]).then { |at| Belay.record { w[at] }.tap { at[0] = 0 }.backward } || w.grad }
-    refuses(Belay::GradientError, /changed in place/) { after { (w * 2).tap { |y| Belay.pause { y[true] = y / 4 } } } }
+    refuses(Belay::GradientError, /changed in place/) { after { (w * 2).tap { |y| Belay.pause { y[0..] = y / 4 } } } }
     refuses(Belay::GradientError, /changed in place/) { Belay.record { w * 2 }.tap { _1[0] = 1 }.backward }
     refuses(Belay::GradientError, /changed in place/) { after { (w * 2).tap { |it| Belay.pause { it.add!(1) } } + w } }
     refuses(Belay::GradientError, /changed in place/) { after { (w * 2).tap { _1.detach.multiply!(2) }.sum } }

@@ -1,11 +1,20 @@
 //! What one index of `[]` or `[]=` stands for.
 
-use belay_core::{bail, error};
+use belay_core::{Error, bail, error};
 use belay_tensor::index::{Index, Span};
 
 use crate::frame::Frame;
-use crate::ruby::{self, List, NIL, Result, TRUE, VALUE};
+use crate::ruby::{self, FALSE, List, NIL, Result, TRUE, VALUE};
 use crate::{decode, handle, operand};
+
+/// Ruby's `==` and `!=` give a boolean where a mask was meant.
+pub fn boolean_error(what: &str) -> Error {
+    error!(
+        Type,
+        "{what}: == and != compare whole arrays, so make a mask with eq or ne, as in a[a.ne(b)]; \
+         for all the elements, write a[:rest]"
+    )
+}
 
 pub fn read(frame: &Frame, value: VALUE) -> Result<Index> {
     if let Some(at) = ruby::as_fixnum(value) {
@@ -13,6 +22,9 @@ pub fn read(frame: &Frame, value: VALUE) -> Result<Index> {
     }
     if value == TRUE {
         return Ok(Index::Span(Span::ALL));
+    }
+    if value == FALSE {
+        return Err(boolean_error("false cannot be an index").into());
     }
     if List::of(value).is_some() || handle::array_in(&value).is_some() {
         return Ok(Index::Picks(operand::read(frame, value)?));

@@ -40,6 +40,9 @@ fn resolve(frame: &Frame, this: VALUE, indices: &[VALUE]) -> Result<Indexed> {
     if indices.len() > 2 * MAX_AXES + 1 {
         bail!(Index, "too many indices: {}", indices.len());
     }
+    if indices == [TRUE] {
+        return Err(index::boolean_error("true cannot be the only index").into());
+    }
     frame.retain(this)?;
     let indices = indices.iter().map(|&index| index::read(frame, index)).collect::<Result<SmallVec<[Index; 3]>>>()?;
     let array = handle::get(&this)?;
@@ -47,9 +50,14 @@ fn resolve(frame: &Frame, this: VALUE, indices: &[VALUE]) -> Result<Indexed> {
 }
 
 #[inline]
+fn is_recorded(array: &Array) -> bool {
+    fiber::is_recording() && array.is_tracked()
+}
+
+#[inline]
 pub fn get(this: VALUE, indices: &[VALUE]) -> Result<VALUE> {
     let array = handle::get(&this)?;
-    if let Some(positions) = positions(indices, array.ndim()) {
+    if let Some(positions) = positions(indices, array.ndim()).filter(|_| !is_recorded(array)) {
         let offset = array.offset_of(positions)?;
         if let Some(number) = reading_frame(this, array)?.attempt(|call| array.peek(call, offset))? {
             return Ok(ruby::number(number));
@@ -61,6 +69,10 @@ pub fn get(this: VALUE, indices: &[VALUE]) -> Result<VALUE> {
 #[inline(never)]
 fn get_any(this: VALUE, array: &Array, indices: &[VALUE]) -> Result<VALUE> {
     Frame::run("[]", None, |frame| match resolve(frame, this, indices)? {
+        // A number would drop the gradient. Like a number, a copy stays as it is when the array is written.
+        Indexed::Element(offset) if is_recorded(array) => {
+            handle::wrap(frame.attempt(|call| array.element(offset).copy(call))?)
+        }
         Indexed::Element(offset) => reading::number(frame, &array.element(offset)).map(ruby::number),
         Indexed::View(view) => handle::wrap_derived(view, this),
         Indexed::Selection(selection) => handle::wrap(gather(frame, &selection)?),
@@ -78,7 +90,7 @@ fn gather(frame: &Frame, selection: &Selection) -> Result<Array> {
 pub fn set(this: VALUE, arguments: &[VALUE]) -> Result<VALUE> {
     let array = handle::get_writable(&this)?;
     let [indices @ .., value] = arguments else { bail!(Argument, "wrong number of arguments (given 0, expected 1+)") };
-    if fiber::is_recording() && array.is_tracked() {
+    if is_recorded(array) {
         return set_any(this, array, indices, *value);
     }
     if let (Some(positions), Some(number)) = (positions(indices, array.ndim()), ruby::simple_number(*value)) {
@@ -93,8 +105,10 @@ pub fn set(this: VALUE, arguments: &[VALUE]) -> Result<VALUE> {
 #[inline(never)]
 fn set_row(this: VALUE, array: &Array, indices: &[VALUE], value: VALUE) -> Result<bool> {
     let Some((list, (&length, outer))) = List::of(value).zip(array.shape().split_last()) else { return Ok(false) };
-    let indices =
-        if indices.len() == array.ndim() { indices.strip_suffix(&[TRUE]).unwrap_or(indices) } else { indices };
+    let indices = match indices {
+        [leading @ .., TRUE] if !leading.is_empty() && leading.len() == outer.len() => leading,
+        _ => indices,
+    };
     let fits = list.len() == length && length * array.dtype().size() <= Array::SMALL_WRITE_BYTES;
     let Some(positions) = positions(indices, outer.len()).filter(|_| fits) else { return Ok(false) };
     let mut buffer = [MaybeUninit::uninit(); Array::SMALL_WRITE_BYTES];
