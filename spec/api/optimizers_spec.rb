@@ -100,7 +100,7 @@ RSpec.describe Belay::Optimizer do
       it "of #{count} is measured, clipped and updated" do
         random = Belay::Random.new(count)
         sizes = lengths.cycle.first(count)
-        values, gradients = Array.new(2) { random.normal(sizes.sum) }
+        values, gradients = Array.new(2) { random.normal(sizes.sum, dtype: :float32) }
         ends = sizes.each_with_object([]) { |size, so_far| so_far << (so_far.last.to_i + size) }[...-1]
         weights = values.split(ends).zip(gradients.split(ends)).map { |part, slope| with_gradient(part.dup, slope) }
         norm = Math.sqrt(gradients.to_a.sum { _1**2 })

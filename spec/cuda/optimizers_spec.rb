@@ -58,7 +58,7 @@ RSpec.describe "Optimizers on a GPU", :unchecked, device: :cpu do
     # Only the blocks at the ends of each launch run, and a launch ends at each multiple of 2**30.
     it "changes the first, the 2**31-th and the last of 2**32 + 1 elements with Adam" do
       reports = simulate(<<~RUBY, CUDA_SIM_EDGE_BLOCKS: 1, CUDA_SIM_MEMORY: 1 << 38)
-        weights = [2**32 + 1, 3].map { Belay.zeros(_1, device: :cuda).attach_grad }
+        weights = [2**32 + 1, 3].map { Belay.zeros(_1, dtype: :float32, device: :cuda).attach_grad }
         places = [0, 1, 2**31 - 1, 2**31, 2**32 - 1, 2**32]
         places.zip([1, 0, -1, 3, 0, -3]) { |place, gradient| weights[0].grad[place] = gradient }
         weights.last.grad[-1] = 7

@@ -54,7 +54,7 @@ RSpec.describe "An optimizer in the queue", device: :cpu do
       Belay.configure { |config| config.threads = threads }
       Belay.configure { |config| config.engine = engine }
       random = Belay::Random.new(3)
-      weights = [200_001, 5, 70_000].map { with_gradient(random.normal(_1), random.normal(_1)) }
+      weights = [200_001, 5, 70_000].map { with_gradient(random.normal(_1, dtype: :float32), random.normal(_1)) }
       norm = Belay::Optimizer.clip_grad_norm!(weights, 1)
       optimizer_of("AdamW", weights).step.step
       bits([norm, *weights]).hash

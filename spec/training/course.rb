@@ -29,10 +29,11 @@ module Course
     def inputs
       Belay.with_device(:cpu) do
         random = Belay::Random.new(11)
-        features = random.uniform([STEPS, ROWS, WIDTHS.first], low: -2, high: 2)
+        features = random.uniform([STEPS, ROWS, WIDTHS.first], low: -2, high: 2, dtype: :float32)
         shapes = WIDTHS.each_cons(2).flat_map { |inputs, outputs| [[outputs, inputs], [outputs]] }
+        weights = shapes.map { |shape| random.uniform(shape, low: -0.4, high: 0.4, dtype: :float32) }
         { "features" => features, "labels" => features[:rest, ...WIDTHS.last].argmax(axis: -1),
-          **shapes.each_with_index.to_h { |shape, at| ["weight#{at}", random.uniform(shape, low: -0.4, high: 0.4)] } }
+          **weights.each_with_index.to_h { |weight, at| ["weight#{at}", weight] } }
       end
     end
 
