@@ -65,6 +65,19 @@ RSpec.describe "An optimizer's state" do
     expect(bits(optimizer_of("AdamW", model).load_state(stored).state)).to eq(bits(optimizer.state))
   end
 
+  { momentum: [:SGD, { momentum: 0.9 }], adam: [:Adam, {}], adamw: [:AdamW, {}] }.each do |name, (kind, options)|
+    it "resumes #{kind} in float64 from a stored run in float32" do
+      stored = Belay.load(File.expand_path("../fixtures/training/#{name}_float32_v1.safetensors", __dir__))
+      weights = Belay.zeros(2, 2).attach_grad.tap { _1[:rest] = stored["weights"] }
+      resumed = Belay::Optimizer.const_get(kind).new({ weights: }, learning_rate: 1, **options).load_state(stored)
+      moments = resumed.state.select { |key, _| key.end_with?(".weights") }
+      expect(moments.map { |key, moment| [stored[key].dtype, moment.dtype, stored[key].to_a == moment.to_a] }.uniq)
+        .to eq([[:float32, :float64, true]])
+      2.times { Belay.record { weights.sin.sum }.backward || resumed.step }
+      expect(worst_error(weights.to_a, stored["later"].to_a)).to be < 1e-6
+    end
+  end
+
   it "can have Symbols for keys" do
     expect(optimizer_of("Adam", model).load_state(optimizer.state.transform_keys(&:to_sym)).state["optimizer.v1.step"])
       .to hold(1)
@@ -79,6 +92,7 @@ RSpec.describe "An optimizer's state" do
     ->(state) { { **state, last => [0.0] } } => [TypeError, /#{last} must be a Belay::NDArray/],
     ->(state) { { **state, last => Belay.zeros([]) } } => [Belay::ShapeError, /must have shape \[1\], not \[\]/],
     ->(state) { { **state, last => state[last].astype(:float16) } } => [Belay::DTypeError, /float32, not float16/],
+    ->(state) { { **state, last => state[last].astype(:float64) } } => [Belay::DTypeError, /float32, not float64/],
     ->(state) { { **state, "optimizer.v1.step" => Belay.array(-1, device: :cpu) } } => [ArgumentError, /step must be/],
     ->(state) { state.tap { state["optimizer.v1.learning_rate"].fill!(-1) } } => [ArgumentError, /learning_rate must/]
   }.each do |spoil, error|
@@ -91,7 +105,7 @@ RSpec.describe "An optimizer's state" do
   end
 
   it "is refused if it is known to have failed" do
-    failed = Belay.ones(1)[array([7])]
+    failed = Belay.ones(1, dtype: :float32)[array([7])]
     expect { failed.wait }.to raise_error(IndexError)
     expect { optimizer.load_state({ **optimizer.state, last => failed }) }.to raise_error(IndexError)
     expect(optimizer.state[last]).to hold(ApiHelper::About.new([0.9]))

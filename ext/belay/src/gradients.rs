@@ -1,9 +1,11 @@
 //! The arrays whose gradients are wanted, and backward passes.
 
+use std::sync::Arc;
+
 use belay_core::{Number, bail};
+use belay_tensor::Operand;
 use belay_tensor::autograd::{Backward, Target};
 use belay_tensor::ops::create;
-use belay_tensor::{Array, Operand};
 use magnus::{RClass, RModule};
 
 use crate::frame::Frame;
@@ -19,6 +21,7 @@ pub fn init(belay: RModule, native: RModule, class: RClass) {
         ("recording_mode", method!(0, |_, []| Ok(fiber::recording_mode()))),
         ("recording_mode=", method!(1, |_, [mode]| fiber::set_recording_mode(mode))),
         ("attach_grad", method!(3, |_, [array, buffer, mode]| attach(array, buffer, mode))),
+        ("absent_gradient?", method!(1, |_, [it]| Ok(ruby::boolean(handle::get(&it)?.is_absent_gradient())))),
         ("backward", method!(3, |_, [heads, seeds, retain]| backward(heads, seeds, retain))),
     ];
     private.into_iter().for_each(|(name, method)| ruby::define_singleton(native, name, method));
@@ -30,13 +33,12 @@ pub fn init(belay: RModule, native: RModule, class: RClass) {
     methods.into_iter().for_each(|(name, method)| ruby::define(class, name, method));
 }
 
-pub fn gradient_of(this: VALUE) -> Option<Array> {
-    handle::leaf_in(&this)?.target().map(|target| target.gradient)
+pub fn target_of(this: VALUE) -> Option<Arc<Target>> {
+    handle::leaf_in(&this)?.target()
 }
 
-/// Detached afresh, since a recorded write to it would otherwise make the leaf own a node that leads back to the leaf.
 fn gradient_handle(this: VALUE) -> Result<VALUE> {
-    gradient_of(this).map_or(Ok(NIL), |gradient| handle::wrap(gradient.detached()))
+    target_of(this).map_or(Ok(NIL), |target| handle::wrap_derived(target.gradient.as_gradient(), this))
 }
 
 /// With no mode there is no gradient. With no buffer it goes to zeros, in the array that it went to before if any.
@@ -46,28 +48,27 @@ fn attach(this: VALUE, buffer: VALUE, mode: VALUE) -> Result<VALUE> {
         let adds = (mode != NIL).then(|| decode::choice(mode, "mode", &modes)).transpose()?;
         frame.retain(this)?;
         let leaf = handle::leaf_in(&this).cloned().map_or_else(|| Result::Ok(handle::get(&this)?.to_leaf()?), Ok)?;
-        let gradient = || match gradient_of(this) {
+        let gradient = || match target_of(this) {
             _ if buffer != NIL => handle::get_writable(&buffer).cloned(),
-            Some(gradient) => zero(frame, &gradient).map(|()| gradient),
+            Some(target) => zero(frame, &target).map(|()| target.gradient.clone()),
             None => frame.attempt(|call| create::full(call, leaf.shape(), &ZERO, Some(leaf.dtype()))),
         };
-        let target = adds.map(|adds| gradient().map(|gradient| Target { gradient, adds })).transpose()?;
+        let target = adds.map(|adds| gradient().map(|gradient| (gradient, adds))).transpose()?;
         // Another thread may have made the handle a leaf while this one waited for room.
         handle::leaf_in(&this).unwrap_or(&leaf).set_target(target)?;
         handle::become_leaf(&this, leaf);
+        target_of(this).filter(|_| buffer == NIL).inspect(Target::note_zeroed);
         Ok(this)
     })
 }
 
-fn zero(frame: &Frame, gradient: &Array) -> Result<()> {
-    frame.attempt(|call| call.unrecorded(|| gradient.assign(call, &ZERO)))
+fn zero(frame: &Frame, target: &Arc<Target>) -> Result<()> {
+    frame.attempt(|call| target.zero(call))
 }
 
 fn zero_gradient(this: VALUE) -> Result<VALUE> {
-    let Some(gradient) = gradient_of(this) else {
-        bail!(Gradient, "this array has no gradient; call attach_grad first")
-    };
-    Frame::run("zero_grad!", None, |frame| frame.retain(this).and_then(|()| zero(frame, &gradient)).map(|()| this))
+    let Some(target) = target_of(this) else { bail!(Gradient, "this array has no gradient; call attach_grad first") };
+    Frame::run("zero_grad!", None, |frame| frame.retain(this).and_then(|()| zero(frame, &target)).map(|()| this))
 }
 
 /// A seed of nil is ones.

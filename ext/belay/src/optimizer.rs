@@ -1,8 +1,11 @@
 //! What `Belay::Optimizer` asks of the extension.
 
+use std::sync::Arc;
+
 use belay_core::optimizer::{Method, Rule, starts};
-use belay_core::{Device, error};
+use belay_core::{DType, Device, error};
 use belay_tensor::Array;
+use belay_tensor::autograd::{Target, unnoticed};
 use belay_tensor::ops::optimizer::{self, Group};
 use magnus::RModule;
 
@@ -23,6 +26,7 @@ const BYTES_PER_RUN: usize = 48;
 pub fn init(native: RModule) {
     ruby::define_singleton(native, "optimizer_step", method!(4, |_, arguments| step(arguments)));
     ruby::define_singleton(native, "clip_norm", method!(3, |_, arguments| clip_norm(arguments)));
+    ruby::define_singleton(native, "absences", method!(1, |_, [parameters]| absences(parameters)));
     ruby::define_singleton(native, "find_overlap", method!(1, |_, [arrays]| find_overlap(arrays)));
     ruby::define_singleton(native, "moment_starts", method!(1, |_, [sizes]| moment_starts(sizes)));
 }
@@ -40,7 +44,7 @@ fn step([method, numbers, groups, skips_nonfinite]: [VALUE; 4]) -> Result<VALUE>
             let [parameters, names, moments, steps] = fields(group, |value, _| Ok(value))?;
             Ok(Group {
                 parameters: decode::list(parameters, "a parameter", |array, _| written(frame, array))?,
-                gradients: gradients_of(parameters, names)?,
+                gradients: targets_of(parameters, names)?.iter().map(|target| target.gradient.clone()).collect(),
                 moments: written(frame, moments)?,
                 steps: written(frame, steps)?,
             })
@@ -54,9 +58,19 @@ fn clip_norm([parameters, names, most]: [VALUE; 3]) -> Result<VALUE> {
     Frame::run("clip_grad_norm!", None, |frame| {
         frame.place(fiber::default_device());
         decode::list(parameters, "a parameter", |array, _| frame.retain(array))?;
-        let gradients = gradients_of(parameters, names)?;
-        handle::wrap(frame.attempt(|call| call.unrecorded(|| optimizer::clip_norm(call, &gradients, most)))?)
+        let targets = targets_of(parameters, names)?;
+        let present: Vec<_> = targets.iter().filter(|it| !it.is_absent()).map(|it| it.gradient.clone()).collect();
+        let dtype = targets.iter().map(|it| it.gradient.dtype()).fold(DType::F32, DType::promote);
+        let norm =
+            frame.attempt(|call| unnoticed(|| call.unrecorded(|| optimizer::clip_norm(call, &present, most))))?;
+        handle::wrap(if norm.dtype() == dtype { norm } else { frame.attempt(|call| norm.astype(call, dtype))? })
     })
+}
+
+/// Whether each parameter's gradient is absent.
+fn absences(parameters: VALUE) -> Result<VALUE> {
+    let is_absent = |parameter, _: &str| Ok(gradients::target_of(parameter).is_some_and(|target| target.is_absent()));
+    Ok(List::collect(decode::list(parameters, "a parameter", is_absent)?.into_iter().map(ruby::boolean)))
 }
 
 fn find_overlap(arrays: VALUE) -> Result<VALUE> {
@@ -78,7 +92,7 @@ fn fields<T, const N: usize>(list: VALUE, field: impl Fn(VALUE, &str) -> Result<
 }
 
 /// Found here rather than by `grad`, which would make a Ruby object for each at every step.
-fn gradients_of(parameters: VALUE, names: VALUE) -> Result<Vec<Array>> {
+fn targets_of(parameters: VALUE, names: VALUE) -> Result<Vec<Arc<Target>>> {
     let missing = |at| {
         let name = List::of(names).and_then(|names| names.get(at));
         let name = name.and_then(|name| ruby::with_name(name, |name| String::from_utf8_lossy(name).into_owned()));
@@ -86,7 +100,7 @@ fn gradients_of(parameters: VALUE, names: VALUE) -> Result<Vec<Array>> {
     };
     scarcity::check_room(List::of(parameters).map_or(0, List::len), operand::BYTES_IN_A_LIST)?;
     let parameters = List::of(parameters).into_iter().flat_map(List::iter).enumerate();
-    parameters.map(|(at, parameter)| gradients::gradient_of(parameter).ok_or_else(|| missing(at))).collect()
+    parameters.map(|(at, parameter)| gradients::target_of(parameter).ok_or_else(|| missing(at))).collect()
 }
 
 fn written(frame: &Frame, array: VALUE) -> Result<Array> {

@@ -2,10 +2,16 @@
 
 module Belay
   module Optimizer
-    # The parameters of one device and dtype, which one task updates, and what is kept for them between steps.
+    # Parameters of one device, dtype and count of steps, which one task updates, and what is kept for them.
     # Their moments lie end to end in the rows of one array, so that a task tracks one array for them all.
     class Group
       attr_reader :parameters, :steps, :operands
+
+      # A group with nothing to update, which counts every step that the device does not skip.
+      def self.counter(kinds, steps)
+        counter = new({ "" => Belay.zeros(0, device: steps.device).attach_grad(:add) }, kinds)
+        counter.tap { counter.steps[:rest] = steps }
+      end
 
       # +kinds+ name the moments.
       def initialize(parameters, kinds)
@@ -27,12 +33,29 @@ module Belay
         end
       end
 
-      # A group of the same parameters, which goes on from these values.
-      def with(values)
-        Group.new(@parameters, @kinds).tap do |group|
-          group.moments.merge("step" => group.steps).each { |key, place| place[:rest] = values.fetch(key) }
-        end
+      # Goes on from these moments and this count.
+      def restore(values, count)
+        moments.each { |key, place| place[:rest] = values.fetch(key) }
+        @steps[:rest] = count
+        self
       end
+
+      def copy(parameters = @parameters) = Group.new(parameters, @kinds).restore(moments, @steps)
+
+      # Whether the gradient of any parameter is absent.
+      def absent? = absences.any?
+
+      # Groups in which all the gradients are absent, or none is.
+      def split
+        flags = absences
+        return [self] if flags.all? || flags.none?
+
+        @parameters.partition.with_index { |_, at| flags[at] }.map { |pairs| copy(pairs.to_h) }
+      end
+
+      private
+
+      def absences = Native.absences(@operands.first)
     end
   end
 end

@@ -10,10 +10,11 @@ module Belay
       class << self
         def snapshot(arrays) = arrays.to_h { |key, array| ["#{PREFIX}#{key}", array.dup] }
 
-        # The arrays of a snapshot, if they have just the keys, shapes and dtypes of +expected+.
-        # Keys outside the family are left alone, so one file can hold a model too.
-        def read(hash, expected)
+        # The arrays of a snapshot, if they have just the keys, shapes and dtypes of +expected+, and all of
+        # +optional+ or none. Keys outside the family are left alone, so one file can hold a model too.
+        def read(hash, expected, optional)
           found = entries_in(hash)
+          expected = expected.merge(optional) if found.keys.intersect?(optional.keys)
           check_keys(expected.keys - found.keys, "lacks")
           check_keys(found.keys - expected.keys, "has an unexpected")
           found.each { |key, array| check_array("#{PREFIX}#{key}", array, expected.fetch(key)) }
@@ -41,11 +42,14 @@ module Belay
         def check_array(key, array, model)
           raise WrongType.error(key, "a Belay::NDArray", array) unless array in NDArray
           raise ShapeError, "#{key} must have shape #{model.shape}, not #{array.shape}" if array.shape != model.shape
-          raise DTypeError, "#{key} must be of #{model.dtype}, not #{array.dtype}" if array.dtype != model.dtype
+          raise DTypeError, "#{key} must be of #{model.dtype}, not #{array.dtype}" unless fits?(array, model)
 
           # Raises a failure that is already known.
           array.wait if array.ready?
         end
+
+        # A run that was saved in float32 can go on in float64, which loses nothing.
+        def fits?(array, model) = array.dtype == model.dtype || (array.dtype == :float32 && model.dtype == :float64)
       end
     end
   end

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use belay_core::{Layout, Number, Result, bail};
 
+use super::expiry::{Sweep, unnoticed};
 use super::graph::{Edge, Node, Source};
 use super::tally::{Tally, is_all_of};
 use crate::formula::Formula;
@@ -27,6 +28,8 @@ enum Move {
     Deliver(Arc<Node>, Layout, Array),
     /// Passes on a gradient that is complete.
     Leave(Arc<Node>),
+    /// Ends the gradients that have been applied and not replaced.
+    Sweep,
 }
 
 pub struct Backward {
@@ -34,12 +37,15 @@ pub struct Backward {
     visits: HashMap<*const Node, Visit>,
     moves: Vec<Move>,
     retains: bool,
+    /// Whether its gradients may go on to be part of a loss.
+    is_nested: bool,
+    sweep: Sweep,
 }
 
 impl Backward {
     /// Each head comes with its gradient. All that can be wrong with the recording is found here.
     pub fn new(heads: Vec<(Array, Operand)>, retains: bool) -> Result<Self> {
-        let (mut moves, mut unseen) = (Vec::new(), Vec::new());
+        let (mut moves, mut unseen) = (vec![Move::Sweep], Vec::new());
         for (head, seed) in heads {
             let Some(node) = head.node() else {
                 bail!(Gradient, "this array was not computed inside Belay.record from one that has attach_grad")
@@ -61,13 +67,14 @@ impl Backward {
             unseen.extend(source.inputs());
             visits.insert(Arc::as_ptr(&node), Visit { source, edges_in: 1, edges_heard: 0, tally: Tally::default() });
         }
-        Ok(Self { visits, moves, retains })
+        Ok(Self { visits, moves, retains, is_nested: retains, sweep: Sweep::default() })
     }
 
     /// Returns whether there is more to do.
     pub fn step(&mut self, call: &Call) -> Result<bool> {
         if let Some(next) = self.moves.pop() {
-            let outcome = call.unrecorded(|| self.make(call, &next));
+            self.is_nested |= call.is_recording();
+            let outcome = unnoticed(|| call.unrecorded(|| self.make(call, &next)));
             outcome.inspect_err(|_| self.moves.push(next))?;
         }
         Ok(!self.moves.is_empty())
@@ -102,6 +109,7 @@ impl Backward {
                     *node.source.lock() = Source::Spent;
                 }
             }
+            Move::Sweep => self.sweep.finish(call)?,
         }
         Ok(())
     }
@@ -109,7 +117,11 @@ impl Backward {
     fn leave(&mut self, call: &Call, node: &Arc<Node>) -> Result<()> {
         let Visit { source, tally, .. } = self.visit(node);
         match source.clone() {
-            Source::Leaf(Some(target)) => target.receive(call, tally.total(call, node)?)?,
+            Source::Leaf(Some(target)) => {
+                let gradient = tally.total(call, node)?;
+                target.receive(call, gradient, self.is_nested)?;
+                self.sweep.note_delivered(&target);
+            }
             Source::Operation(edges) => {
                 let gradient = tally.total(call, node)?;
                 self.moves.extend((0..edges.len()).map(|at| Move::Pull(edges.clone(), at, gradient.clone())));
@@ -168,6 +180,11 @@ impl Backward {
 fn check(source: &Source) -> Result<()> {
     match source {
         Source::Opaque(name) => bail!(Gradient, "{name} has no gradient; detach its arguments or its result"),
+        Source::Gradient => bail!(
+            Gradient,
+            "this depends on a gradient from a backward inside Belay.record or with retain: true, and there are no \
+             second derivatives; to use that gradient as a constant, detach it"
+        ),
         Source::Overwritten => bail!(
             Gradient,
             "an array that was computed inside Belay.record was then changed in place without being recorded; \

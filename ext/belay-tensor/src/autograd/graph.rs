@@ -29,7 +29,7 @@ pub struct Node {
 /// Where a node's values came from, and so where its gradient goes.
 #[derive(Clone)]
 pub enum Source {
-    Leaf(Option<Target>),
+    Leaf(Option<Arc<Target>>),
     Operation(Arc<[Edge]>),
     /// All of a storage after a write to part of it. A side with no node is constant.
     Patch {
@@ -39,6 +39,8 @@ pub enum Source {
     },
     /// An operation of this name, which has no gradient.
     Opaque(&'static str),
+    /// A gradient whose own derivative may be wanted, or what was computed from one.
+    Gradient,
     /// Values that a write has changed behind the recording's back.
     Overwritten,
     /// An operation that a backward pass has been through and let go of.

@@ -6,13 +6,20 @@ use std::sync::{Arc, Weak};
 use belay_core::{Layout, Result};
 use parking_lot::Mutex;
 
+use super::Target;
+use super::expiry::{Targets, is_noticing};
 use super::graph::{Node, Source};
 use crate::storage::Storage;
 use crate::{Array, Call};
 
-/// The node that some views of a storage share, and the storage's version when they got it.
+/// What some views of a storage share.
 #[derive(Default)]
-pub struct Lineage(Mutex<Option<(Arc<Node>, u64)>>);
+pub struct Lineage {
+    /// With the storage's version when they got it.
+    node: Mutex<Option<(Arc<Node>, u64)>>,
+    /// Whether they came from `grad`, and so are constant only while the gradient is.
+    is_gradient: bool,
+}
 
 /// A storage's part in gradients.
 #[derive(Default)]
@@ -31,6 +38,10 @@ struct State {
     saved: Vec<Weak<Mutex<Array>>>,
     /// For the views that have none of their own, once a recorded write has reached them.
     lineage: Option<Arc<Lineage>>,
+    /// Those that wait to hear of the next write.
+    watchers: Targets,
+    /// Whether it holds a gradient that may go on to be part of a loss. Writes in place leave it one.
+    is_nested_gradient: bool,
 }
 
 impl History {
@@ -49,12 +60,25 @@ impl History {
         self.with_state(body)
     }
 
+    pub(super) fn tell_of_next_write(&self, target: &Arc<Target>) {
+        self.watch(|state| state.watchers.insert(target));
+    }
+
+    pub(super) fn watchers(&self) -> Vec<Arc<Target>> {
+        if self.is_watched() { self.with_state(|state| state.watchers.live()) } else { Vec::new() }
+    }
+
+    pub(super) fn set_nested_gradient(&self, is_one: bool) {
+        self.with_state(|state| state.is_nested_gradient = is_one);
+    }
+
     /// For when plain numbers have replaced every element.
     #[inline]
     pub fn erase(&self) {
         if self.has_state.load(Relaxed) {
             let lineage = self.with_state(|state| {
                 state.erased_at = state.version;
+                state.is_nested_gradient = false;
                 state.lineage.take()
             });
             drop(lineage);
@@ -70,7 +94,16 @@ impl Array {
 
     /// The node of its values, unless they are constant.
     pub(super) fn node(&self) -> Option<Arc<Node>> {
-        let (node, version) = self.lineage.clone().or_else(|| self.shared_lineage())?.0.lock().clone()?;
+        self.recorded_node().or_else(|| {
+            let history = &self.storage.history;
+            let may_be = history.has_state.load(Relaxed) && self.lineage.as_ref().is_none_or(|it| it.is_gradient);
+            let is_gradient = may_be && history.with_state(|state| state.is_nested_gradient);
+            is_gradient.then(|| Node::of(&Array::whole(self.storage.clone()), Source::Gradient))
+        })
+    }
+
+    fn recorded_node(&self) -> Option<Arc<Node>> {
+        let (node, version) = self.lineage.clone().or_else(|| self.shared_lineage())?.node.lock().clone()?;
         if matches!(*node.source.lock(), Source::Leaf(_)) {
             return Some(node);
         }
@@ -91,13 +124,19 @@ impl Array {
         let (lineage, version) = self.storage.history.watch(|state| {
             (self.lineage.clone().unwrap_or_else(|| state.lineage.get_or_insert_default().clone()), state.version)
         });
-        let old = std::mem::replace(&mut *lineage.0.lock(), node.map(|node| (node, version)));
+        let old = std::mem::replace(&mut *lineage.node.lock(), node.map(|node| (node, version)));
         drop(old);
     }
 
     /// The same elements as a constant.
     pub fn detached(&self) -> Self {
         Self { lineage: Some(Arc::default()), ..self.clone() }
+    }
+
+    /// The same elements as `grad` gives them. The lineage is new each time, since a recorded write would otherwise
+    /// make the leaf own a node that leads back to the leaf.
+    pub fn as_gradient(&self) -> Self {
+        Self { lineage: Some(Arc::new(Lineage { is_gradient: true, ..Lineage::default() })), ..self.clone() }
     }
 }
 
@@ -131,11 +170,24 @@ impl Saved {
 /// Readies a storage for a write to any part of it.
 #[inline]
 pub fn before_write(call: &Call, storage: &Storage) -> Result<()> {
-    if storage.history.is_watched() { call.unrecorded(|| copy_saved(call, &storage.history)) } else { Ok(()) }
+    if storage.history.is_watched() { before_watched_write(call, storage) } else { Ok(()) }
+}
+
+#[cold]
+fn before_watched_write(call: &Call, storage: &Storage) -> Result<()> {
+    let history = &storage.history;
+    call.unrecorded(|| copy_saved(call, history))?;
+    let told = history.with_state(|state| {
+        state.version += 1;
+        let told = is_noticing().then(|| std::mem::take(&mut state.watchers));
+        history.is_watched.store(!state.watchers.is_empty(), Relaxed);
+        told
+    });
+    told.iter().flat_map(Targets::live).for_each(|target| target.notice(storage));
+    Ok(())
 }
 
 /// All that is saved is copied, wherever the write goes, so that the writes after it are as quick as any.
-#[cold]
 fn copy_saved(call: &Call, history: &History) -> Result<()> {
     let mut copies = std::collections::HashMap::<Layout, Array>::new();
     while let Some(saved) = history.with_state(|state| state.saved.last().cloned()) {
@@ -147,7 +199,5 @@ fn copy_saved(call: &Call, history: &History) -> Result<()> {
         }
         history.with_state(|state| state.saved.pop());
     }
-    history.with_state(|state| state.version += 1);
-    history.is_watched.store(false, Relaxed);
     Ok(())
 }

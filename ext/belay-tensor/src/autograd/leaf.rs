@@ -1,26 +1,37 @@
 //! The arrays whose gradients are wanted.
 
-use belay_core::{Op, Result, bail};
+use std::sync::{Arc, Weak};
 
+use belay_core::{Op, Result, bail};
+use parking_lot::Mutex;
+
+use super::expiry::Status;
 use super::graph::{Node, Source};
 use crate::ops::elementwise;
+use crate::storage::Storage;
 use crate::{Array, Call, Operand};
 
 /// Where a leaf's gradient goes.
-#[derive(Clone)]
 pub struct Target {
     pub gradient: Array,
     /// Whether it is added to what is there.
-    pub adds: bool,
+    pub(super) adds: bool,
+    pub(super) array: Weak<Storage>,
+    pub(super) status: Mutex<Status>,
 }
 
 impl Target {
-    pub(super) fn receive(&self, call: &Call, gradient: Array) -> Result<()> {
+    pub(super) fn receive(&self, call: &Call, gradient: Array, is_nested: bool) -> Result<()> {
         if self.adds {
             let operands = [self.gradient.clone(), gradient].map(Operand::Array);
-            return elementwise::apply(call, Op::Add, &operands, Some(&self.gradient)).map(drop);
+            elementwise::apply(call, Op::Add, &operands, Some(&self.gradient))?;
+        } else if !gradient.is_same_view(&self.gradient) {
+            self.gradient.receive(call, gradient)?;
         }
-        if gradient.is_same_view(&self.gradient) { Ok(()) } else { self.gradient.receive(call, gradient) }
+        if is_nested || !self.adds {
+            self.gradient.storage.history.set_nested_gradient(is_nested);
+        }
+        Ok(())
     }
 }
 
@@ -41,9 +52,9 @@ impl Array {
         Ok(leaf)
     }
 
-    /// For an array that [`Array::to_leaf`] made.
-    pub fn set_target(&self, target: Option<Target>) -> Result<()> {
-        match target.as_ref().map(|target| &target.gradient) {
+    /// For an array that [`Array::to_leaf`] made. It takes the gradient's array, and whether passes add to that.
+    pub fn set_target(&self, target: Option<(Array, bool)>) -> Result<()> {
+        match target.as_ref().map(|(gradient, _)| gradient) {
             Some(given) if given.shape() != self.shape() => {
                 bail!(Shape, "an array of shape {:?} cannot have a gradient of shape {:?}", self.shape(), given.shape())
             }
@@ -55,14 +66,16 @@ impl Array {
             }
             _ => {}
         }
+        let array = Arc::downgrade(&self.storage);
         // A gradient is a constant, whatever its array was before.
-        let target = target.map(|target| Target { gradient: target.gradient.detached(), ..target });
+        let new = |(it, adds): (Array, _)| Target { gradient: it.detached(), adds, array, status: Mutex::default() };
+        let target = target.map(new).map(Arc::new).inspect(Target::note_written);
         *self.node().expect("a leaf has a node").source.lock() = Source::Leaf(target);
         Ok(())
     }
 
     /// Where the gradient goes, if this is a leaf or a view of one.
-    pub fn target(&self) -> Option<Target> {
+    pub fn target(&self) -> Option<Arc<Target>> {
         match &*self.node()?.source.lock() {
             Source::Leaf(target) => target.clone(),
             _ => None,

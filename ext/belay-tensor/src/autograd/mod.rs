@@ -7,6 +7,7 @@
 //! Only calls use these types, so their locks are never contended.
 
 mod backward;
+mod expiry;
 mod graph;
 mod history;
 mod leaf;
@@ -15,6 +16,7 @@ pub(crate) mod rules;
 mod tally;
 
 pub use backward::Backward;
+pub use expiry::unnoticed;
 pub use graph::live_nodes;
 pub(crate) use history::{History, Lineage, before_write};
 pub use leaf::Target;

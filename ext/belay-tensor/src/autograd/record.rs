@@ -15,6 +15,10 @@ fn tracked<'a>(inputs: impl IntoIterator<Item = &'a Array>) -> Tracked {
 }
 
 fn operation(inputs: Tracked, mut rule: impl FnMut(usize) -> Result<Pull>) -> Result<Source> {
+    // No pass can come through, so nothing is saved. Or else a running sum of gradients would keep every one.
+    if inputs.iter().any(|(_, node, _)| matches!(*node.source.lock(), Source::Gradient)) {
+        return Ok(Source::Gradient);
+    }
     let edges = inputs.into_iter().map(|(at, node, layout)| Ok(Edge { node, layout, pull: rule(at)? }));
     edges.collect::<Result<_>>().map(Source::Operation)
 }

@@ -1,0 +1,195 @@
+//! Keeping a gradient from being applied again by the steps of later passes that do not reach its array.
+//!
+//! Writes are noticed for a whole storage. Each change of phase is paid for by a write or a delivery, so a pass costs
+//! nothing for the leaves that it does not concern.
+
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
+
+use belay_core::{Number, Result};
+use parking_lot::Mutex;
+
+use super::Target;
+use crate::storage::Storage;
+use crate::{Array, Call, Operand};
+
+static PASSES: AtomicU64 = AtomicU64::new(0);
+
+thread_local! {
+    static THREAD: Arc<Thread> = Arc::default();
+    static IS_NOTICING: Cell<bool> = const { Cell::new(true) };
+}
+
+#[derive(Default)]
+struct Thread {
+    applied: Mutex<Targets>,
+    last_pass: AtomicU64,
+}
+
+/// A set that keeps none of its members alive.
+#[derive(Default)]
+pub struct Targets(HashMap<usize, Weak<Target>>);
+
+impl Targets {
+    pub fn insert(&mut self, target: &Arc<Target>) {
+        if self.0.len() == self.0.capacity() {
+            self.0.retain(|_, other| other.strong_count() > 0);
+            self.0.reserve(self.0.len());
+        }
+        self.0.insert(Arc::as_ptr(target).addr(), Arc::downgrade(target));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn live(&self) -> Vec<Arc<Target>> {
+        self.0.values().filter_map(Weak::upgrade).collect()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    /// Zeroed when this many passes had run.
+    Blank(u64),
+    /// Written after its array was.
+    Fresh,
+    /// Its array has been written since, as a step writes it.
+    Applied,
+    Expired,
+}
+
+/// Whose next pass ends a gradient that has been applied, unless it replaces it.
+pub struct Status {
+    phase: Phase,
+    /// The one that wrote it.
+    thread: Arc<Thread>,
+    /// Shared by the leaves of the pass that delivered it, for a model that moves from thread to thread.
+    siblings: Option<Arc<Mutex<Targets>>>,
+}
+
+impl Default for Status {
+    fn default() -> Self {
+        Self { phase: Phase::Fresh, thread: THREAD.with(Arc::clone), siblings: None }
+    }
+}
+
+impl Status {
+    fn lists(&self) -> impl Iterator<Item = &Mutex<Targets>> {
+        [&self.thread.applied].into_iter().chain(self.siblings.as_deref())
+    }
+}
+
+/// What `body` writes is not taken for a new gradient, or for a step.
+pub fn unnoticed<T>(body: impl FnOnce() -> T) -> T {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            IS_NOTICING.set(self.0);
+        }
+    }
+    let _restore = Restore(IS_NOTICING.replace(false));
+    body()
+}
+
+pub fn is_noticing() -> bool {
+    IS_NOTICING.get()
+}
+
+impl Target {
+    /// Whether a pass has passed it by, so that it holds zeros that stand for no gradient.
+    pub fn is_absent(&self) -> bool {
+        let status = self.status.lock();
+        match status.phase {
+            Phase::Blank(since) => {
+                THREAD.with(|ours| [ours, &status.thread].iter().any(|thread| thread.last_pass.load(Relaxed) > since))
+            }
+            phase => phase == Phase::Expired,
+        }
+    }
+
+    pub fn zero(self: &Arc<Self>, call: &Call) -> Result<()> {
+        self.fill_with_zeros(call).map(|()| self.note_zeroed())
+    }
+
+    pub fn note_zeroed(self: &Arc<Self>) {
+        self.enter(Phase::Blank(PASSES.load(Relaxed)));
+    }
+
+    pub(super) fn note_written(self: &Arc<Self>) {
+        self.enter(Phase::Fresh);
+    }
+
+    /// For a write to a storage that it has asked to hear of.
+    pub(super) fn notice(self: &Arc<Self>, written: &Storage) {
+        let is_fresh = self.status.lock().phase == Phase::Fresh;
+        if is_fresh && std::ptr::eq(written, self.array.as_ptr()) {
+            self.enter(Phase::Applied);
+        } else if !is_fresh && std::ptr::eq(written, &*self.gradient.storage) {
+            self.note_written();
+        }
+    }
+
+    fn fill_with_zeros(&self, call: &Call) -> Result<()> {
+        unnoticed(|| call.unrecorded(|| self.gradient.assign(call, &Operand::Number(Number::Int(0)))))
+    }
+
+    /// A sum of gradients is the user's to clear, so it stays fresh.
+    fn enter(self: &Arc<Self>, phase: Phase) {
+        if self.adds {
+            return;
+        }
+        let mut status = self.status.lock();
+        status.phase = phase;
+        match phase {
+            Phase::Applied => status.lists().for_each(|list| list.lock().insert(self)),
+            _ => status.thread = THREAD.with(Arc::clone),
+        }
+        let watched = if phase == Phase::Fresh { self.array.upgrade() } else { Some(self.gradient.storage.clone()) };
+        watched.inspect(|storage| storage.history.tell_of_next_write(self));
+    }
+}
+
+impl Array {
+    /// Whether these are the elements of a gradient that is absent.
+    pub fn is_absent_gradient(&self) -> bool {
+        self.storage.history.watchers().iter().any(|target| target.gradient.is_same_view(self) && target.is_absent())
+    }
+}
+
+/// One pass's part in this.
+#[derive(Default)]
+pub struct Sweep {
+    siblings: Arc<Mutex<Targets>>,
+    earlier: Vec<Arc<Mutex<Targets>>>,
+}
+
+impl Sweep {
+    pub fn note_delivered(&mut self, target: &Arc<Target>) {
+        self.earlier.extend(target.status.lock().siblings.replace(self.siblings.clone()));
+        target.note_written();
+    }
+
+    /// Comes last, since a seed may be one of the gradients that it zeroes. It can be tried again.
+    pub fn finish(&self, call: &Call) -> Result<()> {
+        let thread = THREAD.with(Arc::clone);
+        thread.last_pass.store(PASSES.fetch_add(1, Relaxed) + 1, Relaxed);
+        for list in self.earlier.iter().map(Arc::as_ref).chain([&thread.applied]) {
+            let targets = list.lock().live();
+            for target in targets {
+                let status = target.status.lock();
+                let is_stale = status.phase == Phase::Applied && status.lists().any(|its| std::ptr::eq(its, list));
+                drop(status);
+                if is_stale {
+                    call.move_to(target.gradient.device());
+                    target.fill_with_zeros(call)?;
+                    target.enter(Phase::Expired);
+                }
+            }
+            *list.lock() = Targets::default();
+        }
+        Ok(())
+    }
+}
