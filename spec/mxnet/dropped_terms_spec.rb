@@ -17,6 +17,19 @@ RSpec.describe "Gradients through MXNet" do
     expect([a, b].map(&:to_a)).to eq([[0.25, 0.25], [0.875, 0.875]])
   end
 
+  %i[float32 float16].product([0.0, 0.5]) do |dtype, momentum|
+    it "move no #{dtype} weight that a pass did not reach, with decay and a momentum of #{momentum}" do
+      optimizer = MXNet::Optimizer::SGD.new(learning_rate: 0.125, momentum:, wd: 1.0, multi_precision: true)
+      always, once, = weights = Array.new(3) { MXNet::NDArray.ones([1], nil, dtype).tap(&:attach_grad) }
+      states = weights.map { optimizer.create_state_multi_precision(0, _1) }
+      3.times do |step|
+        record { step.zero? ? always + once : always * 1 }.backward
+        weights.each_with_index { |it, at| optimizer.update_multi_precision(at, it, it.grad, states[at]) }
+      end
+      expect(weights.map(&:as_scalar)).to match([be < 0.5, 0.75, 1])
+    end
+  end
+
   it "expire one by one in a buffer that they share" do
     buffer = MXNet::NDArray.zeros([2, 2])
     MXNet::Autograd.mark_variables([a, b], [buffer[0], buffer[1]])

@@ -63,6 +63,7 @@ module MXNet
 
       def update_multi_precision(index, weight, grad, state)
         return update(index, weight, grad, state) unless copied?(weight)
+        return if Native.absent_gradient?(Dispatch.unwrap(grad))
 
         state, weight32 = state
         update(index, weight32, grad.as_type(:float32), state)

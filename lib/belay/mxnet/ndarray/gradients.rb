@@ -8,6 +8,9 @@ module MXNet
         raise Error, LeftOut.message("Sparse storage") unless stype in nil | :default | "default"
 
         Autograd.mark_variables(self, NDArray.zeros(shape, @context, dtype), grad_reqs: grad_req)
+        # So that the zeros are not taken for a gradient that the caller gave.
+        @array.zero_grad! unless grad_req == :null
+        nil
       end
 
       def grad = @array.grad&.then { Dispatch.wrap(_1, @context) } || @idle_gradient

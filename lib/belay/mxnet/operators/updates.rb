@@ -3,10 +3,12 @@
 module MXNet
   module Operators
     # Steps of gradient descent. Each gives the new weight, and changes its state in place. The `mp_` forms step a
-    # float32 copy of the weight. `lazy_update` concerns only sparse arrays.
+    # float32 copy of the weight. `lazy_update` concerns only sparse arrays. An absent gradient changes nothing.
     module Updates
       # rubocop:disable Lint/UnusedMethodArgument
       def sgd_update(weight, grad, lr:, wd: 0, rescale_grad: 1, clip_gradient: -1, lazy_update: true)
+        return weight.dup if Native.absent_gradient?(grad)
+
         weight + descent(weight, grad, lr:, wd:, rescale_grad:, clip_gradient:)
       end
 
@@ -14,6 +16,8 @@ module MXNet
                          lazy_update: true)
         same_dtype(weight, mom)
         same_shape(weight, mom)
+        return weight.dup if Native.absent_gradient?(grad)
+
         mom[:rest] = (mom * momentum) + descent(weight, grad, lr:, wd:, rescale_grad:, clip_gradient:)
         weight + mom
       end
@@ -39,6 +43,8 @@ module MXNet
 
       def in_full_precision(weight, grad, weight32)
         same_shape(weight, weight32)
+        return weight.dup if Native.absent_gradient?(grad)
+
         weight32[:rest] = yield grad.astype(:float32)
         weight32.astype(weight.dtype)
       end
