@@ -48,6 +48,15 @@ RSpec.describe "A term of a loss" do
     end
   end
 
+  describe "that is made of a view from before attach_grad" do
+    def w = @w ||= array([2.0, 4])
+
+    gives([1.0, 9.0]) { w[1..].then { |early| w.attach_grad && after { w.sum + early.square } } }
+    gives([1.0, 2.0]) { w.flip.then { |early| w.attach_grad.fill!(0) && after { early * [2, 1] } } }
+    gives([2.0, 4.0]) { w.detach.then { |early| w.attach_grad && after { w * early } } }
+    gives([[2.0, 4.0]]) { gradients_of(w.reshape(1, 2)) { _1 * w } }
+  end
+
   describe "that is made of an element" do
     it "has its gradient" do
       logits = leaf([[1, 2]])

@@ -20,6 +20,7 @@ struct Contents {
     array: Array,
     /// Takes the array's place from `attach_grad` on. A waiting call may still be borrowing the other.
     leaf: OnceCell<Box<Array>>,
+    is_view: bool,
 }
 
 static CLASS: Class<Contents> = Class::new(c"Belay::NDArray");
@@ -57,6 +58,11 @@ pub fn freed() -> u32 {
 
 #[inline]
 pub fn wrap(array: Array) -> Result<VALUE> {
+    wrap_as(array, false)
+}
+
+#[inline]
+fn wrap_as(array: Array, is_view: bool) -> Result<VALUE> {
     static MOST: scarcity::HighWater = scarcity::HighWater::new();
     array.check_axes()?;
     array.publish();
@@ -65,15 +71,16 @@ pub fn wrap(array: Array) -> Result<VALUE> {
     // The GVL is held, so this needs no atomic addition.
     MADE.store(made.wrapping_add(1), Relaxed);
     let can_grow_old = array.storage_bytes() < NEVER_PROMOTED_FROM;
-    Ok(CLASS.wrap_as(Contents { array, leaf: OnceCell::new() }, can_grow_old))
+    Ok(CLASS.wrap_as(Contents { array, leaf: OnceCell::new(), is_view }, can_grow_old))
 }
 
 /// Wraps an array that was made from `source`. A view of a frozen handle is frozen too, and one that is taken in
 /// `Belay.pause` is constant.
 pub fn wrap_derived(array: Array, source: VALUE) -> Result<VALUE> {
     let array = if fiber::is_paused() && array.is_tracked() { array.detached() } else { array };
-    let is_read_only = ruby::is_frozen(source) && array_in(&source).is_some_and(|source| source.shares_storage(&array));
-    wrap(array).map(|handle| if is_read_only { ruby::freeze(handle) } else { handle })
+    let is_view = array_in(&source).is_some_and(|source| source.shares_storage(&array));
+    let is_read_only = is_view && ruby::is_frozen(source);
+    wrap_as(array, is_view).map(|handle| if is_read_only { ruby::freeze(handle) } else { handle })
 }
 
 /// The borrow is of the place that holds the handle, and so keeps it where the GC sees it.
@@ -89,7 +96,12 @@ pub fn leaf_in(value: &VALUE) -> Option<&Array> {
 
 /// `leaf` must have the elements of the handle's array.
 pub fn become_leaf(value: &VALUE, leaf: Array) {
-    CLASS.contents(value).map(|contents| contents.leaf.get_or_init(|| Box::new(leaf)));
+    let Some(contents) = CLASS.contents(value) else { return };
+    let leaf = contents.leaf.get_or_init(|| Box::new(leaf));
+    // The array that a view was taken of stays a constant.
+    if !contents.is_view {
+        contents.array.share_views_with(leaf);
+    }
 }
 
 #[inline]

@@ -38,6 +38,8 @@ struct State {
     saved: Vec<Weak<Mutex<Array>>>,
     /// For the views that have none of their own, once a recorded write has reached them.
     lineage: Option<Arc<Lineage>>,
+    /// For all of those, once the array that they are views of is a leaf.
+    leaf: Weak<Lineage>,
     /// Those that wait to hear of the next write.
     watchers: Targets,
     /// Whether it holds a gradient that may go on to be part of a loss. Writes in place leave it one.
@@ -89,7 +91,17 @@ impl History {
 impl Array {
     fn shared_lineage(&self) -> Option<Arc<Lineage>> {
         let history = &self.storage.history;
-        history.has_state.load(Relaxed).then(|| history.with_state(|state| state.lineage.clone()))?
+        history
+            .has_state
+            .load(Relaxed)
+            .then(|| history.with_state(|state| state.leaf.upgrade().or_else(|| state.lineage.clone())))?
+    }
+
+    /// Makes the views that were taken while this array was a constant part of `leaf`, if it has all their elements.
+    pub fn share_views_with(&self, leaf: &Self) {
+        if let (None, Some(lineage), true) = (&self.lineage, &leaf.lineage, self.is_whole()) {
+            self.storage.history.with_state(|state| state.leaf = Arc::downgrade(lineage));
+        }
     }
 
     /// The node of its values, unless they are constant.
