@@ -18,7 +18,7 @@ Gem::Specification.new do |spec|
   spec.extensions = ["ext/belay/extconf.rb"]
   spec.files = Dir.glob(
     %w[
-      LICENSE README.md Cargo.toml Cargo.lock docs/**/*.{md,svg} examples/**/*.{rb,ru} lib/**/*.rb
+      CHANGELOG.md LICENSE README.md Cargo.toml Cargo.lock docs/**/*.{md,svg} examples/**/*.{rb,ru} lib/**/*.rb
       kernels/*.{cu,cuh} ext/*/Cargo.toml ext/*/*.{rb,rs} ext/*/{include,src}/**/*.* sig/belay.rbs sig/belay/**/*.rbs
     ],
     base: __dir__

@@ -94,5 +94,5 @@ module ApiHelper
   def quickly(&) = Timeout.timeout(10, &)
 
   # A 0-d `true` that takes a few milliseconds, so whatever reads it has to queue.
-  def slow_true = Belay.ones(500, 500, dtype: :float32).then { |ones| ones.matmul(ones) }.all
+  def slow_true = Belay.ones(500, 500, dtype: :float32).then { |ones| ones.matmul(ones) }.all(axis: nil)
 end

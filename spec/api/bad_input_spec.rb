@@ -106,7 +106,7 @@ RSpec.describe "Bad input" do
     refuses(shape_error, /\[2\].*\[3\]|\[3\].*\[2\]/) { a[0] = [7, 8] }
     refuses(shape_error) { a[0] = a }
     refuses(shape_error) { a[0, 0] = [7, 8] }
-    refuses(shape_error) { a[true] = [[7, 8, 9], [7, 8]] }
+    refuses(shape_error) { a[:rest] = [[7, 8, 9], [7, 8]] }
     refuses(shape_error) { a[[0, 1], 0] = [7, 8, 9] }
     refuses(shape_error) { a[0].add!(a) }
     refuses(dtype_error, /float64.*int64/) { a.add!(0.5) }

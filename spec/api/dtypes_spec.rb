@@ -107,11 +107,11 @@ RSpec.describe "Dtypes" do
     gives([0.1], :float64) { doubles(1) * 0.1 }
     gives([0.1], :float64) { 0.1 * array([1]) }
     gives([0.1, 0.2], :float64) { doubles(0) + [0.1, 0.2] }
-    gives([0.1, 0.2], :float64) { doubles(0, 0).tap { _1[true] = [0.1, 0.2] } }
+    gives([0.1, 0.2], :float64) { doubles(0, 0).tap { _1[:rest] = [0.1, 0.2] } }
     gives([0.1, 0.0], :float64) { Belay.where(array([true, false]), 0.1, doubles(0)) }
     gives([true]) { array([0.1], :float32).eq(0.1) }
     gives([(2**53) + 1]) { array([0]) + ((2**53) + 1) }
-    gives([(2**62) + 1, 0]) { array([0, 0]).tap { _1[true] = [(2**62) + 1, 0.5] } }
+    gives([(2**62) + 1, 0]) { array([0, 0]).tap { _1[:rest] = [(2**62) + 1, 0.5] } }
     gives([2.0**100], :float32) { array([0.0], :float32) + (2**100) }
     gives([inf], :float64) { array([10**400], :float64) }
     gives([(2.0**60) + (2**37)]) { array([(2**60) + (2**36) + 1], :float32) }
@@ -150,8 +150,8 @@ RSpec.describe "Dtypes" do
     gives([256.0, 260.0, nan, -inf]) { array([257, 259, nan, -inf], :float32).astype(:bfloat16) }
     gives([2.0**-24, 0.0, -0.0]) { doubles(2.0**-24, 2.0**-25, -1e-30).astype(:float16) }
     gives([1.0009765625]) { doubles(1 + (2.0**-11) + (2.0**-40)).astype(:float16) }
-    gives([44, 127], :int8) { array([0, 0], :int8).tap { _1[true] = array([300, 127]) } }
-    gives([127, 0], :int8) { array([0, 0], :int8).tap { _1[true] = array([300, nan], :float32) } }
+    gives([44, 127], :int8) { array([0, 0], :int8).tap { _1[:rest] = array([300, 127]) } }
+    gives([127, 0], :int8) { array([0, 0], :int8).tap { _1[:rest] = array([300, nan], :float32) } }
 
     ApiHelper::INTEGER_RANGES.each do |dtype, range|
       it "truncates and saturates floats to #{dtype}" do

@@ -139,6 +139,15 @@ RSpec.describe "A write that fails", :unchecked do
     end
   end
 
+  it "leaves an MXNet weight and its momentum as they were" do
+    require "belay/mxnet"
+    weight, momentum = Array.new(2) { MXNet::NDArray.ones([2]) }
+    gradient = MXNet::NDArray(failed(2).astype(:float32))
+    MXNet::NDArray.sgd_mom_update(weight, gradient, momentum, lr: 0.1, momentum: 0.9, out: weight)
+    expect { weight.to_a }.to raise_error(MXNet::Error, /changed nothing/)
+    expect([weight.to_a, momentum.to_a]).to eq([[1, 1], [1, 1]])
+  end
+
   it "keeps the million elements of a ring", device: :cpu do
     ring = Belay.ones(1_000_000)
     ring[array([5, 1_000_000])] = 0

@@ -104,7 +104,7 @@ RSpec.describe "Indexing" do
       gives([[0, 1, 2], [7, 8, 9]]) { assigned(grid, 1, [[[7, 8, 9]]]) }
       gives([[0, 7, 2], [3, 8, 5]]) { assigned(grid, true, 1, [7, 8]) }
       gives([[7, 8, 9], [7, 8, 9]]) { assigned(grid, :rest, [7, 8, 9]) }
-      gives([[7, 7, 7], [8, 8, 8]]) { assigned(grid, true, array([[7.5], [8.5]])) }
+      gives([[7, 7, 7], [8, 8, 8]]) { assigned(grid, :rest, array([[7.5], [8.5]])) }
       gives([[0, 1, 2], [9, 8, 7]]) { assigned(grid, 1, :new, (-1..).step(-1), array([[7, 8, 9]])) }
       gives(3) { assigned(array(7), :rest, 3) }
       gives([0, 1]) { assigned(counting(2), 2.., []) }
@@ -129,7 +129,7 @@ RSpec.describe "Indexing" do
       gives([2, 3, 4, 5, 5]) { array([1, 2, 3, 4, 5]).tap { _1[..3] = _1[1..] } }
       gives([[2, 5], [5, 8]]) { array([[1, 2], [3, 4]]).then { _1.add!(_1.T) } }
       gives([[0, 0, 0], [3, 3, 3]]) { grid.then { _1.subtract!(_1[0]) } }
-      gives([5, 4, 3, 2, 1, 0]) { six.tap { _1[true] = _1.flip } }
+      gives([5, 4, 3, 2, 1, 0]) { six.tap { _1[:rest] = _1.flip } }
       gives([2, 0, 1]) { counting(3).tap { _1[[1, 2, 0]] = _1 } }
       gives([9, 7, 8]) { array([1, 2, 0]).then { assigned(_1, _1, [7, 8, 9]) } }
       gives([false, false, false]) { array([true, false, true]).tap { _1[_1.flip] = false } }
@@ -163,7 +163,7 @@ RSpec.describe "Indexing" do
     x = Belay.from_binary(bytes, 2, dtype: :int64)
     y = x * (slow_true * 10)
     bytes.replace([8, 9].pack("q*"))
-    x[true] = [3, 4]
+    x[:rest] = [3, 4]
     expect([y.to_a, x.to_a]).to eq([[10, 20], [3, 4]])
   end
 end

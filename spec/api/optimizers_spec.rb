@@ -185,20 +185,23 @@ RSpec.describe Belay::Optimizer do
 
   describe "a failed gradient" do
     let(:weights) { [pair, pair] }
-    let!(:optimizer) { adam(weights) }
-    let!(:state) { optimizer.state }
 
     before { weights.last.grad[:rest] = Belay.ones(2)[array([0, 7])] }
 
     in_each_engine do
-      it "fails the parameters and the state, until they are restored", :unchecked do
-        optimizer.step(skip_nonfinite: true)
-        [*weights, optimizer.state["optimizer.v1.exp_avg.0"]].each do |failed|
-          expect { failed.wait }.to raise_error(IndexError, /index 7 .* queued at #{__FILE__}/)
+      { "alone" => -> { [] }, "beside another dtype" => -> { [array([1, 2], :float16).attach_grad] } }
+        .to_a.product([true, false]) do |(company, others), skip_nonfinite|
+        it "changes no parameter and no state, #{company}, with skip_nonfinite: #{skip_nonfinite}", :unchecked do
+          params = weights + instance_exec(&others).each { _1.grad.fill!(1) }
+          optimizer = adam(params)
+          state = optimizer.state
+          optimizer.step(skip_nonfinite:)
+          expect { weights.first.wait }.to raise_error(IndexError, /index 7 .* queued at #{__FILE__}/)
+          expect([optimizer.state, params]).to match([state, all(hold([1.0, 2.0]))])
+          weights.each { _1.grad.fill!(1) }
+          optimizer.step
+          expect(weights).to all(hold(ApiHelper::About.new([0.999, 1.999])))
         end
-        weights.each { |weight| [weight, weight.grad].each { _1.fill!(1) } }
-        optimizer.load_state(state).step
-        expect(weights).to all(hold(ApiHelper::About.new([0.999, 0.999])))
       end
     end
 

@@ -64,7 +64,7 @@ RSpec.describe "Reading arrays" do
     answers(true) { grid == grid.astype(:float16) }
     answers(true) { grid.sum == 15 }
     answers(true) { [15, 15.0].all? { |number| number == grid.sum } }
-    answers(true) { grid.any == true }
+    answers(true) { grid.any(axis: nil) == true }
     answers(true) { Belay.zeros([]) == array(-0.0) }
     answers(true) { Belay.zeros(0, 2) == Belay.ones(0, 2) }
     answers(true) { grid != grid + 1 }

@@ -37,7 +37,7 @@ RSpec.describe "exchanging arrays with #{subject}" do
   gives([1_700_000_000.5], :float64) { Belay.array(Numo::DFloat[1_700_000_000.5]) }
   gives([], :float64, shape: [0, 3]) { Belay.array(Numo::RObject.new([0, 3])) }
   gives(15, :int64, shape: []) { Belay.array(grid.sum.to_numo) }
-  gives(true, :bool, shape: []) { Belay.array(grid.any.to_numo) }
+  gives(true, :bool, shape: []) { Belay.array(grid.any(axis: nil).to_numo) }
   gives([], :int64, shape: [0, 3]) { Belay.array(grid[0...0].to_numo) }
   gives([], :bool, shape: [0, 3]) { Belay.array(grid.gt(1)[0...0].to_numo) }
   answers("cpu") { Belay.array(Numo::Int8[1], device: :cpu).device.to_s }

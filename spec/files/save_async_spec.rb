@@ -161,13 +161,14 @@ RSpec.describe "Belay.save_async" do
         Belay.ones(1 << 20).on_ready { |ones| Belay.save_async("callback.npy", ones) }
       RUBY
       expect(Dir.children(dir).sort).to eq(%w[callback.npy late.npy])
-      expect(result.stderr).to match(%r{\Abelay: unseen failure: No such file.* missing/a.npy .*ENOENT\)\n\z})
+      expect(result.stderr).to match(%r{\Abelay: unseen failure: No such file.* missing/a.npy .*-e:1\)\n\z})
     end
 
-    it "lets a signal end a program that waits for it" do
+    it "lets a second signal end a program that waits for it" do
       result = run_program(<<~RUBY)
         array = Load.endless
         Thread.new { Load.until_blocked(Thread.main) && Process.kill(:INT, Process.pid) }
+        def $stderr.write(_) = Process.kill(:INT, Process.pid)
         Belay.save(#{file.inspect}, array)
       RUBY
       expect([result.status.termsig, Dir.children(dir)]).to eq([2, []])

@@ -77,9 +77,11 @@ module Reference
         operands.map { _1.is_a?(Belay::NDArray) && leader.is_a?(Belay::NDArray) ? _1.to(leader.device) : _1 }
       end
 
-      def note
+      # Each write that changed nothing raises once, and then the values can be read.
+      def note(tries = @results.size)
         @seen[@results.size] = yield
-      rescue *FAILURES
+      rescue *FAILURES => e
+        retry if e.message.include?("changed nothing") && (tries -= 1) >= 0
         @seen[@results.size] = :failed
       end
     end

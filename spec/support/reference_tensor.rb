@@ -67,9 +67,11 @@ module Reference
       reshaped.evenly_spaced? ? reshaped : reshaped.dup
     end
 
-    # Reads all of `source` before it writes.
+    # Reads all of `source` before it writes. A write that fails changes nothing.
     def store(source)
-      incoming = source.failed? ? [FAILED] * @cells.size : source.broadcast_to(shape).values
+      return self if source.failed?
+
+      incoming = source.broadcast_to(shape).values
       @cells.zip(Tensor.of(incoming, shape, dtype).values) { |cell, value| @storage[cell] = value }
       self
     end
@@ -120,9 +122,6 @@ module Reference
       selection(index)&.dup || Reference.failure([*Tensor.from(index, :int64).shape, *shape.drop(1)], dtype)
     end
 
-    def scatter(index, source)
-      target = selection(index)
-      target && !source.failed? ? target.store(source) : store(Reference.failure([], dtype))
-    end
+    def scatter(index, source) = selection(index)&.store(source)
   end
 end

@@ -20,7 +20,9 @@ module Differential
     end
   end
 
-  recipe(%w[min max nanmin nanmax all any count_nonzero]) { array.then { call(_1, **reducing(_1)) } }
+  recipe(%w[min max nanmin nanmax count_nonzero]) { array.then { call(_1, **reducing(_1)) } }
+  # With no keyword they give true or false instead of an array.
+  recipe(%w[all any]) { array.then { call(_1, axis: nil, **reducing(_1)) } }
   recipe(%w[argmin argmax]) { array.then { call(_1, **some(axis: axis_of(_1), keepdims: true)) } }
   recipe(%w[median nanmedian]) { addends.then { call(_1, **reducing(_1)) } }
   recipe("logsumexp") { array(kind: :tame).then { call(_1, **reducing(_1)) } }

@@ -22,7 +22,7 @@ module Differential
       entries = shape.map { |length| advanced && chance(0.5) ? picks(within(common), length) : basic_index(length) }
       mask(entries, shape) if advanced && chance(0.35)
       abbreviate(entries)
-      lengthen(entries)
+      lengthen(entries).then { (_1 in [true]) ? [true, :rest] : _1 }
     end
 
     def picks(shape, length)

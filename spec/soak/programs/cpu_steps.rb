@@ -134,6 +134,9 @@ module Soak
     step :failures, calls: 3, weight: 1
     def fail_by_division = @shaky[shaky_row, true] = vector.astype(:int32).div(@zeros)
 
+    step :failures, calls: 2, weight: 1
+    def fail_whole = @shaky = @shaky.maximum(vector[@bad_positions])
+
     step :failures, calls: 3, weight: 3
     def spread_failure = @shaky[shaky_row, true] = @shaky[shaky_row, true].maximum(vector)
 

@@ -116,13 +116,14 @@ module Soak
 
     def read
       @reads << yield
-    rescue *FAILURES
+    rescue *FAILURES => e
+      retry if raised_once?(e)
       @failed_reads += 1
       @reads << -1
     end
 
     def listen(array)
-      array.on_ready { |result, error| @heard << (result ? checksum(result) : checksum_of_failure(error)) }
+      array.on_ready { |result, error| @heard << (result || raised_once?(error) ? checksum(array) : checksum_of_failure(error)) }
       @callbacks += 1
     end
 
@@ -138,8 +139,12 @@ module Soak
       sleep RETRY_SECONDS
       retry
     rescue Belay::OutOfMemoryError, *FAILURES => e
+      retry if raised_once?(e)
       checksum_of_failure(e)
     end
+
+    # Which read gets the error of a failed write depends on other programs' `wait_all`, so only the values count.
+    def raised_once?(error) = error.message.include?("changed nothing")
 
     def checksum_of_failure(error) = error.is_a?(Belay::OutOfMemoryError) ? nil : 1
   end

@@ -66,6 +66,7 @@ impl Array {
             }
             _ => {}
         }
+        target.iter().for_each(|(gradient, _)| gradient.storage.mark_as_gradient());
         let array = Arc::downgrade(&self.storage);
         // A gradient is a constant, whatever its array was before.
         let new = |(it, adds): (Array, _)| Target { gradient: it.detached(), adds, array, status: Mutex::default() };

@@ -49,7 +49,13 @@ pub fn step(call: &Call, rule: Rule, groups: &[Group], skips_nonfinite: bool) ->
     let state = groups.iter().flat_map(|group| [&group.moments, &group.steps]);
     check_apart(parameters.iter().chain(&gradients).flatten().chain(state))?;
     // Zero times a finite number is 0, and times any other is NaN.
-    let guard = if skips_nonfinite { sum_of_squares(call, &gradients, 0.0)? } else { None };
+    let mut guard = if skips_nonfinite || groups.len() > 1 { sum_of_squares(call, &gradients, 0.0)? } else { None };
+    if let Some(sum) = guard.as_mut().filter(|_| !skips_nonfinite) {
+        // It is always 0 then, but fails with any gradient, which stops every group.
+        let (mut formula, _) = Formula::of(sum, DType::F64);
+        let zero = formula.float(0.0, DType::F64);
+        *sum = formula.create(call, zero, sum.device())?;
+    }
 
     let launches = groups.iter().zip(&parameters).zip(gradients).map(|((group, parameters), mut inputs)| {
         let cost = 3 * cost_of(parameters) + (2 * group.moments.nbytes() / BYTES_PER_NANOSECOND) as u64;

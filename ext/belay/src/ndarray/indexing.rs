@@ -59,7 +59,7 @@ pub fn get(this: VALUE, indices: &[VALUE]) -> Result<VALUE> {
     let array = handle::get(&this)?;
     if let Some(positions) = positions(indices, array.ndim()).filter(|_| !is_recorded(array)) {
         let offset = array.offset_of(positions)?;
-        if let Some(number) = reading_frame(this, array)?.attempt(|call| array.peek(call, offset))? {
+        if let Some(number) = reading_frame(this, array)?.attempt(|call| Ok(array.peek(call, offset)))? {
             return Ok(ruby::number(number));
         }
     }

@@ -18,8 +18,8 @@ module MXNet
         same_shape(weight, mom)
         return weight.dup if Native.absent_gradient?(grad)
 
-        mom[:rest] = (mom * momentum) + descent(weight, grad, lr:, wd:, rescale_grad:, clip_gradient:)
-        weight + mom
+        # Not read back, since a write that fails leaves the old state.
+        weight + (mom[:rest] = (mom * momentum) + descent(weight, grad, lr:, wd:, rescale_grad:, clip_gradient:))
       end
       # rubocop:enable Lint/UnusedMethodArgument
 
@@ -45,8 +45,7 @@ module MXNet
         same_shape(weight, weight32)
         return weight.dup if Native.absent_gradient?(grad)
 
-        weight32[:rest] = yield grad.astype(:float32)
-        weight32.astype(weight.dtype)
+        (weight32[:rest] = yield grad.astype(:float32)).astype(weight.dtype)
       end
     end
   end
