@@ -21,7 +21,7 @@ RSpec.describe "The default float" do
     gives([time]) { Belay.array([time.to_r]) }
     gives([[time], [later]]) { Belay.array([Belay.array([time]), [later]]) }
     gives([time]) { Belay.ones(1) * time }
-    gives([time, later]) { Belay.ones(2).tap { _1[true] = [time, later] } }
+    gives([time, later]) { Belay.ones(2).tap { _1[:rest] = [time, later] } }
     gives([time]) { Belay.full(1, time) }
     gives([time, later]) { Belay.full(2, [time, later]) }
     gives([time]) { Belay.full_like(Belay.zeros(1), time) }

@@ -44,7 +44,7 @@ RSpec.describe "Dtypes" do
       a = Belay.ones(2, dtype:)
       expect(result_dtypes { |b| a + b }).to eq(row)
       expect(result_dtypes { |b| a * b[0, :rest] }).to eq(row)
-      expect(result_dtypes { |b| Belay.where(true, a, b) }).to eq(row)
+      expect(result_dtypes { |b| Belay.where(array(true), a, b) }).to eq(row)
       expect(result_dtypes { |b| Belay.concatenate([a, b]) }).to eq(row)
       expect(result_dtypes { |b| a.matmul(b) }).to eq(row)
     end
@@ -70,13 +70,14 @@ RSpec.describe "Dtypes" do
     square reciprocal                              | i8  i8  i16 i32 i64 u8  u16 u32 u64 f16 bf  f32 f64
     sqrt rsqrt exp log sin tanh erf logsumexp      | f16 f16 f32 f64 f64 f16 f32 f64 f64 f16 bf  f32 f64
     ~                                              | b   i8  i16 i32 i64 u8  u16 u32 u64 -   -   -   -
-    isnan isinf isfinite logical_not all any       | b   b   b   b   b   b   b   b   b   b   b   b   b
+    isnan isinf isfinite logical_not               | b   b   b   b   b   b   b   b   b   b   b   b   b
     sum prod nansum                                | i64 i64 i64 i64 i64 u64 u64 u64 u64 f16 bf  f32 f64
     mean var std median nanmean nanstd nanmedian   | f64 f64 f64 f64 f64 f64 f64 f64 f64 f16 bf  f32 f64
     argmin argmax count_nonzero                    | i64 i64 i64 i64 i64 i64 i64 i64 i64 i64 i64 i64 i64
   UNARY
     names.each { |name| it("types #{name}") { expect(result_dtypes(&name)).to eq(row) } }
   end
+  %i[all any].each { |name| it("types #{name}") { expect(result_dtypes { _1.send(name, axis: nil) }).to all(be(:bool)) } }
 
   it "promotes three dtypes alike in any order" do
     { %i[int16 uint16 float32] => :float32, %i[int8 uint8 float16] => :float16 }.each do |dtypes, common|

@@ -159,7 +159,7 @@ RSpec.describe "Gathering and ordering", default_float: :float32 do
     end
 
     it "fails only what reads a failed element" do
-      a = grid.tap { _1[0, 1] = failed }
+      a = (grid + failed).tap { _1[grid.ne(1)] = [0, 2, 3, 4, 5] }
       expect(a.T.take([0, 1])).to hold([0, 3])
       [-> { a.T.take(2) }, -> { a.sort }, -> { a.topk(1).first }, -> { a.nonzero.first }].each do |reader|
         expect { reader.call.wait }.to raise_error(ZeroDivisionError)

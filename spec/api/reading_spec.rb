@@ -70,7 +70,7 @@ RSpec.describe "Reading arrays" do
     answers(true) { grid != grid + 1 }
     answers(false) { Belay.zeros(0, 2) == Belay.zeros(2, 0) }
     answers(false) { Belay.ones(2, 2) == Belay.ones(2) }
-    answers(false) { array([1]) == 1 }
+    refuses(TypeError, /use eq or ne/) { array([1]) == 1 }
     answers(false) { array(44, :uint8) == 300 }
     answers(false) { array(2**63, :uint64) == array((2**63) - 1) }
     answers([false]) { array([nan]).then { |a| [a.public_send(:==, a)] } }

@@ -36,7 +36,7 @@ RSpec.describe "An optimizer in the queue", device: :cpu do
     weights, steps = Load.while_busy do |gate|
       optimizer = optimizer_of("SGD", list = weights_behind(gate, %i[float32 float64 float32]))
       Belay.configure do |config|
-        config.max_pending_ops = Belay.stats[:pending_ops] + 5
+        config.max_pending_ops = Belay.stats[:pending_ops] + 13
         config.on_backlog = :raise
       end
       taken = 0

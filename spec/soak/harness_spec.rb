@@ -17,7 +17,7 @@ RSpec.describe "The soak test", :unchecked do
       calls = 0
       thread = Thread.current
       trace = TracePoint.new(:call, :c_call) do |point|
-        is_belays = point.defined_class.to_s.match?(/\A(#<Class:)?Belay(::NDArray)?>?\z/)
+        is_belays = point.defined_class.to_s.match?(/\A(#<Class:)?Belay(::NDArray|::Callbacks)?>?\z/)
         calls += 1 if is_belays && Thread.current == thread && point.self.respond_to?(point.method_id)
       end
       trace.enable(&)

@@ -83,7 +83,10 @@ module Reference
 
     def write_list(target)
       size = shape(target).last
-      call(target, :[]=, *element_of(target)[...-1], true, nested([size]) { number_for(target) }) if size&.<(1000)
+      return unless size&.<(1000)
+
+      outer = element_of(target)[...-1]
+      call(target, :[]=, *outer, outer.empty? ? :rest : true, nested([size]) { number_for(target) })
     end
 
     def write_picked(target)

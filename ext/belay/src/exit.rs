@@ -1,8 +1,9 @@
 //! The end of the process: what it waits for, and its report of what was lost.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use belay_core::ErrorKind;
 use belay_tensor::{engine, files};
 use magnus::RModule;
 
@@ -43,10 +44,13 @@ fn finish_saves(arguments: &[VALUE]) -> Result<VALUE> {
 
 /// Prints the unseen failures and the saves that have not ended. Returns whether there were any.
 fn report_losses() -> bool {
-    let failures = engine::take_unseen_failures().map(|it| format!("unseen failure: {it}"));
+    let failures = engine::take_unseen_failures().map(|error| match error.kind() {
+        ErrorKind::System(number) => format!("unseen failure: {} - {error}", io::Error::from_raw_os_error(number)),
+        _ => format!("unseen failure: {error}"),
+    });
     let saves = files::unfinished_saves().into_iter();
     let saves = saves.map(|(path, origin)| format!("dropped the save of {} ({origin})", path.display()));
-    let print = |line: String| _ = std::io::stderr().write_all(format!("belay: {line}\n").as_bytes());
+    let print = |line: String| _ = io::stderr().write_all(format!("belay: {line}\n").as_bytes());
     failures.chain(saves).map(print).count() > 0
 }
 

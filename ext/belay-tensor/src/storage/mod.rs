@@ -130,6 +130,14 @@ impl Storage {
         self.is_published.store(true, Relaxed);
     }
 
+    /// A write that `body` queues fails the elements if it fails, as if they were its result.
+    pub fn as_result<T>(&self, body: impl FnOnce() -> T) -> T {
+        let was_published = self.is_published.swap(false, Relaxed);
+        let value = body();
+        self.is_published.store(was_published, Relaxed);
+        value
+    }
+
     pub fn mark_as_gradient(&self) {
         self.is_gradient.store(true, Relaxed);
     }
