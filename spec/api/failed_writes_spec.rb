@@ -139,7 +139,7 @@ RSpec.describe "A write that fails", :unchecked do
     end
   end
 
-  it "leaves an MXNet weight and its momentum as they were" do
+  it "leaves an MXNet weight and its momentum as they were", device: :cpu do
     require "belay/mxnet"
     weight, momentum = Array.new(2) { MXNet::NDArray.ones([2]) }
     gradient = MXNet::NDArray(failed(2).astype(:float32))
