@@ -137,9 +137,9 @@ module Belay
 
     # No rank outlives a launch that is interrupted.
     def clean_up
-      stop_ranks
+      stop(@ranks.select(&:watcher))
     ensure
-      @ranks.each { |rank| signal(rank, :KILL) }
+      signal(@ranks, :KILL)
       @ranks.each do |rank|
         rank.watcher ? rank.watcher.join : rank.pid && watch(rank)
         rank.file.close
@@ -148,19 +148,20 @@ module Belay
     end
 
     # A rank that has reported is on its way out, and is left to finish its saves.
-    def stop_ranks
-      watched = @ranks.select(&:watcher)
-      watched.reject(&:reported?).each { |rank| signal(rank, :TERM) }
-      deadline = Process.clock_gettime(Process::CLOCK_MONOTONIC) + STOP_SECONDS
-      watched.each { |rank| rank.watcher.join([deadline - Process.clock_gettime(Process::CLOCK_MONOTONIC), 0].max) }
-      watched.reject(&:reported?).each { |rank| signal(rank, :KILL) }
-      watched.each { |rank| rank.watcher.join }
+    def stop(ranks)
+      watchers = ranks.map(&:watcher)
+      signal(ranks.reject(&:reported?), :TERM)
+      watchers.each { |watcher| watcher.join(STOP_SECONDS.fdiv(watchers.size)) }
+      signal(ranks.reject(&:reported?), :KILL)
+      watchers.each(&:join)
     end
 
-    def signal(rank, name)
-      rank.pid&.then { |pid| Process.kill(name, pid) }
-    rescue Errno::ESRCH
-      nil
+    def signal(ranks, name)
+      ranks.filter_map(&:pid).each do |pid|
+        Process.kill(name, pid)
+      rescue Errno::ESRCH
+        nil
+      end
     end
   end
 end

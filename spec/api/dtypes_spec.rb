@@ -77,7 +77,9 @@ RSpec.describe "Dtypes" do
   UNARY
     names.each { |name| it("types #{name}") { expect(result_dtypes(&name)).to eq(row) } }
   end
-  %i[all any].each { |name| it("types #{name}") { expect(result_dtypes { _1.send(name, axis: nil) }).to all(be(:bool)) } }
+  %i[all any].each do |name|
+    it("types #{name}") { expect(result_dtypes { _1.public_send(name, axis: nil) }).to all(be(:bool)) }
+  end
 
   it "promotes three dtypes alike in any order" do
     { %i[int16 uint16 float32] => :float32, %i[int8 uint8 float16] => :float16 }.each do |dtypes, common|

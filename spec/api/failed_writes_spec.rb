@@ -50,7 +50,7 @@ RSpec.describe "A write that fails", :unchecked do
     context "with a bad position" do
       let!(:ring) { counting(6).tap { _1[array([5, 6])] = 0 } }
 
-      [:wait, :to_a, :to_binary, :any?, -> { _1[2] }, -> { _1 == _1 }, -> { (_1 * 2).sum.item },
+      [:wait, :to_a, :to_binary, :any?, -> { _1[2] }, -> { _1 == _1.flip }, -> { (_1 * 2).sum.item },
        -> { _1[1..2].dup.to_a }, -> { _1[_1.gt(2)] }].each_with_index do |read, at|
         it "raises at the first read of the array or of a result, and not at the second (#{at})" do
           expect { read.to_proc.call(ring) }.to raise_error(IndexError, /index 6/)

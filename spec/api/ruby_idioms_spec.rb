@@ -2,7 +2,7 @@
 
 require_relative "api_helper"
 
-# rubocop:disable Style/YodaCondition, Lint/EmptyBlock, Lint/FloatComparison -- these are the idioms under test
+# rubocop:disable Style/YodaCondition, Lint/EmptyBlock -- these are the idioms under test
 RSpec.describe "Ruby's own idioms" do
   include ApiHelper
 
@@ -89,4 +89,4 @@ RSpec.describe "Ruby's own idioms" do
     refuses(TypeError, /no order beside a number/) { (0..100).cover?(gaps) }
   end
 end
-# rubocop:enable Style/YodaCondition, Lint/EmptyBlock, Lint/FloatComparison
+# rubocop:enable Style/YodaCondition, Lint/EmptyBlock

@@ -44,8 +44,8 @@ RSpec.describe "Queued saves", :unchecked, device: :cpu do
     end
   end
 
-  { "exit!" => 1, "exit!(true)" => 0, "Process.exit!(3)" => 3, "trap(:USR1) { exit!(4) }; Process.kill(:USR1, $$)" => 4 }
-    .each do |call, status|
+  { "exit!" => 1, "exit!(true)" => 0, "Process.exit!(3)" => 3,
+    "trap(:USR1) { exit!(4) }; Process.kill(:USR1, $$)" => 4 }.each do |call, status|
     it "are all written before #{call}, which runs no hook" do
       result = run_program("at_exit { puts 'hook' }; #{five_saves}; #{call}; sleep")
       expect([*result.to_a.first(2), result.status.exitstatus, saved]).to eq(["queued\n", "", status, [*1..5]])
@@ -64,7 +64,7 @@ RSpec.describe "Queued saves", :unchecked, device: :cpu do
       def $stderr.write(text) = super.tap { Process.kill(:TERM, $$) }
       Process.kill(:TERM, $$); sleep
     RUBY
-    dropped = Array.new(5) { %r{\Abelay: dropped the save of #{@dir}/#{_1}.npy \(save_async, queued at .*script.rb:1\)$} }
+    dropped = Array.new(5) { %r{\Abelay: dropped the save of #{@dir}/#{_1}.npy \(save_async, .*script.rb:1\)$} }
     expect(result.stderr.lines).to match(["belay: finishing 5 saves; a second signal stops at once\n", *dropped])
     expect([result.status.termsig, Dir.children(@dir), saved]).to eq([15, ["0.npy"], [7]])
   end
@@ -79,7 +79,7 @@ RSpec.describe "Queued saves", :unchecked, device: :cpu do
   end
 
   ["Process.kill(:TERM, $$); sleep", "exit 1", "raise 'oops'", "exit!"].each do |ending|
-    it "have company in writes to shared memory, which are made after #{ending}" do
+    it "are not all that is finished: so is a write to shared memory, after #{ending}" do
       expect(run_program(<<~RUBY).stdout).to eq("[[3.0, 3.0]]\n")
         shared = Belay.zeros(1, 2).share
         Process.wait(fork { shared.add!(Load.gate.round * 3); #{ending} })

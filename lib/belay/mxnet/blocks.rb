@@ -9,7 +9,9 @@ module MXNet
       names.each do |name|
         original = owner.instance_method(name)
         owner.remove_method(name)
-        owner.define_method(name) { |*arguments, &block| block ? Blocks.refuse(name) : original.bind_call(self, *arguments) }
+        owner.define_method(name) do |*arguments, &block|
+          block ? Blocks.refuse(name) : original.bind_call(self, *arguments)
+        end
         owner.__send__(:ruby2_keywords, name)
       end
     end

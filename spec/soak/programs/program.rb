@@ -123,7 +123,9 @@ module Soak
     end
 
     def listen(array)
-      array.on_ready { |result, error| @heard << (result || raised_once?(error) ? checksum(array) : checksum_of_failure(error)) }
+      array.on_ready do |result, error|
+        @heard << (result || raised_once?(error) ? checksum(array) : checksum_of_failure(error))
+      end
       @callbacks += 1
     end
 
