@@ -33,6 +33,18 @@ module Footprint
       5000.times { total.add!(Belay.ones(1_000_000, dtype: :float32)) }
       raise unless total.eq(5000).all?
     RUBY
+    "200 saves of a 20 MB ring, each then written" => <<~RUBY,
+      require "tmpdir"
+      ring = Belay.zeros(5_000_000, dtype: :float32)
+      Dir.mktmpdir do |dir|
+        200.times { |k| Belay.save_async("\#{dir}/ring.npy", ring) && ring[0] = k }
+        raise unless Belay.load("\#{dir}/ring.npy")[0] == 198
+      end
+    RUBY
+    "3,000 results of 1 MB, each with a 5 ms callback" => <<~RUBY,
+      a = Belay.ones(250_000, dtype: :float32)
+      3000.times { |k| (a + k).on_ready { sleep 0.005 } }
+    RUBY
     "10 million writes behind a slow reader" => <<~RUBY
       a = Belay.zeros(1024, 1024, dtype: :float32)
       product = Belay.zeros(1024, 1024, dtype: :float32)

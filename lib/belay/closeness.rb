@@ -3,10 +3,11 @@
 module Belay
   # The judgement behind `be_close_to`.
   class Closeness
-    def initialize(expected, rtol: 1e-5, atol: 1e-8, equal_nan: false)
+    # The default rtol of a Unix time is five hours, which would swamp an atol.
+    def initialize(expected, atol: nil, rtol: atol ? 0 : 1e-5, equal_nan: false)
       @expected = Verdict.plain(expected)
       @wanted = array(@expected)
-      @tolerances = { rtol:, atol:, equal_nan: }
+      @tolerances = { rtol:, atol: atol || 1e-8, equal_nan: }
     end
 
     # Why a value is not close, or nil if it is.
@@ -14,9 +15,7 @@ module Belay
       return "it is not an array or a number" unless Verdict.array?(value) || (value in Array | Numeric)
 
       actual = array(Verdict.plain(value))
-      unless @wanted.ndim.zero? || actual.shape == @wanted.shape
-        return "its shape is #{actual.shape}, not #{@wanted.shape}"
-      end
+      return "its shape is #{actual.shape}, not #{@wanted.shape}" unless fits?(actual)
 
       worst(actual) unless actual.allclose?((@expected in NDArray) ? @wanted : @expected, **@tolerances)
     end
@@ -26,6 +25,8 @@ module Belay
     private
 
     def array(value) = Belay.pause { Belay.array(value, dtype: (:float64 unless value in NDArray), device: :cpu) }
+
+    def fits?(actual) = actual.shape == @wanted.shape || (@wanted.ndim.zero? && !actual.empty?)
 
     def worst(actual)
       pairs = Verdict.elements(*[actual, @wanted].map { _1.dtype == :bool ? _1.astype(:uint8) : _1 })

@@ -36,7 +36,7 @@ module Belay
         return row.ndim.zero? ? row : row.each.to_a if row in NDArray
         return row unless defined?(::MXNet::NDArray) && (row in ::MXNet::NDArray)
 
-        row.ndim == 1 ? row.to_a : row.each.to_a
+        row.ndim == 1 && !Belay.recording? ? row.to_a : row.each.to_a
       end
 
       private

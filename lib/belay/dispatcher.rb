@@ -21,6 +21,9 @@ module Belay
       # A child that was forked by a callback is still inside it, so that thread will run no other.
       def after_fork = (@thread = nil)
 
+      # Whether it waits, with no timeout, for another thread. Only `inspect` tells that from a sleep or from I/O.
+      def blocked? = @thread.inspect.end_with?(" sleep_forever>")
+
       private
 
       def run
@@ -44,6 +47,7 @@ module Belay
       end
 
       def report(error)
+        Native.note_raising_callback
         $stderr.write("belay: a callback raised #{error.full_message(highlight: false)}")
       rescue StandardError
         nil # There is nowhere left to say it.

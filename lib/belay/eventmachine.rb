@@ -17,6 +17,23 @@ module Belay
 
   # A deferrable whose failure counts as seen only once an errback has it.
   class Deferrable < EventMachine::DefaultDeferrable
+    class << self
+      # A result counts towards the backlog only while there is a reactor to take it.
+      def count_until_delivered(future)
+        return Native.deliver(future, false) unless EventMachine.reactor_running?
+
+        @undelivered ||= {}.tap do |futures|
+          EventMachine.add_shutdown_hook do
+            @undelivered = nil
+            Native.deliver(futures.shift.first, false) until futures.empty?
+          end
+        end
+        @undelivered&.store(future, true)
+      end
+
+      def forget(future) = @undelivered&.delete(future)
+    end
+
     def errback(&block)
       Native.deliver(@failed, true) if @failed && block
       super
@@ -26,6 +43,7 @@ module Belay
 
     # One that has timed out has no use for the outcome.
     def settle(future, result)
+      Deferrable.forget(future)
       is_open = !(@deferred_status in :succeeded | :failed)
       error = Native.deliver(future, is_open && !@errbacks.to_a.empty?)
       @failed = future if error && is_open
@@ -40,7 +58,10 @@ module Belay
       raise ArgumentError, "to_deferrable takes no block; give it to the result's callback" if block_given?
 
       Deferrable.new.tap do |deferrable|
-        Native.when_ready(self) { |future| Belay.on_reactor { deferrable.__send__(:settle, future, self) } }
+        Native.when_ready(self) do |future|
+          Deferrable.count_until_delivered(future)
+          Belay.on_reactor { deferrable.__send__(:settle, future, self) }
+        end
       end
     end
   end

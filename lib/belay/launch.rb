@@ -4,7 +4,7 @@ module Belay
   # Forks the ranks of a group, tells those that are left of each one's end, and gathers their outcomes.
   class Launch
     # How long an interrupted launch gives its ranks to begin their exit.
-    STOP_SECONDS = 1
+    STOP_SECONDS = 3
 
     # What the parent knows of a rank. Its outcome is Marshal data, in a file that the rank fills before it ends.
     class Rank
@@ -66,6 +66,7 @@ module Belay
     end
 
     def serve(rank, parent)
+      %w[INT TERM].each { |signal| stop_once_at(signal, rank) }
       group = Native.join_board(@board, rank.number, parent)
       Belay.configure { |config| config.threads = [config.threads / @count, 1].max }
       report(rank, [:value, run_block(group)])
@@ -76,11 +77,23 @@ module Belay
       e.is_a?(SignalException) ? raise(SignalException, e.signo) : exit(1)
     end
 
+    # Ctrl-C reaches a rank both by itself and through the parent, and a second signal would drop its saves.
+    def stop_once_at(signal, rank)
+      before = trap(signal) do
+        next if rank.reported?
+
+        report(rank, [:cause, "rank #{rank.number} was stopped by SIG#{signal}"])
+        raise signal == "INT" ? Interrupt : SignalException.new(signal)
+      end
+      trap(signal, before) unless before == "DEFAULT"
+    end
+
     # A failure that the rank has not seen is the launch's.
     def run_block(group)
       @block.call(group).tap do
         Native.finish_callbacks
         Native.finish_saves
+        Native.check_writes
         Native.unseen_failure&.then { |failure| raise failure }
       end
     end
@@ -93,10 +106,9 @@ module Belay
 
     def report(rank, outcome)
       data = Marshal.dump(outcome)
-      rank.file.truncate(0)
       rank.file.rewind
       rank.file.write(data)
-      rank.file.flush
+      rank.file.truncate(data.bytesize)
     end
 
     def watch(rank)

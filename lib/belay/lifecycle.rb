@@ -1,15 +1,10 @@
 # frozen_string_literal: true
 
+require_relative "shutdown"
+
 module Belay
   # What happens at a fork and at exit.
   module Lifecycle
-    # At exit, callbacks and other threads may go on adding callbacks and saves for this long.
-    FOLLOW_UP_SECONDS = 2
-    # One request to stop can arrive twice, as timeout(1) signals both a process and its group.
-    REPEAT_SECONDS = 0.1
-    # A program that has been told to stop says why it has not after this long.
-    QUIET_SECONDS = 1
-
     # Prepended to Process. Work is finished first, so that the child does not do it all again.
     module Forks
       def _fork
@@ -19,7 +14,7 @@ module Belay
 
       def daemon(...)
         Native.drain
-        super.tap { Lifecycle.after_fork }
+        super.tap { Lifecycle.after_fork(has_parent: false) }
       end
     end
 
@@ -32,6 +27,8 @@ module Belay
 
       def exit!(status = false) # rubocop:disable Style/OptionalBooleanParameter -- it is Kernel's signature
         is_clean = Lifecycle.leave
+      rescue SignalException, SystemExit
+        is_clean = !Native.report_losses
       ensure
         super(is_clean || !(status in true | 0) ? status : 1)
       end
@@ -57,7 +54,7 @@ module Belay
         return if @armed
 
         @armed = true
-        at_exit { finish_at_exit($!) } # rubocop:disable Style/SpecialGlobalVars -- English would add globals to the program
+        at_exit { finish($!) } # rubocop:disable Style/SpecialGlobalVars -- English would add globals to the program
         nil
       end
 
@@ -69,8 +66,8 @@ module Belay
         nil
       end
 
-      def after_fork
-        Native.after_fork
+      def after_fork(has_parent: true)
+        Native.after_fork(has_parent)
         Dispatcher.after_fork
         # The hook is spent if the parent was already in it.
         @armed = false
@@ -78,67 +75,29 @@ module Belay
         Random.__send__(:after_fork)
       end
 
-      # Before an ending that runs no hook. Returns whether nothing was lost.
+      # Before an ending that runs no hook. Returns whether all is well.
       def leave
         return true unless Ractor.current == Ractor.main
 
-        begin
-          finish_writes(false)
-        ensure
-          has_lost = Native.report_losses
-        end
-        !has_lost
+        Shutdown.new.finish
+        !Native.report_losses
       end
 
       private
 
       # The extension reports what is left, after the last hook.
-      def finish_at_exit(cause)
+      def finish(cause)
         @ends_well = cause.nil? || (cause.is_a?(SystemExit) && cause.success?)
         Native.keep_exit_status unless @ends_well
-        cause.is_a?(SignalException) ? finish_after_signal : finish_unless_signalled(cause)
+        Shutdown.new(signalled: cause.is_a?(SignalException))
+                .finish(callbacks: (cause in nil | SystemExit), collectives: @ends_well)
+      rescue SignalException, SystemExit => e
+        @ends_well = false
+        Native.keep_exit_status unless e.is_a?(SystemExit) && e.success?
+        raise
       ensure
         @armed = false
       end
-
-      def finish_unless_signalled(cause)
-        follow_up { Native.finish_callbacks } if cause in nil | SystemExit
-        finish_writes(@ends_well)
-      rescue SignalException => e
-        finish_at_exit(e)
-        raise
-      end
-
-      # A second signal ends the wait.
-      def finish_after_signal(signalled_at = now)
-        left = Native.finish_saves(timeout: QUIET_SECONDS)
-        say("finishing #{left} #{left == 1 ? "save" : "saves"}; a second signal stops at once") if left.positive?
-        finish_writes(false)
-      rescue SignalException
-        retry if now - signalled_at < REPEAT_SECONDS
-      end
-
-      # A collective is waited for only at a good end, since the other ranks may never make the call.
-      def finish_writes(ends_well)
-        follow_up { Native.finish_saves.positive? }
-        Native.finish_sharing if ends_well || !Native.collectives?
-      end
-
-      # The block waits, and says whether more has been added meanwhile.
-      def follow_up
-        return unless yield
-
-        deadline = now + FOLLOW_UP_SECONDS
-        nil while yield && now < deadline
-      end
-
-      def say(text)
-        $stderr.write("belay: #{text}\n")
-      rescue IOError, SystemCallError
-        nil # The terminal has gone, which may be why the signal came.
-      end
-
-      def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
     end
   end
 end

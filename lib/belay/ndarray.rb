@@ -16,11 +16,8 @@ module Belay
 
     def each(&block)
       raise TypeError, "a 0-d array has no rows to yield" if ndim.zero?
-      return Destructuring.enumerator(enum_for(:each) { shape.first }) unless block
 
-      block = Destructuring.adapt(block) if ndim > 1
-      shape.first.times { |row| block.call(self[row]) }
-      self
+      each_row(!block && Belay.recording?, &block)
     end
 
     def clone(freeze: nil)
@@ -45,6 +42,15 @@ module Belay
     def to_numo = NumoBridge.export(self)
 
     private
+
+    # `next` and `zip` run an enumerator in a fiber of its own, which must record if its maker did.
+    def each_row(records, &block)
+      return Destructuring.enumerator(enum_for(:each_row, records) { shape.first }) unless block
+
+      block = Destructuring.adapt(block) if ndim > 1
+      shape.first.times { |row| block.call(records ? Belay.record { self[row] } : self[row]) }
+      self
+    end
 
     # Marshal writes a String's instance variables too, which is how an array can be longer than any String it takes.
     def _dump(_depth)

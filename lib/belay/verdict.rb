@@ -9,14 +9,14 @@ module Belay
       # MXNet's own operators would first cast a number to the array's dtype.
       def plain(value) = mxnet?(value) ? value.to_belay : value
 
-      # Whether a mask is true throughout. Anything else is given back.
-      def of(value)
-        return value.all? if (value in NDArray) && value.dtype == :bool
+      # Whether a mask is true throughout, or with :any?, anywhere. Anything else is given back.
+      def of(value, quantifier = :all?)
+        return value.public_send(quantifier) if (value in NDArray) && value.dtype == :bool
         return value unless mxnet?(value)
 
         # MXNet has no bools, so its masks are known by their 0s and 1s.
         array = value.to_belay
-        (array.eq(0) | array.eq(1)).all? ? array.all? : value
+        (array.eq(0) | array.eq(1)).all? ? array.public_send(quantifier) : value
       end
 
       def compare(left, operator, right)

@@ -7,7 +7,7 @@ RSpec.describe "A Ruby boolean as an index" do
 
   let(:a) { array([1.0, -999, 3]) }
 
-  advice = /eq or ne.*:rest/
+  advice = /eq, ne or ~.*:rest/
   refuses(TypeError, advice) { a[a != a + 1] }
   refuses(TypeError, advice) { a[a == a + 1] }
   refuses(TypeError, advice) { grid[true] }

@@ -100,7 +100,7 @@ RSpec.describe "Dtypes" do
   { bool: [true, [true]], integer: [2, [2, true]], float: [0.5, 1/2r, [1, 0.5]] }.each do |kind, operands|
     operands.each do |operand|
       it "treats #{operand.inspect} as weak on either side" do
-        expect(result_dtypes { |a| a * operand }).to eq(weak[[kind]])
+        expect(result_dtypes { |a| a.multiply(operand) }).to eq(weak[[kind]])
         expect(result_dtypes { |a| Belay.multiply(operand, a) }).to eq(weak[[kind]])
       end
     end

@@ -66,6 +66,14 @@ RSpec.describe "A write that fails", :unchecked do
         expect([total.item, ring.to_a]).to eq([15, [10, *1..5]])
       end
 
+      it "still raises after a write has moved the old values out for a lazy result" do
+        big = Belay.ones(300_000).tap { _1[array([300_000])] = 0 }
+        doubled = (big * 2).tap { _1 + 1 }
+        big.add!(1)
+        expect { big.wait }.to raise_error(IndexError, /300000/)
+        expect([big.sum, doubled.sum]).to all(hold(6e5))
+      end
+
       it "counts as unseen if nothing reads it, even once it is overwritten" do
         ring.fill!(1)
         expect(ring.sum).to hold(6)
@@ -106,6 +114,13 @@ RSpec.describe "A write that fails", :unchecked do
     describe "in training" do
       let(:rows) { array([[1.0, 2], [3, -1]]) }
       let(:weights) { [array([[0.5, 0], [0, 0.5]]), Belay.ones(2, 2)[true, 0]].each(&:attach_grad) }
+
+      it "keeps a bank of features that earlier recordings have written to" do
+        bank = Belay.zeros(4, 2)
+        [[0, 1], [2, 9]].each { |at| Belay.record { (bank[array(at)] = weights.first * 2).sum }.backward }
+        expect { bank.wait }.to raise_error(IndexError)
+        expect(bank).to hold([[1.0, 0.0], [0.0, 1.0], [0.0, 0.0], [0.0, 0.0]])
+      end
 
       def pass(params, labels)
         Belay.record { rows.linear(*params).cross_entropy(array(labels)) }.tap(&:backward)

@@ -42,7 +42,7 @@ RSpec.describe "Failures that depend on the data" do
       [IndexError, /#{(2**64) - 1}/, -> { _1[array([(2**64) - 1], :uint64)] }],
       [IndexError, /\[\]=/, ->(a) { a.tap { a[array([3])] = 1 } }]
     ].each do |error, detail, operation|
-      { "at once" => -> { true }, "after queueing" => -> { slow_true } }.each do |timing, gate|
+      { "at once" => -> { 1 }, "after queueing" => -> { slow_true } }.each do |timing, gate|
         example_at(operation, :unchecked, prefix: "names its line when it fails #{timing}") do |spec|
           spec.instance_exec do
             result = instance_exec(counting(3) * instance_exec(&gate), &operation) + 1

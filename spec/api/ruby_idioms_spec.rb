@@ -21,6 +21,11 @@ RSpec.describe "Ruby's own idioms" do
       ->(a) { a.multiply!(a == 3) },
       ->(a) { Belay.where(a == -999, 0, a, out: a) },
       ->(a) { Belay.where(a != a.flip, 0, a, out: a) },
+      ->(a) { a.multiply!(a == a.flip) },
+      ->(a) { a * (a == a.flip) },
+      ->(a) { a[(a > 0) & (a != a.flip)] = 0 },
+      ->(a) { a[(a > 0) & !a.isnan] = 0 },
+      ->(a) { a * ((a.max > 0) & (a > 2)) },
       ->(a) { Belay.mean(a == a.flip) },
       ->(a) { Belay.count_nonzero(a != a.flip) }
     ].each do |slip|
@@ -37,6 +42,7 @@ RSpec.describe "Ruby's own idioms" do
     answers([true, true, false]) { [grid.sum == 15, 15 == grid.sum, grid.sum != 15] }
     answers([false, false, false]) { [nil, "text", true].map { gaps == _1 } }
     gives([1.0, 3.0]) { gaps[gaps > 0] }
+    gives([1.0, -999.0, 3.0]) { gaps.multiply(true) }
     gives([3, 4, 5]) { grid[1, true] }
   end
 

@@ -37,10 +37,25 @@ RSpec.describe "examples/realtime.rb with --checkpoint", :unchecked do
 
   it "goes on after a kill as if there had been none" do
     first = patched(<<~RUBY, "--rate", "300", input(lines))
-      Realtime::Keeper.prepend(Module.new { def schedule = (@saves = @saves.to_i + 1) < 4 ? @due = true : exit!(9) })
+      Realtime::Keeper.prepend(Module.new { def schedule = (@saves = @saves.to_i + 1) < 4 ? @due = true : Process.kill(:KILL, $$) })
     RUBY
     second = resumable(input(lines))
-    expect([first.status.exitstatus, second.stderr]).to match([9, /\AResuming with 40 rows, at line [1-9]\d+ of/])
+    expect([first.status.termsig, second.stderr]).to match([9, /\AResuming with 40 rows, at line [1-9]\d+ of/])
+    expect_to_match_unbroken_run(first, second)
+  end
+
+  it "finishes the save that is queued when TERM comes, and goes on from it" do
+    first = patched(<<~RUBY, "--rate", "300", input(lines))
+      require #{File.join(Subprocess::ROOT, "spec/support/load").inspect}
+      Belay.singleton_class.prepend(Module.new do
+        def save_async(path, arrays)
+          late = Belay.where(Load.gate(0.5).gt(0), arrays[:buffer], 0)
+          super(path, arrays.merge(buffer: late)).tap { Process.kill(:TERM, $$) unless _1.ready? }
+        end
+      end)
+    RUBY
+    second = resumable(input(lines))
+    expect([first.status.termsig, second.stderr]).to match([15, /\AResuming with [1-9]\d* rows, at line [1-9]\d+ of/])
     expect_to_match_unbroken_run(first, second)
   end
 

@@ -69,6 +69,8 @@ RSpec.describe "A term of a loss" do
     gives(4.0, :float16, shape: []) { Belay.record { w.astype(:float16)[-1] } }
     gives([4.0, 2.0]) { after { w[0] * w[1] } }
     gives([4.0, 8.0]) { after { w.each.sum { _1**2 } } }
+    gives([4.0, 8.0]) { after { w.each.zip(w.each).sum { |p, q| p * q } } }
+    gives([4.0, 2.0]) { after { [*w.each].reduce(:*) } }
     gives([0.0, 3.0]) { after { Belay.array([w[1], 7, 2 * w[1]]) } }
     gives([3.0, 0.0]) { after { Belay.zeros(2).tap { _1[1] = w[0] } * 3 } }
     gives([3.0, 1.0]) { after { Belay.zeros(2, 2).tap { _1[1] = [w[0], w[1]] } * [3, 1] } }

@@ -22,6 +22,35 @@ RSpec.describe "The gradient of an array that a pass does not reach" do
     end
   end
 
+  { "clipped" => -> { _1.clip!(-1, 1) }, "scaled" => -> { _1.multiply!(2).divide!(2) } }.each do |how, change|
+    it "stays absent when it is #{how} by hand" do
+      optimizer = optimizer_of("Adam", [a, b])
+      train { [a, b].each { change.call(_1.grad) } && optimizer.step }
+      expect(b).to after_steps("Adam", 1)
+    end
+  end
+
+  it "is absent in :add mode once the optimizer has zeroed it" do
+    optimizer = optimizer_of("Adam", [a, b].each { _1.attach_grad(:add) })
+    train { optimizer.step.zero_grad! }
+    expect([a, b]).to match([after_steps("Adam", 6), after_steps("Adam", 1)])
+  end
+
+  it "is kept for its step if its array is only constrained meanwhile" do
+    optimizer = sgd(a, b)
+    2.times { [a, b].each { pass(_1) || _1.clip!(-9, 9) } && optimizer.step }
+    expect([a, b]).to all(after_steps("SGD", 2))
+  end
+
+  it "is discarded with a batch whose step is skipped" do
+    optimizer = sgd(a, b)
+    Belay.record { (b * Float::NAN).sum }.backward
+    optimizer.zero_grad!
+    pass(a)
+    optimizer.step
+    expect([a, b]).to match([after_steps("SGD", 1), hold([1.0, 1.0])])
+  end
+
   OptimizerHelper::RECIPES.each_key do |recipe|
     it "is applied once by #{recipe}" do
       optimizer = optimizer_of(recipe, [a, b])

@@ -17,6 +17,11 @@ RSpec.describe "be_close_to" do
     rejects(a, be_close_to(a + 1e-7, rtol: 0))
   end
 
+  it "takes an atol alone for the whole tolerance, and no empty array for a number" do
+    rejects(Belay.array([1_798_713_731.0]), be_close_to([1_798_710_000.0], atol: 0.001))
+    rejects(a[a > 5000], be_close_to(7))
+  end
+
   it "takes Arrays, numbers and MXNet's arrays on either side, and nothing else" do
     [a.to_a, MXNet::NDArray(a)].each do |other|
       accepts(a, be_close_to(other))

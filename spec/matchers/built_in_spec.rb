@@ -59,7 +59,8 @@ require_relative "matchers_helper"
         accepts(a > 0, matcher)
         rejects(a > 1, matcher)
       end
-      accepts(a > 1, be_falsey)
+      accepts(a > 5, be_falsey)
+      rejects(a > 1, be_falsey)
       rejects(a > 0, be_falsey)
       accepts(array([0, 5]), be_truthy)
     end

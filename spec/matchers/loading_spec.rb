@@ -64,7 +64,7 @@ RSpec.describe "test libraries beside Belay", :unchecked do
           def test_true
             [a, m].each do |x|
               assert x > 0
-              refute x > 1
+              refute x > 5
               assert_operator x, :<, 4
               assert_in_delta 2, x, 1
               assert_equal x, x.dup
@@ -73,7 +73,7 @@ RSpec.describe "test libraries beside Belay", :unchecked do
           end
 
           def test_assert = assert(a > 1)
-          def test_refute = refute(a > 0)
+          def test_refute = refute(a > 1)
           def test_operator = assert_operator(m, :>, 1)
           def test_delta = assert_in_delta(500, a)
           def test_equal = assert_equal([7], [m.sum])

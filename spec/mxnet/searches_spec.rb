@@ -7,6 +7,16 @@ RSpec.describe "Enumerable on an MXNet::NDArray", :mxnet, :unchecked do
 
   def numbers(rows) = rows.map(&:as_scalar)
 
+  it "keeps the gradients of a row's numbers inside record" do
+    v = MXNet::NDArray.array([[1, 2], [3, 4]]).tap(&:attach_grad)
+    MXNet::Autograd.record { v.sum { |p, q| p * q } + v.sum }.backward
+    expect(v.grad.to_a).to eq([[3, 2], [5, 4]])
+  end
+
+  it "refuses to dump the generator's module", :unchecked do
+    expect { Marshal.dump(MXNet::Random) }.to raise_error(TypeError, /Belay::Random.state/)
+  end
+
   it "tests the elements of a comparison" do
     expect([a > 5, a > 2, a < 5].map { [_1.all?, _1.any?, _1.none?, _1.one?] })
       .to eq([[false, false, true, false], [false, true, false, true], [true, true, false, false]])

@@ -51,6 +51,27 @@ RSpec.describe "Memory that is kept for later", :unchecked, device: :cpu do
     RUBY
   end
 
+  it "stops counting them when the reactor stops" do
+    expect(output_of(<<~RUBY)).to eq(%w[true false])
+      require "belay/eventmachine"
+      EM.run { 5.times { Belay.zeros(4_000_000).to_deferrable }; Belay.wait_all; p Belay.backlogged?; EM.stop }
+      5.times { Belay.zeros(4_000_000).to_deferrable }
+      Belay.wait_all
+      p Belay.backlogged?
+    RUBY
+  end
+
+  it "does not hold back a thread that the callbacks are waiting for" do
+    expect(output_of(<<~RUBY)).to eq(%w[250 done])
+      queue = SizedQueue.new(1)
+      250.times { Belay.ones(131_072).on_ready { |result| queue << result } }
+      p Array.new(250) { queue.pop.size }.size
+      lock = Mutex.new
+      lock.synchronize { 8.times { Belay.ones(5_000_000).on_ready { lock.synchronize { } } } }
+      puts "done"
+    RUBY
+  end
+
   it "counts an array once, however many saves and callbacks keep it, and one huge array as no backlog" do
     expect(peak_of(<<~RUBY)).to match([be < 200, "false"])
       Belay.configure { _1.memory_limit = 64 << 20 }

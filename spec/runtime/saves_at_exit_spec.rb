@@ -29,12 +29,30 @@ RSpec.describe "Queued saves", :unchecked, device: :cpu do
     expect([result.stdout, saved, result.status.termsig]).to eq(["queued\n", [*1..5], 15])
   end
 
-  it "are all written when a first signal comes while exit is waiting for them" do
-    result = run_program(<<~RUBY)
-      #{five_saves}
-      at_exit { Thread.new { Load.until_blocked(Thread.main) && Process.kill(:TERM, $$) } }
+  ["", "trap(:TERM) { exit 3 }"].product(["", "exec 'true'", "exit!"]) do |handler, ending|
+    it "are all written when a first signal comes during the wait, in #{handler} #{ending}" do
+      result = run_program(<<~RUBY)
+        #{five_saves}; #{handler}
+        Thread.new { Load.until_blocked(Thread.main) && Process.kill(:TERM, $$) }
+        #{ending}
+      RUBY
+      expect([result.stdout, saved, complaints(result), result.status.success?])
+        .to match(["queued\n", [*1..5], [], be_falsey])
+    end
+  end
+
+  it "are all written if a thread queues them as it is killed" do
+    expect([output_of("Load.until_blocked(Thread.new { begin; sleep; ensure; #{five_saves}; end })"), saved])
+      .to eq([["queued"], [*1..5]])
+  end
+
+  it "give way to a second signal when a handler calls exit!" do
+    result = run_program(<<~RUBY, timeout: 30)
+      #{five_saves(gate: "Load.endless")}
+      def $stderr.write(_) = Process.kill(:INT, $$)
+      trap(:INT) { exit! }; Process.kill(:INT, $$); sleep
     RUBY
-    expect([result.stdout, saved, result.status.termsig]).to eq(["queued\n", [*1..5], 15])
+    expect([result.status.termsig, saved]).to eq([2, []])
   end
 
   { "exec" => "'echo', 'next'", "Kernel.exec" => "'echo next', close_others: true",
@@ -69,13 +87,20 @@ RSpec.describe "Queued saves", :unchecked, device: :cpu do
     expect([result.status.termsig, Dir.children(@dir), saved]).to eq([15, ["0.npy"], [7]])
   end
 
-  it "are written by the ranks of a launch that is stopped" do
-    result = run_program(<<~RUBY)
-      reader, writer = IO.pipe
-      Thread.new { 2.times { reader.gets } && Process.kill(:TERM, $$) }
-      Belay::Group.launch(2) { |group| #{five_saves("\#{group.rank}", gate: "Load.gate(1.5)")}; writer.puts; sleep }
-    RUBY
-    expect([result.stdout, saved, result.status.termsig]).to eq(["queued\n" * 2, [*1..5] * 2, 15])
+  { "TERM to the parent" => "Process.kill(:TERM, $$)", "Ctrl-C" => "Process.kill(:INT, 0)" }.each do |cause, stop|
+    it "are written by the ranks of a launch, and by their ensure clauses, after #{cause}" do
+      result = run_program(<<~RUBY)
+        trap(:INT, "DEFAULT")
+        reader, writer = IO.pipe
+        Thread.new { 2.times { reader.gets } && #{stop} }
+        Belay::Group.launch(2) do |group|
+          #{five_saves("\#{group.rank}", gate: "Load.gate(1)")}; writer.puts; sleep
+        ensure
+          Belay.save("#{@dir}/\#{group.rank}5.npy", gate.round + 5)
+        end
+      RUBY
+      expect([result.stdout, saved, result.status.signaled?]).to eq(["queued\n" * 2, [*1..6] * 2, true])
+    end
   end
 
   ["Process.kill(:TERM, $$); sleep", "exit 1", "raise 'oops'", "exit!"].each do |ending|

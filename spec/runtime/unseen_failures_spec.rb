@@ -17,6 +17,7 @@ RSpec.describe "A failure that nobody sees", :unchecked, device: :cpu do
     "a save whose reactor has stopped" => "require 'belay/eventmachine'; #{save}.to_deferrable.errback { }",
     "a save whose deferrable has timed out" => reactor.call("#{save}.to_deferrable.errback { }.fail"),
     "a save after 3,000 other failures" => "3000.times { #{gather} }\n#{save}",
+    "a save before an exec that fails" => "#{save}; exec '/no/such/program' rescue nil",
     "a save in a later hook, which sets its own status" => "at_exit { exit 0 }; at_exit { #{save} }"
   }
 
@@ -28,7 +29,7 @@ RSpec.describe "A failure that nobody sees", :unchecked, device: :cpu do
     end
   end
 
-  unseen.reject { |name, _| name.match?(/exit|hook/) }.each do |name, script|
+  unseen.reject { |name, _| name.match?(/exit|exec|hook/) }.each do |name, script|
     it "is raised by wait_all, for #{name}" do
       expect(output_of(<<~RUBY)).to eq(["Errno::ENOENT"])
         #{script}
@@ -62,14 +63,27 @@ RSpec.describe "A failure that nobody sees", :unchecked, device: :cpu do
     expect(run_program("#{gather}; exit 3").status.exitstatus).to eq(3)
   end
 
+  it "is found in a write that is still queued at exit" do
+    result = run_program("ring = Belay.ones(1_000_000) * Load.gate[0]; ring[Belay.array([5, 1_000_000])] = 0")
+    expect([result.stderr, result.status.exitstatus]).to match([/unseen failure: index 1000000/, 1])
+  end
+
+  it "fails the program if a callback raises it" do
+    result = run_program("#{save}.on_ready { |_, error| raise error }")
+    expect([result.stderr, result.status.exitstatus]).to match([/a callback raised .*No such file/, 1])
+  end
+
+  it "passes to a daemon" do
+    script = "#{save}; Process.daemon(true, true); Belay.wait_all rescue p $!.class"
+    expect(IO.popen([*Subprocess::RUBY, "-e", script], &:read)).to eq("Errno::ENOENT\n")
+  end
+
   it "is printed before exec" do
     expect(run_program("#{save}; exec 'true'").stderr).to include("unseen failure")
   end
 
   it "is counted when one call has failed very often" do
-    lines = run_program("5000.times { #{gather} }").stderr.lines
-    expect(lines.sum { 1 + _1[/and (\d+) more from that call/, 1].to_i }).to eq(5000)
-    expect(lines.size).to be <= 1024
+    expect(run_program("5000.times { #{gather} }").stderr.lines).to match([/and 4999 more from that call$/])
   end
 
   it "does not keep a deferrable with no errback from the values of an array whose write failed" do

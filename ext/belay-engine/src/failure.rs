@@ -12,6 +12,8 @@ use crate::sync::{Mutex, statics};
 
 /// A program that never looks must not leak, so the list of unseen failures is compacted from this length on.
 const COMPACTED_FROM: usize = 1024;
+/// A report of more failures than this has one line for each call.
+const MOST_LISTED: usize = 32;
 
 statics! {
     static UNSEEN: Mutex<Unseen> = Mutex::new(Unseen { list: VecDeque::new(), compacted_to: 0 });
@@ -85,6 +87,11 @@ impl Failure {
         shared.get_or_insert_with(describe).clone()
     }
 
+    fn with_repeats(&self, repeats: usize) -> Error {
+        let error = self.error.clone();
+        if repeats == 0 { error } else { error.with_suffix(format_args!("and {repeats} more from that call")) }
+    }
+
     fn seen_at(&self) -> &AtomicU64 {
         self.cause.as_ref().map_or(&self.seen_at, |cause| cause.seen_at())
     }
@@ -143,17 +150,15 @@ pub fn take_unseen_failure() -> Option<Error> {
     let mut unseen = UNSEEN.lock();
     let (failure, repeats) = std::iter::from_fn(|| unseen.list.pop_front()).find(|(it, _)| !it.is_seen())?;
     let _ = failure.see();
-    let error = failure.error.clone();
-    Some(if repeats == 0 { error } else { error.with_suffix(format_args!("and {repeats} more from that call")) })
+    Some(failure.with_repeats(repeats))
 }
 
-/// For the end of the program, when no failure can be reached any more.
-pub fn take_unseen_failures() -> impl Iterator<Item = Error> {
-    let mut unseen = UNSEEN.lock();
-    if unseen.list.len() > COMPACTED_FROM {
-        unseen.compact(|_| true);
-    }
-    std::iter::from_fn(take_unseen_failure)
+/// For the end of the program. They stay unseen, in case it does not end after all.
+pub fn unseen_failures() -> Vec<Error> {
+    let mut unseen = Unseen { list: UNSEEN.lock().list.clone(), compacted_to: 0 };
+    let is_long = unseen.list.len() > MOST_LISTED;
+    unseen.compact(|_| is_long);
+    unseen.list.iter().map(|(failure, repeats)| failure.with_repeats(*repeats)).collect()
 }
 
 /// For a forked child, whose parent will report them.

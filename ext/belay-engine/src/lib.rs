@@ -47,7 +47,7 @@ mod writes;
 
 pub use attendant::spawn;
 pub use batch::{Batch, Write};
-pub use failure::{Failure, forget_unseen_failures, sightings, take_unseen_failure, take_unseen_failures};
+pub use failure::{Failure, forget_unseen_failures, sightings, take_unseen_failure, unseen_failures};
 pub use fork::resume;
 pub use graph::aftermath::await_releases;
 pub use graph::backlog::Limits;

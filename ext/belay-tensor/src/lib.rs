@@ -35,6 +35,7 @@ pub use belay_cuda as cuda;
 pub use belay_engine as engine;
 pub use call::Call;
 pub use fusion::{start_all, start_survivors};
+pub use launch::when_positions_checked;
 pub use literal::Literal;
 pub use operand::Operand;
 pub use read::{Watch, when_drained};

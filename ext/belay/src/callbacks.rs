@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::{Wake, Waker};
 use std::time::{Duration, Instant};
 
+use belay_core::ErrorKind;
 use belay_tensor::Watch;
 use belay_tensor::engine::{self, Retainer, Retention, Signal};
 use crossbeam::queue::SegQueue;
@@ -13,12 +15,13 @@ use parking_lot::Mutex;
 
 use crate::frame::Frame;
 use crate::pins::Pins;
-use crate::ruby::{self, List, NIL, Result, VALUE};
+use crate::ruby::{self, List, NIL, Raise, Result, VALUE};
 use crate::wait::{self, Deadline};
 use crate::{collector, dispatcher, future, handle, room, scarcity};
 
 /// How long the dispatcher stays with nothing to wait for. A thread that never ended would hide deadlocks from Ruby.
 const LINGER: Duration = Duration::from_millis(250);
+const PATIENCE: Duration = Duration::from_secs(1);
 
 type Id = u64;
 
@@ -127,7 +130,7 @@ fn when_ready(receiver: VALUE) -> Result<VALUE> {
     let memory = array.map_or((0, 0), |array| (array.storage_id(), array.storage_bytes()));
     // A callback would be waiting for itself.
     if !is_in_callback() {
-        room::await_retainable(Retainer::Callbacks, memory.1, "callbacks")?;
+        await_room(memory.1)?;
     }
     let watch = match array {
         Some(array) => Frame::new("on_ready", receiver).attempt(|call| array.watch(call))?,
@@ -135,6 +138,27 @@ fn when_ready(receiver: VALUE) -> Result<VALUE> {
     };
     let (signal, _retention) = (watch.signal.clone(), engine::retain(Retainer::Callbacks, memory.0, memory.1));
     register(block, signal, Some(Subject { receiver, watch, memory, _retention })).map(|()| receiver)
+}
+
+/// A callback that stays blocked on a lock or a queue may be waiting for this very thread, so it holds nobody back.
+fn await_room(bytes: usize) -> Result<()> {
+    static BLOCKED: AtomicU64 = AtomicU64::new(0);
+    let running = || STATE.lock().running.map(|(id, _)| id);
+    while let Some(release) = room::when_retainable(Retainer::Callbacks, bytes, "callbacks")? {
+        let before = running();
+        if before == Some(BLOCKED.load(Relaxed)) {
+            break;
+        }
+        match wait::until(&release, Some(Instant::now() + PATIENCE)) {
+            Err(Raise::Belay(error)) if error.kind() == ErrorKind::Timeout => {
+                if running() == before && ruby::call_belay("Dispatcher", "blocked?", ())? == ruby::TRUE {
+                    before.inspect(|&id| BLOCKED.store(id, Relaxed));
+                }
+            }
+            outcome => outcome?,
+        }
+    }
+    Ok(())
 }
 
 fn register(block: VALUE, signal: Arc<Signal>, subject: Option<Subject>) -> Result<()> {

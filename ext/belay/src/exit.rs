@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use belay_core::ErrorKind;
 use belay_tensor::{engine, files};
@@ -12,21 +13,35 @@ use crate::{callbacks, error, wait};
 
 /// Whether the program is ending with a failure or a signal of its own.
 static HAS_FAILED: AtomicBool = AtomicBool::new(false);
+static HAS_CALLBACK_RAISED: AtomicBool = AtomicBool::new(false);
+/// Whether a second signal has come.
+static IS_HURRIED: AtomicBool = AtomicBool::new(false);
 
 pub fn init(native: RModule) {
     let methods = [
         ("finish_callbacks", method!(0, |_, []| finish_callbacks())),
         ("finish_saves", method!(|_, arguments| finish_saves(arguments))),
+        (
+            "check_writes",
+            method!(0, |_, []| wait::blocking(&belay_tensor::when_positions_checked(), None).map(|()| NIL)),
+        ),
         ("unseen_failure", method!(0, |_, []| engine::take_unseen_failure().map_or(Ok(NIL), error::exception))),
         ("report_losses", method!(0, |_, []| Ok(ruby::boolean(report_losses())))),
-        ("keep_exit_status", method!(0, |_, []| Ok(ruby::boolean(HAS_FAILED.swap(true, Relaxed))))),
+        ("keep_exit_status", method!(0, |_, []| set(&HAS_FAILED))),
+        ("note_raising_callback", method!(0, |_, []| set(&HAS_CALLBACK_RAISED))),
+        ("drop_saves", method!(0, |_, []| set(&IS_HURRIED))),
     ];
     methods.into_iter().for_each(|(name, method)| ruby::define_singleton(native, name, method));
     ruby::at_shutdown(shut_down);
 }
 
+fn set(flag: &AtomicBool) -> Result<VALUE> {
+    flag.store(true, Relaxed);
+    Ok(NIL)
+}
+
 pub fn forget_after_fork() {
-    HAS_FAILED.store(false, Relaxed);
+    [&HAS_FAILED, &HAS_CALLBACK_RAISED, &IS_HURRIED].iter().for_each(|flag| flag.store(false, Relaxed));
 }
 
 /// Waits for the callbacks that there are now. Returns whether they have brought more.
@@ -42,20 +57,26 @@ fn finish_saves(arguments: &[VALUE]) -> Result<VALUE> {
     Ok(ruby::integer(files::count_saves()))
 }
 
-/// Prints the unseen failures and the saves that have not ended. Returns whether there were any.
+/// Prints the unseen failures and the saves that have not ended. Returns whether anything has gone wrong.
 fn report_losses() -> bool {
-    let failures = engine::take_unseen_failures().map(|error| match error.kind() {
+    let failures = engine::unseen_failures().into_iter().map(|error| match error.kind() {
         ErrorKind::System(number) => format!("unseen failure: {} - {error}", io::Error::from_raw_os_error(number)),
         _ => format!("unseen failure: {error}"),
     });
     let saves = files::unfinished_saves().into_iter();
     let saves = saves.map(|(path, origin)| format!("dropped the save of {} ({origin})", path.display()));
     let print = |line: String| _ = io::stderr().write_all(format!("belay: {line}\n").as_bytes());
-    failures.chain(saves).map(print).count() > 0
+    failures.chain(saves).map(print).count() > 0 || HAS_CALLBACK_RAISED.load(Relaxed)
 }
 
 /// Runs after the last Ruby code, which could have seen a failure or set the status. Work that has not started never will.
 extern "C" fn shut_down(_: *mut rb_sys::ruby_vm_t) {
+    // Other threads may have queued these since the hook, or as Ruby killed them.
+    let saved = files::when_saved();
+    while !saved.has_fired() && !IS_HURRIED.load(Relaxed) {
+        engine::help(|| saved.has_fired());
+        std::thread::sleep(Duration::from_millis(1));
+    }
     engine::pause::stop();
     if report_losses() && !HAS_FAILED.load(Relaxed) {
         std::process::exit(1);

@@ -38,7 +38,8 @@ pub fn target_of(this: VALUE) -> Option<Arc<Target>> {
 }
 
 fn gradient_handle(this: VALUE) -> Result<VALUE> {
-    target_of(this).map_or(Ok(NIL), |target| handle::wrap_derived(target.gradient.as_gradient(), this))
+    let target = target_of(this).inspect(Target::note_exposed);
+    target.map_or(Ok(NIL), |target| handle::wrap_derived(target.gradient.as_gradient(), this))
 }
 
 /// With no mode there is no gradient. With no buffer it goes to zeros, in the array that it went to before if any.
@@ -57,7 +58,7 @@ fn attach(this: VALUE, buffer: VALUE, mode: VALUE) -> Result<VALUE> {
         // Another thread may have made the handle a leaf while this one waited for room.
         handle::leaf_in(&this).unwrap_or(&leaf).set_target(target)?;
         handle::become_leaf(&this, leaf);
-        target_of(this).filter(|_| buffer == NIL).inspect(Target::note_zeroed);
+        target_of(this).inspect(if buffer == NIL { Target::note_zeroed } else { Target::note_exposed });
         Ok(this)
     })
 }

@@ -20,10 +20,19 @@ pub fn refuse_boolean(value: VALUE, what: &str) -> Result<()> {
     if value == TRUE || value == FALSE {
         bail!(
             Type,
-            "{what} cannot be {}: == and != compare whole arrays, and so do < and > between 0-d ones; use eq, ne, lt or \
-             gt to compare elements",
+            "{what} cannot be {}, which ==, != and ! give for a whole array, as < and > do for 0-d ones; for each \
+             element, use eq, ne, ~, lt or gt",
             ruby::describe(value)
         );
+    }
+    Ok(())
+}
+
+/// As [`refuse_boolean`], for the right side of an operator.
+#[inline]
+pub fn refuse_boolean_beside(left: VALUE, right: VALUE) -> Result<()> {
+    if (right == TRUE || right == FALSE) && handle::array_in(&left).is_some_and(|array| array.ndim() > 0) {
+        return refuse_boolean(right, "the other operand");
     }
     Ok(())
 }

@@ -42,9 +42,11 @@ fn step([method, numbers, groups, skips_nonfinite]: [VALUE; 4]) -> Result<VALUE>
         frame.place(Device::Cpu);
         let groups = decode::list(groups, "a group", |group, _| {
             let [parameters, names, moments, steps] = fields(group, |value, _| Ok(value))?;
+            let targets = targets_of(parameters, names)?;
+            targets.iter().for_each(Target::note_taken);
             Ok(Group {
                 parameters: decode::list(parameters, "a parameter", |array, _| written(frame, array))?,
-                gradients: targets_of(parameters, names)?.iter().map(|target| target.gradient.clone()).collect(),
+                gradients: targets.iter().map(|target| target.gradient.clone()).collect(),
                 moments: written(frame, moments)?,
                 steps: written(frame, steps)?,
             })

@@ -1,9 +1,10 @@
 //! Making room for a call that the queue or memory has none for.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use belay_core::{Error, ErrorKind, bail};
-use belay_tensor::engine::Retainer;
+use belay_tensor::engine::{Retainer, Signal};
 use belay_tensor::{autograd, engine, files};
 
 use crate::ruby::Result;
@@ -42,15 +43,13 @@ pub fn check() -> Result<()> {
     Ok(())
 }
 
-/// Returns once saves or callbacks, which `what` names, keep little enough memory to take on this much more.
-pub fn await_retainable(retainer: Retainer, bytes: usize, what: &str) -> Result<()> {
-    while let Some(release) = engine::when_retainable(retainer, bytes) {
-        if !settings::waits_for_room() {
-            bail!(Backlog, "the queue is full: too many {what} have yet to run, or they hold too much memory");
-        }
-        wait::until(&release, None)?;
+/// What to wait for, if saves or callbacks, which `what` names, keep too much memory to take on this much more.
+pub fn when_retainable(retainer: Retainer, bytes: usize, what: &str) -> Result<Option<Arc<Signal>>> {
+    let release = engine::when_retainable(retainer, bytes);
+    if release.is_some() && !settings::waits_for_room() {
+        bail!(Backlog, "the queue is full: too many {what} have yet to run, or they hold too much memory");
     }
-    Ok(())
+    Ok(release)
 }
 
 /// Returns once another attempt may succeed, or with the error if none will. `shortages` starts at 0 for each call.

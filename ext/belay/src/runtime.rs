@@ -21,7 +21,7 @@ pub fn init(belay: RModule, native: RModule) {
         ("default_float=", method!(1, |_, [dtype]| set_default_float(dtype))),
         ("room_for_thread?", method!(0, |_, []| Ok(ruby::boolean(scarcity::has_room_for_thread())))),
         ("drain", method!(0, |_, []| drain())),
-        ("after_fork", method!(0, |_, []| Ok(after_fork()))),
+        ("after_fork", method!(1, |_, [has_parent]| Ok(after_fork(has_parent == TRUE)))),
     ];
     public.into_iter().for_each(|(name, method)| ruby::define_singleton(belay, name, method));
     private.into_iter().for_each(|(name, method)| ruby::define_singleton(native, name, method));
@@ -96,12 +96,15 @@ fn drain() -> Result<VALUE> {
     }
 }
 
-fn after_fork() -> VALUE {
+/// A daemon has no parent left to report the unseen failures.
+fn after_fork(has_parent: bool) -> VALUE {
     callbacks::forget_after_fork();
     dispatcher::forget_after_fork();
     exit::forget_after_fork();
     files::forget_after_fork();
-    engine::forget_unseen_failures();
+    if has_parent {
+        engine::forget_unseen_failures();
+    }
     engine::trace::stop();
     belay_tensor::start_all();
     engine::resume();

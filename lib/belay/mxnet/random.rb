@@ -9,5 +9,8 @@ module MXNet
       Belay::Random.seed(number.negative? ? number % (2**64) : number)
       nil
     end
+
+    def self.marshal_dump = Belay::Random.__send__(:marshal_dump)
+    private_class_method :marshal_dump
   end
 end

@@ -37,8 +37,15 @@ module Belay
       # in any gradient leaves the parameters and the state as they were.
       def step(skip_nonfinite: false)
         raise FrozenError.new("can't modify frozen #{self.class}", receiver: self) if frozen?
+        raise ArgumentError, "step takes no block; call backward first" if block_given?
 
         Native.optimizer_step(@method, [@learning_rate, *@numbers], groups_to_step.map(&:operands), skip_nonfinite)
+        self
+      end
+
+      # Discards the gradients, as of a batch whose step is skipped.
+      def zero_grad!
+        @parameters.each_value(&:zero_grad!)
         self
       end
 

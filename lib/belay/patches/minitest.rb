@@ -9,7 +9,7 @@ module Belay
         super(Verdict.of(test), message)
       end
 
-      def refute(test, message = nil) = super(Verdict.of(test), message)
+      def refute(test, message = nil) = super(Verdict.of(test, :any?), message)
 
       def assert_equal(expected, actual, text = nil)
         Verdict.unequal?(expected, actual) ? assert(false, message(text, "") { diff(expected, actual) }) : super

@@ -9,7 +9,14 @@ module Belay
 
       def match(expected, actual) = super(expected, Verdict.of(actual))
     end
-    BeTruthy = BeFalsey = Be
+    BeTruthy = Be
+
+    # Every element must be false.
+    module BeFalsey
+      private
+
+      def match(expected, actual) = super(expected, Verdict.of(actual, :any?))
+    end
 
     # `be > 1` and its kin.
     module BeComparedTo

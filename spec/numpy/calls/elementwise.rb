@@ -11,6 +11,8 @@ module Differential
       shuffle([first, operand(within(shape), dtype_beside(first))])
     end
 
+    # Operators refuse one Ruby boolean, which is what == gives.
+    def unless_boolean(operand) = (operand in true | false) ? [operand] : operand
     def create(*arguments, **options) = call(*arguments, **options, &Belay.method(@name))
     def bits_dtype = chance(0.9) ? pick(:bool, *INTEGERS) : any_dtype
     def bounds(a) = Array.new(2) { bound(a) if chance(0.8) }
@@ -46,14 +48,15 @@ module Differential
   recipe(%w[+ - * / % ** & | ^ << >> < <= > >=]) do |operator|
     bitwise = %w[& | ^ << >>].include?(operator)
     first = array(any_shape(int(1..3)), bitwise ? bits_dtype : any_dtype)
-    second = operand(within(first.shape), bitwise ? first.dtype : any_dtype)
+    second = unless_boolean(operand(within(first.shape), bitwise ? first.dtype : any_dtype))
     coerces = second.is_a?(bitwise ? Integer : Numeric) && !%w[<< >>].include?(operator)
     call(*(coerces ? shuffle([first, second]) : [first, second])) { |a, b| a.public_send(operator, b) }
   end
 
   recipe(%w[add! subtract! multiply! divide! fill!]) do |name|
     target = array(any_shape, name == "divide!" && chance(0.8) ? float_dtype : any_dtype, writable: true)
-    call(target, operand(within(target.shape), dtype_beside(target)))
+    value = operand(within(target.shape), dtype_beside(target))
+    call(target, name == "fill!" || target.shape.empty? ? value : unless_boolean(value))
   end
 
   recipe("where") do

@@ -56,7 +56,7 @@ enum Phase {
     Blank(u64),
     /// Written after its array was.
     Fresh,
-    /// Its array has been written since, as a step writes it.
+    /// Its array has been written since by a step, or by a program that may have read it.
     Applied,
     Expired,
 }
@@ -68,11 +68,21 @@ pub struct Status {
     thread: Arc<Thread>,
     /// Shared by the leaves of the pass that delivered it, for a model that moves from thread to thread.
     siblings: Option<Arc<Mutex<Targets>>>,
+    /// Whether an optimizer has taken it since it was written.
+    is_taken: bool,
+    /// Whether the program has been given its array, and so may have read it.
+    is_exposed: bool,
 }
 
 impl Default for Status {
     fn default() -> Self {
-        Self { phase: Phase::Fresh, thread: THREAD.with(Arc::clone), siblings: None }
+        Self {
+            phase: Phase::Fresh,
+            thread: THREAD.with(Arc::clone),
+            siblings: None,
+            is_taken: false,
+            is_exposed: false,
+        }
     }
 }
 
@@ -119,13 +129,25 @@ impl Target {
     }
 
     pub(super) fn note_written(self: &Arc<Self>) {
+        self.status.lock().is_taken = false;
         self.enter(Phase::Fresh);
+    }
+
+    pub fn note_taken(self: &Arc<Self>) {
+        self.status.lock().is_taken = true;
+        self.watch();
+    }
+
+    pub fn note_exposed(self: &Arc<Self>) {
+        self.status.lock().is_exposed = true;
+        self.watch();
     }
 
     /// For a write to a storage that it has asked to hear of.
     pub(super) fn notice(self: &Arc<Self>, written: &Storage) {
-        let is_fresh = self.status.lock().phase == Phase::Fresh;
-        if is_fresh && std::ptr::eq(written, self.array.as_ptr()) {
+        let Status { phase, is_taken, is_exposed, .. } = *self.status.lock();
+        let is_fresh = phase == Phase::Fresh;
+        if is_fresh && (is_taken || is_exposed) && std::ptr::eq(written, self.array.as_ptr()) {
             self.enter(Phase::Applied);
         } else if !is_fresh && std::ptr::eq(written, &*self.gradient.storage) {
             self.note_written();
@@ -136,18 +158,25 @@ impl Target {
         unnoticed(|| call.unrecorded(|| self.gradient.assign(call, &Operand::Number(Number::Int(0)))))
     }
 
-    /// A sum of gradients is the user's to clear, so it stays fresh.
     fn enter(self: &Arc<Self>, phase: Phase) {
-        if self.adds {
-            return;
-        }
         let mut status = self.status.lock();
         status.phase = phase;
         match phase {
             Phase::Applied => status.lists().for_each(|list| list.lock().insert(self)),
             _ => status.thread = THREAD.with(Arc::clone),
         }
-        let watched = if phase == Phase::Fresh { self.array.upgrade() } else { Some(self.gradient.storage.clone()) };
+        drop(status);
+        self.watch();
+    }
+
+    /// Asks to hear of the write that would end its phase. A sum of gradients is the user's to clear, so it stays fresh.
+    fn watch(self: &Arc<Self>) {
+        let status = self.status.lock();
+        let watched = match status.phase {
+            Phase::Fresh if self.adds || !(status.is_taken || status.is_exposed) => None,
+            Phase::Fresh => self.array.upgrade(),
+            _ => Some(self.gradient.storage.clone()),
+        };
         watched.inspect(|storage| storage.history.tell_of_next_write(self));
     }
 }

@@ -85,7 +85,9 @@ fn replace(call: &Call, destination: &Array, source: Option<Source>, write: impl
     }
     let whole = Array::whole(destination.storage.clone());
     // A recorded result that kept its old values would give a loss, and gradients, for a program that was never run.
-    let write = || if old.is_some() { whole.storage.as_result(write) } else { write() };
+    let is_live = |old: &Arc<Node>| matches!(*old.source.lock(), Source::Operation(_) | Source::Patch { .. });
+    let is_result = destination.lineage.is_some() && old.as_ref().is_some_and(is_live);
+    let write = || if is_result { whole.storage.as_result(write) } else { write() };
     // The storage may come to own the new node, so no recipe that the node has saved may go on reading the storage.
     let outcome = fusion::preserve(call, &whole.storage, || whole.region()).and_then(|()| write());
     if outcome.is_err() {

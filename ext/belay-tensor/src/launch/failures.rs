@@ -1,11 +1,12 @@
 //! Passing failures from a launch's inputs to its output.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use belay_core::{Error, ErrorKind, Layout, Result, bail};
 use belay_cpu::index::Observer;
 use belay_cpu::memory::headroom;
-use belay_engine::{self as engine, Failure, Memory};
+use belay_engine::{self as engine, Failure, Memory, Signal};
+use parking_lot::Mutex;
 
 use super::Launch;
 use crate::Array;
@@ -37,6 +38,32 @@ impl Protection {
     pub fn of(output: &Array) -> Option<Self> {
         output.storage.keeps_values().then(|| Self { called_at: engine::sightings() })
     }
+}
+
+/// Shared by the queued writes through positions and masks, and fires its signal when the last has ended.
+#[derive(Default)]
+pub struct Unchecked(Arc<Signal>);
+
+static UNCHECKED: Mutex<Weak<Unchecked>> = Mutex::new(Weak::new());
+
+impl Unchecked {
+    pub fn join() -> Arc<Self> {
+        let mut known = UNCHECKED.lock();
+        let unchecked = known.upgrade().unwrap_or_default();
+        *known = Arc::downgrade(&unchecked);
+        unchecked
+    }
+}
+
+impl Drop for Unchecked {
+    fn drop(&mut self) {
+        self.0.fire();
+    }
+}
+
+/// Fires once the writes through positions and masks that are queued so far have been made, or have failed.
+pub fn when_positions_checked() -> Arc<Signal> {
+    std::mem::take(&mut *UNCHECKED.lock()).upgrade().map_or_else(Signal::fired, |unchecked| unchecked.0.clone())
 }
 
 /// Why a launch failed.

@@ -16,13 +16,13 @@ use belay_engine::trace::{self, Label};
 use belay_engine::{self as engine, Body, Hold, Lease, Task};
 use smallvec::SmallVec;
 
-pub use failures::{Reach, mirror_failures, report_failure};
+pub use failures::{Reach, mirror_failures, report_failure, when_positions_checked};
 pub use gpu::replay;
 pub use kernel::{Enqueued, Kernel, ListKernel, Operands};
 pub use list::ListLaunch;
 pub use meeting::Agenda;
 
-use self::failures::Protection;
+use self::failures::{Protection, Unchecked};
 use crate::fusion::{self, Part};
 use crate::{Array, Call, autograd, device};
 
@@ -46,11 +46,12 @@ pub struct Launch {
     pub protection: Option<Protection>,
     /// Where the output's old values are, if its memory has been swapped out.
     pub old_values: Option<Array>,
+    pub unchecked: Option<Arc<Unchecked>>,
 }
 
 impl Launch {
     pub fn new(inputs: Inputs, output: &Array, cost: u64) -> Self {
-        let (parts, operation, scratch, old_values) = Default::default();
+        let (parts, operation, scratch, old_values, unchecked) = Default::default();
         let protection = Protection::of(output);
         Self {
             inputs,
@@ -62,6 +63,7 @@ impl Launch {
             scratch,
             protection,
             old_values,
+            unchecked,
         }
     }
 
@@ -156,12 +158,13 @@ impl Launch {
     }
 
     fn submit(
-        self,
+        mut self,
         lease: Arc<dyn Lease>,
         replaces: Option<Hold>,
         refusable: bool,
         body: impl FnOnce(Self, Arc<dyn Lease>) -> Body,
     ) -> Result<()> {
+        self.unchecked = (self.protection.is_some() && self.reach == Reach::Scatters).then(Unchecked::join);
         let reads = self.inputs.iter().chain(&self.old_values).filter_map(|input| input.access(false));
         let (accesses, cost) = (reads.chain(self.output.access(true)).collect(), self.cost.max(1));
         let label = trace::is_on().then(|| self.label(&*lease));

@@ -48,15 +48,12 @@ pub fn step(call: &Call, rule: Rule, groups: &[Group], skips_nonfinite: bool) ->
     groups.iter().enumerate().try_for_each(|(at, group)| group.check(rule, &parameters[at], &gradients[at]))?;
     let state = groups.iter().flat_map(|group| [&group.moments, &group.steps]);
     check_apart(parameters.iter().chain(&gradients).flatten().chain(state))?;
-    // Zero times a finite number is 0, and times any other is NaN.
-    let mut guard = if skips_nonfinite || groups.len() > 1 { sum_of_squares(call, &gradients, 0.0)? } else { None };
-    if let Some(sum) = guard.as_mut().filter(|_| !skips_nonfinite) {
-        // It is always 0 then, but fails with any gradient, which stops every group.
-        let (mut formula, _) = Formula::of(sum, DType::F64);
-        let zero = formula.float(0.0, DType::F64);
-        *sum = formula.create(call, zero, sum.device())?;
-    }
-
+    let guard = match groups {
+        // Zero times a finite number is 0, and times any other is NaN.
+        _ if skips_nonfinite => sum_of_squares(call, &gradients, 0.0)?,
+        [_, _, ..] => zero_unless_failed(call, &gradients)?,
+        _ => None,
+    };
     let launches = groups.iter().zip(&parameters).zip(gradients).map(|((group, parameters), mut inputs)| {
         let cost = 3 * cost_of(parameters) + (2 * group.moments.nbytes() / BYTES_PER_NANOSECOND) as u64;
         inputs.extend(guard.as_ref().map(|guard| guard.to(call, group.steps.device())).transpose()?);
@@ -104,6 +101,17 @@ pub fn clip_norm(call: &Call, gradients: &[Array], most: f64) -> Result<Array> {
         launch.run(call, Scale)?;
     }
     write_back(call, originals.iter(), &lists).map(|()| norm)
+}
+
+/// A guard that stops every group if the gradients of one have failed. A pass fails all of a gradient, so one element of
+/// each tells.
+fn zero_unless_failed(call: &Call, lists: &[Vec<Array>]) -> Result<Option<Array>> {
+    let first = |it: &Array| if it.size() == 0 { it.clone() } else { it.element(it.layout.offset) };
+    let firsts: Vec<_> = lists.iter().map(|list| list.iter().map(first).collect()).collect();
+    let Some(sum) = sum_of_squares(call, &firsts, 0.0)? else { return Ok(None) };
+    let (mut formula, _) = Formula::of(&sum, DType::F64);
+    let zero = formula.float(0.0, DType::F64);
+    formula.create(call, zero, sum.device()).map(Some)
 }
 
 /// Over all the lists, with each element times `weight`: a 0-d `float64` on the first list's device.

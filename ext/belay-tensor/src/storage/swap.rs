@@ -48,7 +48,11 @@ impl Work for Swap {
 
     fn complete(self: Box<Self>, outcome: Result<()>) {
         match outcome {
-            Ok(()) => mirror_failures(&self.current, &self.old),
+            Ok(()) => {
+                mirror_failures(&self.current, &self.old);
+                let pending = self.current.pending_error();
+                pending.inspect(|error| self.old.storage.resource().add_pending_error(&self.old.layout, error));
+            }
             Err(error) => {
                 self.old.storage.resource().fail(&self.old.layout, &report_failure(error, || self.lease.origin()))
             }

@@ -40,7 +40,9 @@ fn queue(
     let ((string, path), (grouping, arrays)) = (path_of(path)?, gather(arrays)?);
     if is_refusable {
         let bytes = arrays.iter().map(|(_, array)| array.nbytes()).fold(0, usize::saturating_add);
-        room::await_retainable(Retainer::Saves, bytes, "saves")?;
+        while let Some(release) = room::when_retainable(Retainer::Saves, bytes, "saves")? {
+            wait::until(&release, None)?;
+        }
     }
     ruby::call_belay("Lifecycle", "arm_exit", ())?;
     let mut watch = Watch::default();

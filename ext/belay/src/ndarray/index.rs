@@ -11,7 +11,7 @@ use crate::{decode, handle, operand};
 pub fn boolean_error(what: &str) -> Error {
     error!(
         Type,
-        "{what}: == and != compare whole arrays, so make a mask with eq or ne, as in a[a.ne(b)]; \
+        "{what}: == and != compare whole arrays, so make a mask with eq, ne or ~, as in a[a.ne(b)]; \
          for all the elements, write a[:rest]"
     )
 }

@@ -51,6 +51,7 @@ fn number_in(coerced: VALUE) -> VALUE {
 
 #[inline]
 fn binary(name: &'static str, op: Op, left: VALUE, right: VALUE) -> Result<VALUE> {
+    operand::refuse_boolean_beside(left, right)?;
     apply(name, op, &[left, right])
 }
 

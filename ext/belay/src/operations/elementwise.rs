@@ -1,10 +1,10 @@
 //! The rows that work element by element, and the products.
 
 use belay_core::Op;
-use belay_tensor::Operand;
 use belay_tensor::ops::elementwise::{self, Simple};
 use belay_tensor::ops::product;
 use belay_tensor::ops::select::{self, Tolerance};
+use belay_tensor::{Array, Operand, autograd};
 use smallvec::SmallVec;
 
 use super::{Home, Invocation, Rows};
@@ -47,13 +47,22 @@ pub fn declare(rows: &mut Rows) {
     declare_products(rows);
 }
 
+/// Scaling or clipping an absent gradient by hand does not make it one to step by.
+fn keeping_absence<T>(array: Option<&Array>, write: impl FnOnce() -> T) -> T {
+    if array.is_some_and(Array::is_absent_gradient) { autograd::unnoticed(write) } else { write() }
+}
+
 fn declare_in_place(rows: &mut Rows) {
     for (name, op) in
         [("add!", Op::Add), ("subtract!", Op::Subtract), ("multiply!", Op::Multiply), ("divide!", Op::Divide)]
     {
         rows.operation(name, "array, other", move |it| {
+            operand::refuse_boolean_beside(it.first(), it.at(1))?;
             let operands = operands(it, 2)?;
-            it.update(|call, out| elementwise::apply(call, op, &operands, out))
+            let scales = matches!(op, Op::Multiply | Op::Divide);
+            it.update(|call, out| {
+                keeping_absence(out.filter(|_| scales), || elementwise::apply(call, op, &operands, out))
+            })
         });
     }
     rows.operation("fill!", "array, value", |it| {
@@ -62,7 +71,7 @@ fn declare_in_place(rows: &mut Rows) {
     });
     rows.operation("clip!", "array, min?, max?", |it| {
         let (values, min, max) = bounds(it)?;
-        it.update(|call, out| select::clip(call, &values, [min.as_ref(), max.as_ref()], out))
+        it.update(|call, out| keeping_absence(out, || select::clip(call, &values, [min.as_ref(), max.as_ref()], out)))
     });
 }
 
