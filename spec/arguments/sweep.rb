@@ -56,7 +56,8 @@ module Sweep
     def launch(first)
       Belay::Group.launch(1) { |group| work(group, first) }.first
     rescue Belay::GroupError => e
-      e.message
+      # Some calls are given callbacks that raise, for which a child that gets to the end has status 1.
+      File.exist?("counts") && e.message.end_with?("status 1") ? Marshal.load(File.binread("counts")) : e.message
     end
 
     def work(group, first)
@@ -64,7 +65,7 @@ module Sweep
       # What callbacks raise goes here. A panic is written to the descriptor, and so is still seen.
       $stderr = StringIO.new
       (first...@methods.size).each { @runner.sweep(@methods[@at = _1]) }
-      @runner.counts
+      @runner.counts.tap { File.binwrite("counts", Marshal.dump(_1)) }
     end
   end
 end
