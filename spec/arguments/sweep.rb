@@ -57,7 +57,9 @@ module Sweep
       Belay::Group.launch(1) { |group| work(group, first) }.first
     rescue Belay::GroupError => e
       # Some calls are given callbacks that raise, for which a child that gets to the end has status 1.
-      File.exist?("counts") && e.message.end_with?("status 1") ? Marshal.load(File.binread("counts")) : e.message
+      return e.message unless File.exist?("counts") && e.message.end_with?("status 1")
+
+      Marshal.load(File.binread("counts")) # rubocop:disable Security/MarshalLoad
     end
 
     def work(group, first)
