@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "programs"
+
 RSpec.describe "on_ready" do
   let(:calls) { [] }
 
@@ -73,14 +75,17 @@ RSpec.describe "on_ready" do
   end
 
   [RuntimeError, NotImplementedError, SystemStackError].each do |error|
-    it "reports a callback's #{error} on $stderr, and runs the others" do
-      expect do
+    it "reports a callback's #{error} on $stderr, runs the others, and ends with status 1" do
+      stdout, stderr, status = *run_program(<<~RUBY)
+        require "stringio"
+        $stderr = StringIO.new
         gate = Load.gate(0.02)
-        gate.on_ready { raise error, "out of rope" }
-        gate.on_ready { calls << :next }
+        gate.on_ready { raise #{error}, "out of rope" }
+        gate.on_ready { puts "next" }
         Belay.wait_all
-      end.to output(/out of rope/).to_stderr
-      expect(calls).to eq([:next])
+        puts $stderr.string
+      RUBY
+      expect([stdout, stderr, status.exitstatus]).to match([/\Anext\n.*out of rope \(#{error}\)/, "", 1])
     end
   end
 
