@@ -119,7 +119,8 @@ RSpec.describe "When CUDA fails", :simulated, default_float: :float32 do
         Thread.new { loop { 20.times { a.add!(1) }; a[0] = 1; await { Belay.stats[:pending_ops] < 40 } } }
         children = Array.new(15) do
           sleep 0.003
-          Process.wait2(fork { error_of { Belay.wait_all } while Belay.stats[:pending_ops] > 0; exit!(0) }).last.success?
+          child = fork { nil while error_of { Belay.wait_all } || Belay.stats[:pending_ops] > 0; exit!(0) }
+          Process.wait2(child).last.success?
         end
         report children.uniq
       RUBY

@@ -114,7 +114,9 @@ module Soak
 
     def value = pick(100)
 
-    def read
+    # A read that is made again must make the same choices.
+    def read(roll = @roll)
+      @roll = roll
       @reads << yield
     rescue *FAILURES => e
       retry if raised_once?(e)
