@@ -2,6 +2,7 @@
 
 require "belay"
 require "zlib"
+require_relative "../late_shortages"
 
 module Soak
   # A seeded sequence of steps over arrays of its own. However many calls a step makes, only its last act changes the
@@ -38,6 +39,7 @@ module Soak
       @reads = []
       @kept = []
       @heard = Queue.new
+      @late_shortages = LateShortages.count
       forget_calls
     end
 
@@ -63,13 +65,10 @@ module Soak
 
     def forget_calls = @counted_from = @taken
 
-    # A checksum of each part of the state, or nil for one that memory was too short to compute.
+    # A checksum of each part of the state, or nil for one that memory was too short to compute or to write.
     def digest(interrupted: false)
       Program.wait_all if interrupted
-      heard = Array.new(interrupted ? @heard.size : @callbacks) { @heard.pop }
-      heard.each { @heard << _1 }
-      parts = arrays.transform_values { |list| checksum_of_all(list) }
-      { reads: Zlib.crc32(@reads.pack("E*")), kept: checksum_of_all(@kept), heard: (heard.sum if heard.all?), **parts }
+      checksums(interrupted).transform_values { _1 if LateShortages.count == @late_shortages }
     end
 
     # Other programs' failures are theirs to see.
@@ -83,6 +82,13 @@ module Soak
     end
 
     private
+
+    def checksums(interrupted)
+      heard = Array.new(interrupted ? @heard.size : @callbacks) { @heard.pop }
+      heard.each { @heard << _1 }
+      parts = arrays.transform_values { |list| checksum_of_all(list) }
+      { reads: Zlib.crc32(@reads.pack("E*")), kept: checksum_of_all(@kept), heard: (heard.sum if heard.all?), **parts }
+    end
 
     # Each program favours some steps and leaves others out, which reaches states that an even mix never does.
     # Common steps come in runs, as they do in loops.
