@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use belay_checker::Word;
 use belay_core::{Device, Region, Result};
-use belay_engine::{Access, Batch, Errand, Memory, Resource};
+use belay_engine::{Access, Batch, GpuTask, Memory, Resource};
 
 use crate::gpu::{Gpu, Launch};
 use crate::lease::Ledger;
@@ -69,7 +69,7 @@ impl Memory for Array {
         Ok(())
     }
 
-    fn send(self: Arc<Self>, batch: Arc<Batch>) -> Box<dyn Errand> {
+    fn send(self: Arc<Self>, batch: Arc<Batch>) -> Box<dyn GpuTask> {
         let gpu = self.gpu.clone().expect("only memory on a GPU is sent its writes");
         let (array, stored) = (self.clone(), batch.clone());
         let end = move |outcome: Result<()>| outcome.map(|()| self.end_calls(&batch)).unwrap();

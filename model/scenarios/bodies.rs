@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use belay_checker::choose;
-use belay_core::{Channel, Job, LongChunk, LongPhase, Progress, Result};
-use belay_engine::{Body, Meeting, Work};
+use belay_core::{Job, LongChunk, LongPhase, Progress, Result, StreamKind};
+use belay_engine::{Body, Collective, Work};
 
 use crate::gpu::{Gpu, Launch};
 use crate::lease::Record;
@@ -18,18 +18,18 @@ pub enum Kind {
     /// Each chunk is a phase.
     Phases,
     Long,
-    Meeting,
+    Collective,
 }
 
 pub fn body(op: Arc<Op>, kind: Kind, lease: Arc<Record>) -> Body {
     let (channel, gpu) = match (op.source.gpu.clone(), op.target.gpu.clone()) {
-        (None, None) if kind == Kind::Meeting => {
-            return Body::Meeting(Box::new(Polled { op, lease, is_public: choose(2) == 0 }));
+        (None, None) if kind == Kind::Collective => {
+            return Body::Collective(Box::new(Polled { op, lease, is_public: choose(2) == 0 }));
         }
         (None, None) => return Body::Host(Box::new(Queued { op, kind, lease })),
-        (None, Some(gpu)) => (Channel::Upload, gpu),
-        (Some(gpu), None) => (Channel::Download, gpu),
-        (Some(gpu), Some(_)) => (Channel::Compute, gpu),
+        (None, Some(gpu)) => (StreamKind::Upload, gpu),
+        (Some(gpu), None) => (StreamKind::Download, gpu),
+        (Some(gpu), Some(_)) => (StreamKind::Compute, gpu),
     };
     let running = op.clone();
     let launch = Launch::new(gpu, move || running.run().unwrap(), move |outcome| op.complete(outcome, lease));
@@ -88,7 +88,7 @@ struct Polled {
     is_public: bool,
 }
 
-impl Meeting for Polled {
+impl Collective for Polled {
     fn suits_any_thread(&self) -> bool {
         self.is_public
     }

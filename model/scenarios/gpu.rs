@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use belay_checker::{Mutex, choose};
 use belay_core::{Device, Progress, Result};
-use belay_engine::Errand;
+use belay_engine::GpuTask;
 
 type Kernel = Box<dyn FnOnce() + Send>;
 
@@ -40,7 +40,7 @@ impl Launch {
     }
 }
 
-impl Errand for Launch {
+impl GpuTask for Launch {
     fn issue(&mut self) -> Result<Progress> {
         if let Some(&delay) = [Progress::Again, Progress::Later].get(choose(8)) {
             return Ok(delay);

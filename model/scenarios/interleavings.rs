@@ -30,11 +30,11 @@ pub const SCENARIOS: &[Scenario] = &[
 ];
 
 const SHORT: &[Kind] = &[Kind::Chunks, Kind::Phases];
-const EVERY_KIND: &[Kind] = &[Kind::Chunks, Kind::Phases, Kind::Long, Kind::Meeting];
+const EVERY_KIND: &[Kind] = &[Kind::Chunks, Kind::Phases, Kind::Long, Kind::Collective];
 
 fn program(on_host: usize, on_gpu: usize) -> Arc<Program> {
     let program = Program::new(1 + choose(3), Limits::default(), on_host, on_gpu);
-    engine::open_meetings().unwrap();
+    engine::open_collectives().unwrap();
     program
 }
 
@@ -178,7 +178,7 @@ fn back_pressure() {
         }
         wait(&engine::when_relieved());
     };
-    let (other, hold) = (program.clone(), engine::hold(Device::Cpu, BYTES, true).unwrap());
+    let (other, hold) = (program.clone(), engine::reserve_slot(Device::Cpu, BYTES, true).unwrap());
     beside(
         move || fill(&other),
         || {

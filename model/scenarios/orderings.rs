@@ -4,7 +4,7 @@ use std::sync::{Arc, Weak};
 
 use belay_checker::atomic::{AtomicUsize, Ordering::Relaxed};
 use belay_core::{Device, Job, Result};
-use belay_engine::{self as engine, Hold, Limits, Task, Work};
+use belay_engine::{self as engine, Limits, QueueSlot, Task, Work};
 
 use crate::Scenario;
 use crate::array::{Array, BYTES};
@@ -61,7 +61,7 @@ impl Work for Allocation {
 }
 
 /// Queues an allocation of a new array, which only its task keeps alive.
-fn allocate(program: &Program, replaces: Option<Hold>) -> (Weak<Array>, Arc<AtomicUsize>) {
+fn allocate(program: &Program, replaces: Option<QueueSlot>) -> (Weak<Array>, Arc<AtomicUsize>) {
     let (mut output, allocated) = (Array::new(&program.ledger), Arc::new(AtomicUsize::new(0)));
     output.is_allocated = false;
     let output = Arc::new(output);
@@ -74,7 +74,7 @@ fn allocate(program: &Program, replaces: Option<Hold>) -> (Weak<Array>, Arc<Atom
 /// As `check_room` in `belay-tensor`: at every moment an output counts as promised or as allocated, and only once.
 fn promise() {
     let program = Program::new(1, Limits::default(), 0, 0);
-    let (_, allocated) = allocate(&program, engine::hold(Device::Cpu, BYTES, true).ok());
+    let (_, allocated) = allocate(&program, engine::reserve_slot(Device::Cpu, BYTES, true).ok());
     let fits = |room| engine::fits_with_promises(Device::Cpu, room, || allocated.load(Relaxed));
     assert!(!fits(BYTES - 1), "an output was neither promised nor allocated");
     assert!(fits(BYTES), "an output was counted twice");

@@ -55,7 +55,7 @@ impl Program {
         engine::configure(threads, limits);
         let (ledger, gpu) = (Arc::default(), Arc::new(Gpu::default()));
         if on_gpu > 0 {
-            engine::open_lines(Gpu::DEVICE).unwrap();
+            engine::open_streams(Gpu::DEVICE).unwrap();
         }
         let mut arrays: Vec<_> = (0..on_host + on_gpu).map(|_| Array::new(&ledger)).collect();
         arrays[on_host..].iter_mut().for_each(|array| array.gpu = Some(gpu.clone()));

@@ -58,7 +58,7 @@ pub enum Progress {
 
 /// The kinds of work that a GPU does side by side, each in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Channel {
+pub enum StreamKind {
     Compute,
     /// Copies to it, from the host or another GPU.
     Upload,

@@ -1,6 +1,8 @@
 use std::fmt;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
+use crate::Width;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum DType {
     Bool,
@@ -55,11 +57,16 @@ impl DType {
     /// Bytes in one element.
     #[inline]
     pub const fn size(self) -> usize {
+        self.width() as usize
+    }
+
+    #[inline]
+    pub const fn width(self) -> Width {
         match self {
-            Bool | I8 | U8 => 1,
-            I16 | U16 | F16 | BF16 => 2,
-            I32 | U32 | F32 => 4,
-            I64 | U64 | F64 => 8,
+            Bool | I8 | U8 => Width::One,
+            I16 | U16 | F16 | BF16 => Width::Two,
+            I32 | U32 | F32 => Width::Four,
+            I64 | U64 | F64 => Width::Eight,
         }
     }
 

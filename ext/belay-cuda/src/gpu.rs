@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use belay_core::{Channel, Device, Error, ErrorKind, Result, bail, error};
+use belay_core::{Device, Error, ErrorKind, Result, StreamKind, bail, error};
 use cudarc::driver::sys::CUdevice_attribute::*;
 use parking_lot::Mutex;
 
@@ -148,7 +148,7 @@ impl Gpu {
         self.staging.configure(usize::MAX, caches);
     }
 
-    pub(crate) fn stream(&self, channel: Channel) -> &Arc<Stream> {
+    pub(crate) fn stream(&self, channel: StreamKind) -> &Arc<Stream> {
         &self.streams[channel as usize]
     }
 

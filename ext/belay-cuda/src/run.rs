@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-use belay_core::{Channel, DType, Error, ErrorKind, Layout, Progress, Result, checked_size};
+use belay_core::{DType, Error, ErrorKind, Layout, Progress, Result, StreamKind, checked_size};
 
 use crate::gpu::{Gpu, as_final};
 use crate::memory::pressure::{self, Request};
@@ -22,7 +22,7 @@ type Verdict = Box<dyn FnOnce() -> Result<()> + Send>;
 
 pub struct Run {
     pub(crate) gpu: &'static Gpu,
-    channel: Channel,
+    channel: StreamKind,
     fence: Option<u64>,
     verdict: Option<Verdict>,
     is_patient: bool,
@@ -50,7 +50,7 @@ struct Shortage {
 }
 
 impl Run {
-    pub fn new(gpu: &'static Gpu, channel: Channel) -> Self {
+    pub fn new(gpu: &'static Gpu, channel: StreamKind) -> Self {
         let (fence, verdict, has_gone_last, shortages, shortage) = Default::default();
         let (validation, is_untouched) = (Validation::Unneeded, false);
         Self {
@@ -96,7 +96,7 @@ impl Run {
     }
 
     /// For more work that a finished run needs. It waits for no other, since those may be waiting for that one.
-    pub(crate) fn unhindered(&self, channel: Channel) -> Self {
+    pub(crate) fn unhindered(&self, channel: StreamKind) -> Self {
         let mut run = Self::new(self.gpu, channel);
         run.is_patient = false;
         run

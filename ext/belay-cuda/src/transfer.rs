@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use belay_core::{Channel, DType, Progress, Result, error};
+use belay_core::{DType, Progress, Result, StreamKind, error};
 
 use crate::driver::call;
 use crate::memory::{Retained, Staging, View};
@@ -67,7 +67,7 @@ impl Fetch {
         let refused = |_| error!(Exhausted, "the system refused to allocate {count} bytes");
         bytes.try_reserve_exact(count).map_err(refused)?;
         bytes.resize(count, 0);
-        let run = finished.unhindered(Channel::Download);
+        let run = finished.unhindered(StreamKind::Download);
         Ok(Self { run, source: source.clone(), transfer: Transfer::default(), progress: Progress::Again, bytes })
     }
 

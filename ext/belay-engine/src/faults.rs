@@ -59,7 +59,7 @@ impl Faults {
         self.put(range.start, (range.end, failure));
     }
 
-    pub fn heal(&mut self, layout: &Layout) {
+    pub fn clear_errors(&mut self, layout: &Layout) {
         if self.last_in(&Region::of(layout).bounds()).is_some() {
             layout.runs().for_each(|run| self.remove(&run));
         }

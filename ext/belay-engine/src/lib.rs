@@ -62,11 +62,11 @@ pub use queue::{
 pub use resource::{Access, Memory, Resource};
 pub use retention::{Retention, retain, when_retainable};
 pub use signal::Signal;
-pub use task::{Hold, Task, hold, renew_promise, submit};
+pub use task::{QueueSlot, Task, renew_promise, reserve_slot, submit};
 pub use threads::helper::help;
-pub use threads::line::open_lines;
+pub use threads::line::open_streams;
 pub use threads::loan::{BorrowedCore, borrow_core};
-pub use threads::meeting::open_meetings;
+pub use threads::meeting::open_collectives;
 pub use threads::ticker::keep_ticking;
-pub use work::{Body, Errand, Lease, Line, Meeting, Work};
+pub use work::{Body, Collective, GpuTask, Lease, StreamId, Work};
 pub use writes::{Peek, Route, peek, route_write};

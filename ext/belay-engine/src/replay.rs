@@ -6,7 +6,7 @@ use belay_core::{Job, Layout, Progress, Result};
 
 use crate::batch::{Batch, Write};
 use crate::resource::Memory;
-use crate::work::{Errand, Lease, Work};
+use crate::work::{GpuTask, Lease, Work};
 
 /// The work of applying one batch.
 pub struct Replay {
@@ -16,7 +16,7 @@ pub struct Replay {
 }
 
 impl Replay {
-    pub fn into_errand(self) -> Box<dyn Errand> {
+    pub fn into_errand(self) -> Box<dyn GpuTask> {
         Box::new(Sending { errand: self.memory.clone().send(self.batch.clone()), replay: Box::new(self) })
     }
 }
@@ -36,7 +36,9 @@ impl Work for Replay {
             layout
         };
         match outcome {
-            Ok(()) if resource.has_faults() => self.batch.writes().for_each(|write| resource.heal(&layout_of(write))),
+            Ok(()) if resource.has_faults() => {
+                self.batch.writes().for_each(|write| resource.clear_errors(&layout_of(write)))
+            }
             Ok(()) => {}
             Err(error) => {
                 let failure = self.memory.report(error, &|| self.lease.origin());
@@ -47,11 +49,11 @@ impl Work for Replay {
 }
 
 struct Sending {
-    errand: Box<dyn Errand>,
+    errand: Box<dyn GpuTask>,
     replay: Box<Replay>,
 }
 
-impl Errand for Sending {
+impl GpuTask for Sending {
     fn issue(&mut self) -> Result<Progress> {
         self.errand.issue()
     }

@@ -10,7 +10,7 @@ use crate::faults::Faults;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::atomic::{AtomicBool, AtomicU32};
 use crate::sync::{Mutex, statics};
-use crate::work::Errand;
+use crate::work::GpuTask;
 
 statics! {
     /// Changes each time the queue runs empty.
@@ -39,7 +39,7 @@ pub trait Memory: Send + Sync {
     unsafe fn apply(&self, batch: &Batch) -> Result<()>;
 
     /// The errand that does the same in a GPU's memory. It is made under the engine's lock.
-    fn send(self: Arc<Self>, _batch: Arc<Batch>) -> Box<dyn Errand> {
+    fn send(self: Arc<Self>, _batch: Arc<Batch>) -> Box<dyn GpuTask> {
         unreachable!("only memory on a GPU is sent its writes")
     }
 
@@ -142,9 +142,11 @@ impl Resource {
     }
 
     #[inline]
-    pub fn heal(&self, layout: &Layout) {
+    pub fn clear_errors(&self, layout: &Layout) {
         if self.has_faults() {
-            self.change(|Errors { failed, pending }| [failed, pending].into_iter().for_each(|it| it.heal(layout)));
+            self.change(|Errors { failed, pending }| {
+                [failed, pending].into_iter().for_each(|it| it.clear_errors(layout))
+            });
         }
     }
 

@@ -23,7 +23,7 @@ pub struct Task {
     /// Whether a full queue refuses it.
     pub refusable: bool,
     /// The place in the backlog that it takes over.
-    pub replaces: Option<Hold>,
+    pub replaces: Option<QueueSlot>,
     /// Given while a trace is being taken.
     pub label: Option<Arc<Label>>,
 }
@@ -41,7 +41,7 @@ pub fn submit(mut task: Task) -> Result<()> {
     let mut graph = graph();
     let charge = graph.backlog.admit(&task.accesses, task.is_op, task.refusable)?;
     let promise = || task.accesses.iter().filter(|it| it.allocates()).for_each(|it| promises::make_for(&*it.memory));
-    match hold.map(Hold::into_charge) {
+    match hold.map(QueueSlot::into_charge) {
         Some(held) => {
             graph.backlog.remove(held);
             promises::hand_over(|| {
@@ -66,10 +66,10 @@ pub fn renew_promise(memory: &dyn Memory) {
 }
 
 /// A place in the backlog, given up when this is dropped.
-pub struct Hold(Charge);
+pub struct QueueSlot(Charge);
 
 /// Takes a place in the backlog for an op with an output of `bytes`, whose task may be submitted later.
-pub fn hold(device: Device, bytes: usize, refusable: bool) -> Result<Hold> {
+pub fn reserve_slot(device: Device, bytes: usize, refusable: bool) -> Result<QueueSlot> {
     let backlog = &mut graph().backlog;
     let charge = backlog.charge_for(device, bytes);
     if refusable {
@@ -77,16 +77,16 @@ pub fn hold(device: Device, bytes: usize, refusable: bool) -> Result<Hold> {
     }
     backlog.add(charge);
     promises::add(device, bytes);
-    Ok(Hold(charge))
+    Ok(QueueSlot(charge))
 }
 
-impl Hold {
+impl QueueSlot {
     fn into_charge(self) -> Charge {
         std::mem::ManuallyDrop::new(self).0
     }
 }
 
-impl Drop for Hold {
+impl Drop for QueueSlot {
     fn drop(&mut self) {
         let mut graph = graph();
         graph.backlog.remove(self.0);

@@ -1,6 +1,6 @@
 //! The kinds of work that the engine's user can give it.
 
-use belay_core::{Channel, Device, Job, Progress, Result};
+use belay_core::{Device, Job, Progress, Result, StreamKind};
 
 /// A task's key, for as long as it is queued.
 pub type TaskId = u32;
@@ -26,7 +26,7 @@ pub trait Work: Send {
 /// Work for a GPU. Its line's thread calls it, and no method may wait for the GPU.
 ///
 /// Earlier tasks may still be running on a GPU when it is issued, so it must keep order with them there by itself.
-pub trait Errand: Send {
+pub trait GpuTask: Send {
     /// Whether it must not be issued until the earlier conflicting tasks have completed, and their outcomes are known.
     fn needs_outcomes(&self) -> bool {
         false
@@ -43,7 +43,7 @@ pub trait Errand: Send {
 }
 
 /// Work that other processes take part in. It is polled once all earlier conflicting tasks have completed.
-pub trait Meeting: Send {
+pub trait Collective: Send {
     /// Whether a thread of the program may poll it.
     fn suits_any_thread(&self) -> bool;
 
@@ -55,10 +55,10 @@ pub trait Meeting: Send {
 }
 
 /// One of a GPU's queues.
-pub type Line = (Device, Channel);
+pub type StreamId = (Device, StreamKind);
 
 pub enum Body {
     Host(Box<dyn Work>),
-    Gpu(Line, Box<dyn Errand>),
-    Meeting(Box<dyn Meeting>),
+    Gpu(StreamId, Box<dyn GpuTask>),
+    Collective(Box<dyn Collective>),
 }

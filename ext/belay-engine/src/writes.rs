@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use belay_core::{Channel, Region, Result};
+use belay_core::{Region, Result, StreamKind};
 
 use crate::batch::Batch;
 use crate::graph::backlog::Charge;
@@ -74,7 +74,7 @@ fn open_batch(
     let batch = Batch::new(words, element_size, graph.nodes.next_sequence())?;
     let lease = lease();
     let label = trace::is_on().then(|| Arc::new(Label { name: "logged writes".into(), origin: lease.origin() }));
-    let line = (!memory.device().is_cpu()).then(|| (memory.device(), Channel::Compute));
+    let line = (!memory.device().is_cpu()).then(|| (memory.device(), StreamKind::Compute));
     let task = graph.nodes.add(Stage::Batch(lease), line, BATCH_COST, Charge::OP, label);
     let key = graph.track(memory);
     let tracker = &mut graph.trackers[key];

@@ -62,7 +62,8 @@ fn an_output_is_promised_until_it_is_counted_or_no_task_is_left_to_allocate_it()
         let ((sender, receiver), memory) = (channel(), Arc::new(Unallocated(Resource::default())));
         let output = Access { memory: memory.clone(), region: Region::span(0, 1), writes: true };
         let task = Task::bookkeeping([output].into_iter().collect(), Box::new(Witness(memory, ending, sender)));
-        engine::submit(Task { replaces: Some(engine::hold(Device::Cpu, BYTES, true).unwrap()), ..task }).unwrap();
+        engine::submit(Task { replaces: Some(engine::reserve_slot(Device::Cpu, BYTES, true).unwrap()), ..task })
+            .unwrap();
         assert_eq!(receiver.iter().collect::<Vec<_>>(), [BYTES, promised]);
         while !engine::when_drained().has_fired() {
             std::thread::yield_now();

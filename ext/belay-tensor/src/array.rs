@@ -43,7 +43,7 @@ impl Array {
         let size = checked_size(shape)?;
         let (bytes, limit) = (size * dtype.size(), device::memory_limit(device)?);
         if bytes > limit {
-            let name = device::limit_name(device);
+            let name = crate::storage::budget::limit_name(device);
             bail!(OutOfMemory, "an array of {dtype} with shape {shape:?} needs {bytes} bytes, and {name} is {limit}");
         }
         Ok(size)

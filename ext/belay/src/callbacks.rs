@@ -17,7 +17,7 @@ use crate::frame::Frame;
 use crate::pins::Pins;
 use crate::ruby::{self, List, NIL, Raise, Result, VALUE};
 use crate::wait::{self, Deadline};
-use crate::{collector, dispatcher, future, handle, room, scarcity};
+use crate::{backpressure, dispatcher, future, gc, handle, out_of_memory};
 
 /// How long the dispatcher stays with nothing to wait for. A thread that never ended would hide deadlocks from Ruby.
 const LINGER: Duration = Duration::from_millis(250);
@@ -144,7 +144,7 @@ fn when_ready(receiver: VALUE) -> Result<VALUE> {
 fn await_room(bytes: usize) -> Result<()> {
     static BLOCKED: AtomicU64 = AtomicU64::new(0);
     let running = || STATE.lock().running.map(|(id, _)| id);
-    while let Some(release) = room::when_retainable(Retainer::Callbacks, bytes, "callbacks")? {
+    while let Some(release) = backpressure::when_retainable(Retainer::Callbacks, bytes, "callbacks")? {
         let before = running();
         if before == Some(BLOCKED.load(Relaxed)) {
             break;
@@ -162,9 +162,9 @@ fn await_room(bytes: usize) -> Result<()> {
 }
 
 fn register(block: VALUE, signal: Arc<Signal>, subject: Option<Subject>) -> Result<()> {
-    static MOST: scarcity::HighWater = scarcity::HighWater::new();
+    static MOST: out_of_memory::HighWater = out_of_memory::HighWater::new();
     let outstanding = STATE.lock().outstanding.len();
-    scarcity::check_pile(&MOST, outstanding, "callbacks")?;
+    out_of_memory::check_pile(&MOST, outstanding, "callbacks")?;
     if outstanding == 0 {
         dispatcher::require()?;
     }
@@ -205,7 +205,7 @@ fn next_callback() -> Result<VALUE> {
             let future = future::wrap(watch, Some(engine::retain(Retainer::Deliveries, piece, bytes)), receiver)?;
             return Ok(List::collect([block, future].into_iter()));
         }
-        if !state.outstanding.is_empty() || collector::is_growth_ahead() {
+        if !state.outstanding.is_empty() || gc::is_growth_ahead() {
             needed_at = Instant::now();
         } else if needed_at.elapsed() >= LINGER {
             return Ok(NIL);

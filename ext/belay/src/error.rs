@@ -5,8 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use belay_core::{Error, ErrorKind};
 use magnus::{ExceptionClass, Module, RModule, Ruby};
 
+use crate::out_of_memory;
 use crate::ruby::{self, Global, Raise, Result, VALUE};
-use crate::scarcity;
 
 const SUBCLASSES: [&str; 10] = [
     "ShapeError",
@@ -34,7 +34,7 @@ pub fn init(ruby: &Ruby, belay: RModule) -> std::result::Result<(), magnus::Erro
 }
 
 fn class_of(error: &Error) -> Result<ExceptionClass> {
-    scarcity::note_if_refused(error);
+    out_of_memory::note_if_refused(error);
     let ruby = ruby::api();
     let own = |name: &str| {
         let class = SUBCLASSES.iter().position(|other| *other == name).map_or(&BASE, |at| &CLASSES[at]);

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use belay_core::ErrorKind;
-use belay_tensor::{engine, files};
+use belay_tensor::engine;
 use magnus::RModule;
 
 use crate::ruby::{self, NIL, Result, VALUE};
@@ -53,8 +53,8 @@ fn finish_callbacks() -> Result<VALUE> {
 
 /// Waits for the saves that there are now, or until `timeout:`. Returns how many there are then.
 fn finish_saves(arguments: &[VALUE]) -> Result<VALUE> {
-    wait::blocking(&files::when_saved(), wait::deadline("finish_saves", arguments)?)?;
-    Ok(ruby::integer(files::count_saves()))
+    wait::blocking(&belay_io::when_saved(), wait::deadline("finish_saves", arguments)?)?;
+    Ok(ruby::integer(belay_io::count_saves()))
 }
 
 /// Prints the unseen failures and the saves that have not ended. Returns whether anything has gone wrong.
@@ -63,7 +63,7 @@ fn report_losses() -> bool {
         ErrorKind::System(number) => format!("unseen failure: {} - {error}", io::Error::from_raw_os_error(number)),
         _ => format!("unseen failure: {error}"),
     });
-    let saves = files::unfinished_saves().into_iter();
+    let saves = belay_io::unfinished_saves().into_iter();
     let saves = saves.map(|(path, origin)| format!("dropped the save of {} ({origin})", path.display()));
     let print = |line: String| _ = io::stderr().write_all(format!("belay: {line}\n").as_bytes());
     failures.chain(saves).map(print).count() > 0 || HAS_CALLBACK_RAISED.load(Relaxed)
@@ -72,7 +72,7 @@ fn report_losses() -> bool {
 /// Runs after the last Ruby code, which could have seen a failure or set the status. Work that has not started never will.
 extern "C" fn shut_down(_: *mut rb_sys::ruby_vm_t) {
     // Other threads may have queued these since the hook, or as Ruby killed them.
-    let saved = files::when_saved();
+    let saved = belay_io::when_saved();
     while !saved.has_fired() && !IS_HURRIED.load(Relaxed) {
         engine::help(|| saved.has_fired());
         std::thread::sleep(Duration::from_millis(1));

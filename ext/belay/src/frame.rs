@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use crate::pins::Pins;
 use crate::ruby::{self, NIL, Result, VALUE};
-use crate::{call_site, collector, dispatcher, fiber, handle, room, settings, wait};
+use crate::{backpressure, call_site, dispatcher, fiber, gc, handle, settings, wait};
 
 const HANDLES_ON_STACK: usize = 4;
 
@@ -63,8 +63,8 @@ impl<'a> Frame<'a> {
         body: impl FnOnce(&Frame) -> Result<VALUE>,
     ) -> Result<VALUE> {
         ruby::check_stack()?;
-        collector::collect_if_due()?;
-        room::check()?;
+        gc::collect_if_due()?;
+        backpressure::check()?;
         let frame = Self { keywords, ..Self::new(operation, NIL) };
         let result = body(&frame)?;
         frame.finish(result)
@@ -147,7 +147,7 @@ impl<'a> Frame<'a> {
     #[cold]
     fn make_room(&self, error: belay_core::Error, shortages: &mut usize) -> Result<()> {
         self.let_go();
-        room::make(error, shortages)
+        backpressure::make(error, shortages)
     }
 
     #[inline]
@@ -157,11 +157,11 @@ impl<'a> Frame<'a> {
             record.pins.lock().add(&[result]);
         }
         drop(record);
-        room::note_queued();
+        backpressure::note_queued();
         if settings::is_serial() {
             wait::until(&belay_tensor::when_drained(), None)?;
         }
-        if collector::needs_watching() {
+        if gc::needs_watching() {
             dispatcher::summon()?;
         }
         Ok(result)

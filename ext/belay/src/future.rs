@@ -6,7 +6,7 @@ use magnus::RModule;
 use parking_lot::Mutex;
 
 use crate::ruby::{self, Class, NIL, Result, TRUE, VALUE, Wrapped};
-use crate::{collector, error, wait};
+use crate::{error, gc, wait};
 
 struct Future {
     watch: Watch,
@@ -36,7 +36,7 @@ pub fn watch_of(future: VALUE) -> Result<Watch> {
 }
 
 fn is_ready(this: VALUE) -> Result<bool> {
-    collector::serve_gpus()?;
+    gc::serve_gpus()?;
     Ok(CLASS.get(&this)?.watch.signal.has_fired())
 }
 

@@ -10,7 +10,7 @@ use magnus::{RClass, RModule};
 
 use crate::frame::Frame;
 use crate::ruby::{self, List, NIL, Result, VALUE};
-use crate::{collector, decode, fiber, handle, operand, scarcity, settings};
+use crate::{decode, fiber, gc, handle, operand, out_of_memory, settings};
 
 const STEPS_BETWEEN_INTERRUPTS: usize = 256;
 const ZERO: Operand = Operand::Number(Number::Int(0));
@@ -79,7 +79,7 @@ fn backward(heads: VALUE, seeds: VALUE, retain: VALUE) -> Result<VALUE> {
     };
     let retains = decode::flag(retain, "retain")?;
     Frame::run("backward", None, |frame| {
-        scarcity::check_room(heads.len(), operand::BYTES_IN_A_LIST)?;
+        out_of_memory::check_room(heads.len(), operand::BYTES_IN_A_LIST)?;
         let seeded = heads.iter().zip(seeds.iter()).map(|(head, seed)| {
             let array = handle::get(&head)?.clone();
             frame.place(array.device());
@@ -100,7 +100,7 @@ fn backward(heads: VALUE, seeds: VALUE, retain: VALUE) -> Result<VALUE> {
             }
             if (steps + 1).is_multiple_of(STEPS_BETWEEN_INTERRUPTS) {
                 ruby::check_interrupts()?;
-                collector::collect_if_due()?;
+                gc::collect_if_due()?;
             }
         }
         Ok(NIL)

@@ -8,7 +8,7 @@ use belay_tensor::Array;
 use magnus::{RClass, RModule};
 
 use crate::ruby::{self, Class, Result, VALUE, Wrapped};
-use crate::{fiber, scarcity};
+use crate::{fiber, out_of_memory};
 
 pub use crate::ruby::data_type;
 
@@ -63,11 +63,11 @@ pub fn wrap(array: Array) -> Result<VALUE> {
 
 #[inline]
 fn wrap_as(array: Array, is_view: bool) -> Result<VALUE> {
-    static MOST: scarcity::HighWater = scarcity::HighWater::new();
+    static MOST: out_of_memory::HighWater = out_of_memory::HighWater::new();
     array.check_axes()?;
     array.publish();
     let made = MADE.load(Relaxed);
-    scarcity::check_pile(&MOST, made.wrapping_sub(freed()) as usize, "arrays")?;
+    out_of_memory::check_pile(&MOST, made.wrapping_sub(freed()) as usize, "arrays")?;
     // The GVL is held, so this needs no atomic addition.
     MADE.store(made.wrapping_add(1), Relaxed);
     let can_grow_old = array.storage_bytes() < NEVER_PROMOTED_FROM;

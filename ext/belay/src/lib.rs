@@ -17,21 +17,21 @@ mod dispatcher;
 mod error;
 mod fiber;
 mod handle;
+mod out_of_memory;
 #[allow(unsafe_code)]
 mod pins;
-mod scarcity;
 mod settings;
 
 // The parts of one call.
-mod collector;
+mod gc;
 #[macro_use]
 mod method;
+mod backpressure;
 mod call_site;
 mod frame;
 mod future;
 mod operand;
 mod reading;
-mod room;
 mod wait;
 
 // The methods.
@@ -55,7 +55,7 @@ fn init(ruby: &Ruby) -> Result<(), magnus::Error> {
     let belay = ruby.define_module("Belay")?;
     let native = belay.define_module("Native")?;
     error::init(ruby, belay)?;
-    scarcity::init();
+    out_of_memory::init();
     fiber::init();
     pins::init();
     let class = handle::init(belay)?;

@@ -25,7 +25,7 @@ macro_rules! method {
         impl $crate::ruby::Body for Entry {
             #[inline(always)]
             fn run(this: $crate::ruby::VALUE, arguments: &[$crate::ruby::VALUE]) -> $crate::ruby::VALUE {
-                $crate::collector::wipe_stack_if_due($allocates);
+                $crate::gc::wipe_stack_if_due($allocates);
                 on_wiped_stack(this, arguments)
             }
         }

@@ -6,7 +6,7 @@ use belay_tensor::{Array, Literal, Operand};
 
 use crate::frame::Frame;
 use crate::ruby::{self, FALSE, List, NIL, Result, TRUE, VALUE};
-use crate::{decode, handle, scarcity};
+use crate::{decode, handle, out_of_memory};
 
 /// The most that one of a list of arrays costs a call: its copies and views, its pin, and its place in the queue.
 pub const BYTES_IN_A_LIST: usize = 1024;
@@ -59,10 +59,10 @@ pub fn from_numo(value: VALUE) -> Result<VALUE> {
 }
 
 fn each_within(frame: &Frame, list: List, depth: usize) -> Result<Vec<Operand>> {
-    scarcity::check_room(list.len(), BYTES_IN_A_LIST)?;
+    out_of_memory::check_room(list.len(), BYTES_IN_A_LIST)?;
     let operands = decode::list(list.raw(), "an operand", |value, _| operand_within(frame, value, depth))?;
     // Their numbers may have taken the room since.
-    scarcity::check_room(operands.len(), BYTES_IN_A_LIST - size_of::<Operand>())?;
+    out_of_memory::check_room(operands.len(), BYTES_IN_A_LIST - size_of::<Operand>())?;
     Ok(operands)
 }
 
@@ -150,7 +150,7 @@ impl Walk {
         if matches!(number, Number::Huge(_)) || matches!(number, Number::Int(it) if i64::try_from(it).is_err()) {
             // The literal keeps these in a list of their own, which doubles.
             if self.wide.is_power_of_two() {
-                scarcity::check_room(self.wide, 2 * size_of::<Number>())?;
+                out_of_memory::check_room(self.wide, 2 * size_of::<Number>())?;
             }
             self.wide += 1;
         }

@@ -11,7 +11,7 @@ use magnus::RModule;
 
 use crate::frame::Frame;
 use crate::ruby::{self, List, NIL, Result, VALUE};
-use crate::{decode, fiber, gradients, handle, operand, scarcity};
+use crate::{decode, fiber, gradients, handle, operand, out_of_memory};
 
 const METHODS: [(&str, Method); 5] = [
     ("sgd", Method::Sgd),
@@ -80,7 +80,7 @@ fn find_overlap(arrays: VALUE) -> Result<VALUE> {
     // Views of one array are compared run by run, and at worst each element is a run.
     let is_shared = |view: &&Array| arrays.iter().filter(|other| other.shares_storage(view)).nth(1).is_some();
     let scattered = arrays.iter().filter(|view| !view.is_contiguous()).filter(is_shared);
-    scarcity::check_room(scattered.map(Array::size).fold(arrays.len(), usize::saturating_add), BYTES_PER_RUN)?;
+    out_of_memory::check_room(scattered.map(Array::size).fold(arrays.len(), usize::saturating_add), BYTES_PER_RUN)?;
     Ok(optimizer::find_overlap(&arrays).map_or(NIL, |pair| List::collect(pair.into_iter().map(ruby::integer))))
 }
 
@@ -100,7 +100,7 @@ fn targets_of(parameters: VALUE, names: VALUE) -> Result<Vec<Arc<Target>>> {
         let name = name.and_then(|name| ruby::with_name(name, |name| String::from_utf8_lossy(name).into_owned()));
         error!(Gradient, "parameter {} has no gradient; call attach_grad on it", name.unwrap_or_default()).into()
     };
-    scarcity::check_room(List::of(parameters).map_or(0, List::len), operand::BYTES_IN_A_LIST)?;
+    out_of_memory::check_room(List::of(parameters).map_or(0, List::len), operand::BYTES_IN_A_LIST)?;
     let parameters = List::of(parameters).into_iter().flat_map(List::iter).enumerate();
     parameters.map(|(at, parameter)| gradients::target_of(parameter).ok_or_else(|| missing(at))).collect()
 }

@@ -8,7 +8,7 @@ use magnus::rb_sys::AsRawValue;
 use rustc_hash::FxHashMap;
 
 use crate::ruby::{self, NIL, Result, VALUE};
-use crate::{scarcity, wait};
+use crate::{out_of_memory, wait};
 
 /// The most that numbering a run takes.
 const BYTES_PER_RUN: usize = 64;
@@ -29,7 +29,7 @@ pub fn init(native: RModule) {
 
 /// `[spans, dropped]`, each span being `[run, name, origin, thread, role, start, duration]` in microseconds.
 fn spans_of(trace: &Trace) -> Result<VALUE> {
-    scarcity::check_room(trace.spans.len(), BYTES_PER_RUN)?;
+    out_of_memory::check_room(trace.spans.len(), BYTES_PER_RUN)?;
     let ruby = ruby::api();
     let (mut runs, mut threads) = (FxHashMap::default(), FxHashMap::default());
     let spans = ruby.ary_new_capa(trace.spans.len());

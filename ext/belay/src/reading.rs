@@ -6,7 +6,7 @@ use belay_tensor::{Array, Operand};
 
 use crate::frame::Frame;
 use crate::ruby::{self, FALSE, List, Result, VALUE};
-use crate::{handle, operand, scarcity, wait};
+use crate::{handle, operand, out_of_memory, wait};
 
 const BYTES_PER_RUBY_ARRAY: usize = 40;
 /// A strided array of more elements is packed by the workers rather than with the GVL held.
@@ -51,7 +51,7 @@ pub fn convert_all<T>(
     count: usize,
     convert: fn(Number) -> belay_core::Result<T>,
 ) -> belay_core::Result<Vec<T>> {
-    scarcity::check_room(count, 2 * size_of::<T>())?;
+    out_of_memory::check_room(count, 2 * size_of::<T>())?;
     let mut converted = Vec::with_capacity(count);
     numbers.try_for_each(|number| convert(number).map(|it| converted.push(it))).map(|()| converted)
 }
@@ -65,7 +65,7 @@ pub fn number(frame: &Frame, array: &Array) -> Result<Number> {
 }
 
 pub fn check_size(array: &Array, bytes: usize) -> Result<()> {
-    if scarcity::is_beyond_limit(bytes) {
+    if out_of_memory::is_beyond_limit(bytes) {
         bail!(OutOfMemory, "an array of shape {:?} is too large to read into Ruby, at {bytes} bytes", array.shape());
     }
     Ok(())

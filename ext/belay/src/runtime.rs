@@ -2,12 +2,12 @@
 
 use belay_core::DType;
 use belay_tensor::settings::Settings;
-use belay_tensor::{Isa, cuda, engine, files, memory};
+use belay_tensor::{Isa, cuda, engine, memory};
 use magnus::RModule;
 use magnus::rb_sys::AsRawValue;
 
 use crate::ruby::{self, List, NIL, Result, TRUE, VALUE};
-use crate::{callbacks, decode, dispatcher, exit, pins, processes, scarcity, settings, wait};
+use crate::{callbacks, decode, dispatcher, exit, out_of_memory, pins, processes, settings, wait};
 
 pub fn init(belay: RModule, native: RModule) {
     let public = [
@@ -19,7 +19,7 @@ pub fn init(belay: RModule, native: RModule) {
         ("defaults", method!(0, |_, []| defaults())),
         ("configure", method!(8, |_, settings| configure(settings))),
         ("default_float=", method!(1, |_, [dtype]| set_default_float(dtype))),
-        ("room_for_thread?", method!(0, |_, []| Ok(ruby::boolean(scarcity::has_room_for_thread())))),
+        ("room_for_thread?", method!(0, |_, []| Ok(ruby::boolean(out_of_memory::has_room_for_thread())))),
         ("drain", method!(0, |_, []| drain())),
         ("after_fork", method!(1, |_, [has_parent]| Ok(after_fork(has_parent == TRUE)))),
     ];
@@ -78,7 +78,7 @@ fn wait_all(arguments: &[VALUE]) -> Result<VALUE> {
     ruby::check_stack()?;
     let deadline = wait::deadline("wait_all", arguments)?;
     let last_callback = callbacks::last_id();
-    for signal in [belay_tensor::when_drained(), files::when_saved()] {
+    for signal in [belay_tensor::when_drained(), belay_io::when_saved()] {
         wait::until(&signal, deadline)?;
     }
     callbacks::wait_up_to(last_callback, deadline)?;
@@ -87,7 +87,7 @@ fn wait_all(arguments: &[VALUE]) -> Result<VALUE> {
 
 fn drain() -> Result<VALUE> {
     loop {
-        [belay_tensor::when_drained(), files::when_saved()]
+        [belay_tensor::when_drained(), belay_io::when_saved()]
             .iter()
             .try_for_each(|signal| wait::blocking(signal, None))?;
         if processes::settle_for_fork() {
@@ -101,7 +101,7 @@ fn after_fork(has_parent: bool) -> VALUE {
     callbacks::forget_after_fork();
     dispatcher::forget_after_fork();
     exit::forget_after_fork();
-    files::forget_after_fork();
+    belay_io::forget_after_fork();
     if has_parent {
         engine::forget_unseen_failures();
     }

@@ -12,8 +12,8 @@ use belay_core::bail;
 use belay_tensor::cuda;
 use belay_tensor::engine::{self, Signal};
 
-use crate::collector;
 use crate::decode::{self, Signature};
+use crate::gc;
 use crate::ruby::{self, Result, Sleeper, VALUE};
 
 /// Getting the GVL back from a busy thread takes up to 100 ms, so a short wait is over sooner without letting go.
@@ -107,8 +107,7 @@ pub fn sleep(signal: &Signal, deadline: Deadline, helps: bool) -> Result<()> {
     let sleeper = Arc::new(Sleeper::current());
     let _subscription = Subscription::new(signal, sleeper.clone());
     sleeper.without_gvl(|| {
-        let is_over =
-            || signal.has_fired() || sleeper.is_interrupted() || collector::is_overdue() || has_passed(deadline);
+        let is_over = || signal.has_fired() || sleeper.is_interrupted() || gc::is_overdue() || has_passed(deadline);
         let mut next_help = Instant::now();
         while !is_over() {
             if helps && has_passed(Some(next_help)) {
@@ -116,14 +115,14 @@ pub fn sleep(signal: &Signal, deadline: Deadline, helps: bool) -> Result<()> {
                 next_help = Instant::now() + HELP_POLL;
                 continue;
             }
-            let poll = if collector::is_growth_ahead() { MEMORY_POLL } else { IDLE_POLL };
+            let poll = if gc::is_growth_ahead() { MEMORY_POLL } else { IDLE_POLL };
             thread::park_timeout(
                 deadline.map_or(poll, |deadline| poll.min(deadline.saturating_duration_since(Instant::now()))),
             );
         }
     })?;
     // Work that is done comes first: a collection can as well be left to the next call.
-    if signal.has_fired() { Ok(()) } else { collector::collect_if_overdue() }
+    if signal.has_fired() { Ok(()) } else { gc::collect_if_overdue() }
 }
 
 /// Runs something slow while other threads run. Interrupts wait for its end.
@@ -165,5 +164,5 @@ fn yield_fiber(signal: &Signal, deadline: Deadline) -> Result<()> {
     let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
     let seconds = left.into_iter().chain(cuda::is_in_use().then_some(GPU_POLL)).min().map(|time| time.as_secs_f64());
     ruby::call_belay("Fibers", "await", (bell.as_ref().map(|bell| bell.0.as_raw_fd()), seconds))?;
-    collector::collect_if_overdue()
+    gc::collect_if_overdue()
 }

@@ -8,7 +8,7 @@ use super::nodes::{Node, Stage};
 use super::ready::Lane;
 use crate::phase::Phase;
 use crate::trace::Label;
-use crate::work::{Errand, Line, TaskId, Work};
+use crate::work::{GpuTask, StreamId, TaskId, Work};
 
 /// How long a GPU's batch that nothing waits for stays open, so that a stream of writes needs few launches.
 pub const BATCH_LINGER: Duration = Duration::from_millis(1);
@@ -70,7 +70,7 @@ impl Graph {
         opened_at.is_some_and(|then| then.elapsed() < BATCH_LINGER) && !self.nodes.is_awaited(task)
     }
 
-    pub fn claim_errand(&mut self, line: Line) -> Option<(TaskId, Box<dyn Errand>)> {
+    pub fn claim_errand(&mut self, line: StreamId) -> Option<(TaskId, Box<dyn GpuTask>)> {
         let task = loop {
             let is_due = |(_, task): &(&u64, &TaskId)| !self.lingers(**task);
             let (&sequence, &task) = self.lines.get(line).ready.iter().find(is_due)?;
@@ -86,7 +86,7 @@ impl Graph {
         self.redeem(task);
         let node = self.nodes.at(task);
         let errand = match std::mem::replace(&mut node.stage, Stage::Taken) {
-            Stage::Errand(errand) => errand,
+            Stage::GpuTask(errand) => errand,
             Stage::Batch(lease) => self.trackers[node.tracker()].replay(node.sequence, lease).into_errand(),
             _ => unreachable!("only errands and batches are offered to a line"),
         };

@@ -7,7 +7,7 @@ use crate::attendant::Attendant;
 use crate::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use crate::sync::{Instant, statics};
 use crate::trace::Label;
-use crate::work::{Meeting, TaskId};
+use crate::work::{Collective, TaskId};
 
 statics! {
     /// How many any thread may poll.
@@ -25,7 +25,7 @@ pub fn count_end(was_public: bool) {
 
 pub struct Open {
     pub task: TaskId,
-    pub meeting: Box<dyn Meeting>,
+    pub meeting: Box<dyn Collective>,
     pub label: Option<(Arc<Label>, Instant)>,
 }
 
@@ -48,7 +48,7 @@ impl Meetings {
         }
     }
 
-    pub fn take(&mut self, is_wanted: impl Fn(&dyn Meeting) -> bool) -> Option<Open> {
+    pub fn take(&mut self, is_wanted: impl Fn(&dyn Collective) -> bool) -> Option<Open> {
         self.free.remove(self.free.iter().position(|open| is_wanted(&*open.meeting))?)
     }
 

@@ -15,7 +15,7 @@ pub mod tracker;
 
 use std::sync::Arc;
 
-use belay_core::Channel;
+use belay_core::StreamKind;
 use slab::Slab;
 use smallvec::SmallVec;
 
@@ -84,8 +84,8 @@ impl Graph {
         let sequence = self.nodes.next_sequence();
         let (stage, line) = match body {
             Body::Host(work) => (Stage::Queued(work), None),
-            Body::Gpu(line, errand) => (Stage::Errand(errand), Some(line)),
-            Body::Meeting(meeting) => (Stage::Meeting(meeting), None),
+            Body::Gpu(line, errand) => (Stage::GpuTask(errand), Some(line)),
+            Body::Collective(meeting) => (Stage::Collective(meeting), None),
         };
         let id = self.nodes.add(stage, line, cost, charge, label);
         let accesses = accesses.into_iter().map(|access| (self.track(access.memory), access.region, access.writes));
@@ -102,7 +102,7 @@ impl Graph {
             let is_on_gpu = !tracker.device.is_cpu();
             if is_on_gpu && tracker.log.is_some() {
                 // This seals the batch that the line may be leaving open.
-                self.lines.wake((tracker.device, Channel::Compute));
+                self.lines.wake((tracker.device, StreamKind::Compute));
             }
             tracker.record(Use { task: id, sequence, region, writes, blocks_batch: 0 });
             let mut join = None;
@@ -126,7 +126,7 @@ impl Graph {
         let node = self.nodes.at(task);
         match node.line {
             Some(line) => self.lines.offer(line, node.sequence, task),
-            None if matches!(node.stage, Stage::Meeting(_)) => self.convene(task),
+            None if matches!(node.stage, Stage::Collective(_)) => self.convene(task),
             None => self.ready.insert(task, node.sequence, node.cost),
         }
     }
@@ -136,7 +136,7 @@ impl Graph {
     fn convene(&mut self, task: TaskId) {
         self.redeem(task);
         let node = self.nodes.at(task);
-        let Stage::Meeting(meeting) = std::mem::replace(&mut node.stage, Stage::Taken) else { unreachable!() };
+        let Stage::Collective(meeting) = std::mem::replace(&mut node.stage, Stage::Taken) else { unreachable!() };
         let label = node.label.clone().map(|label| (label, Instant::now()));
         self.meetings.add(Open { task, meeting, label });
     }

@@ -11,12 +11,12 @@ use super::tracker::Tracker;
 use crate::phase::Phase;
 use crate::signal::Signal;
 use crate::trace::Label;
-use crate::work::{Errand, Lease, Line, Meeting, TaskId, Work};
+use crate::work::{Collective, GpuTask, Lease, StreamId, TaskId, Work};
 
 pub enum Stage {
     Queued(Box<dyn Work>),
-    Errand(Box<dyn Errand>),
-    Meeting(Box<dyn Meeting>),
+    GpuTask(Box<dyn GpuTask>),
+    Collective(Box<dyn Collective>),
     /// Applies a batch of its one tracker's log.
     Batch(Arc<dyn Lease>),
     /// Stands for several older tasks, and is issued and completed with the last of them.
@@ -35,7 +35,7 @@ pub struct Edge {
 
 pub struct Node {
     pub stage: Stage,
-    pub line: Option<Line>,
+    pub line: Option<StreamId>,
     pub sequence: u64,
     pub cost: u64,
     pub charge: Charge,
@@ -99,7 +99,7 @@ impl Nodes {
     pub fn add(
         &mut self,
         stage: Stage,
-        line: Option<Line>,
+        line: Option<StreamId>,
         cost: u64,
         charge: Charge,
         label: Option<Arc<Label>>,

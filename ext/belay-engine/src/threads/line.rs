@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use belay_core::{Channel, Device, Progress, Result, error};
+use belay_core::{Device, Progress, Result, StreamKind, error};
 
 use super::polling::{SPIN, nap};
 use super::workers;
@@ -17,7 +17,7 @@ use crate::panics::{guarded, ignoring_panic};
 use crate::pause::Active;
 use crate::sync::{Instant, Mutex, thread};
 use crate::trace::{self, Label};
-use crate::work::{Errand, Line, TaskId};
+use crate::work::{GpuTask, StreamId, TaskId};
 
 /// Enough to keep a GPU busy. More would only allocate outputs long before they are written.
 const MOST_IN_FLIGHT: usize = 128;
@@ -34,15 +34,15 @@ struct Flights {
 
 struct Flight {
     task: TaskId,
-    errand: Box<dyn Errand>,
+    errand: Box<dyn GpuTask>,
     outcome: Result<()>,
     label: Option<(Arc<Label>, Instant)>,
 }
 
 /// Starts a GPU's threads now, while a failure can still be reported. It must come before any work for that GPU.
-pub fn open_lines(device: Device) -> Result<()> {
+pub fn open_streams(device: Device) -> Result<()> {
     let lines = &mut graph().lines;
-    [Channel::Compute, Channel::Upload, Channel::Download].into_iter().try_for_each(|channel| {
+    [StreamKind::Compute, StreamKind::Upload, StreamKind::Download].into_iter().try_for_each(|channel| {
         let attendant = || {
             // Kept outside the thread, so that a forked child's own thread can take them over.
             let flights = Mutex::default();
@@ -56,7 +56,7 @@ pub fn open_lines(device: Device) -> Result<()> {
 
 impl Flights {
     /// Returns whether it got anywhere.
-    fn issue_next(&mut self, line: Line) -> bool {
+    fn issue_next(&mut self, line: StreamId) -> bool {
         if self.issuing.is_none() && self.issued.len() < MOST_IN_FLIGHT {
             let mut graph = graph();
             let due = self.set_aside.first_entry().filter(|first| !graph.nodes.has_older_than(*first.key()));
@@ -80,7 +80,7 @@ impl Flights {
     }
 
     /// Returns whether an errand was completed.
-    fn complete_next(&mut self, line: Line) -> bool {
+    fn complete_next(&mut self, line: StreamId) -> bool {
         let is_over = |flight: &mut Flight| {
             let is_free = graph().nodes.get(flight.task).blockers == 0;
             is_free && (flight.outcome.is_err() || flight.step(true, |errand| errand.is_done()))
@@ -104,13 +104,13 @@ impl Flights {
 }
 
 impl Flight {
-    fn claim(graph: &mut Graph, line: Line) -> Option<Self> {
+    fn claim(graph: &mut Graph, line: StreamId) -> Option<Self> {
         let (task, errand) = graph.claim_errand(line)?;
         let label = graph.nodes.get(task).label.clone().map(|label| (label, Instant::now()));
         Some(Self { task, errand, outcome: Ok(()), label })
     }
 
-    fn step<T>(&mut self, if_failed: T, step: impl FnOnce(&mut dyn Errand) -> Result<T>) -> T {
+    fn step<T>(&mut self, if_failed: T, step: impl FnOnce(&mut dyn GpuTask) -> Result<T>) -> T {
         guarded(|| step(&mut *self.errand)).unwrap_or_else(|error| {
             self.outcome = Err(error);
             if_failed
@@ -119,7 +119,7 @@ impl Flight {
 }
 
 /// It polls, since a thread that is blocked in the driver could not be paused for a fork or for exit.
-fn serve(line: Line, flights: &Mutex<Flights>) {
+fn serve(line: StreamId, flights: &Mutex<Flights>) {
     let mut progressed_at = Instant::now();
     loop {
         let active = Active::enter();

@@ -26,7 +26,7 @@ const DOZE: Duration = Duration::from_micros(500);
 const PATIENCE: Duration = Duration::from_millis(2);
 
 /// Starts the thread now, while a failure can still be reported. It must come before any meeting.
-pub fn open_meetings() -> Result<()> {
+pub fn open_collectives() -> Result<()> {
     let meetings = &mut graph().meetings;
     let started = meetings.attendant.get_or_insert_with(|| Attendant::new("belay-group", serve)).start();
     started.map(drop).map_err(|cause| error!(Group, "cannot start a thread for the group: {cause}"))

@@ -39,7 +39,7 @@ pub fn try_apply_directly(call: &Call, op: Op, array: &Array, other: Simple) -> 
     };
     op.working_dtype(dtype).ok().filter(|&working| working == dtype)?;
     let output = Array::unwritten(array.shape(), op.result_dtype(dtype), Device::Cpu).ok()?;
-    output.storage.check_room().and_then(|()| output.storage.allocate()).ok()?;
+    output.storage.reserve().and_then(|()| output.storage.allocate()).ok()?;
     // SAFETY: the operands are `size` adjacent elements of `dtype` that no task writes, and the output is new.
     unsafe { map::apply_contiguous(op, dtype, [elements(array), second], output.storage.base(), size) }.ok()?;
     engine::count_inline();

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use belay_core::{Device, Result, error};
 use belay_engine::pause::Active;
-use belay_engine::{self as engine, Failure, Hold, Retainer, Retention, Signal, guarded};
+use belay_engine::{self as engine, Failure, QueueSlot, Retainer, Retention, Signal, guarded};
 use belay_files::{Format, Grouping, Item, Place, about};
 use parking_lot::Mutex;
 
@@ -21,7 +21,7 @@ struct Queued {
     origin: Arc<str>,
     /// Until the thread takes it.
     save: Option<Save>,
-    _place_in_backlog: (Hold, Retention),
+    _place_in_backlog: (QueueSlot, Retention),
 }
 
 struct Save {
@@ -58,7 +58,7 @@ pub fn save(
     let items: Vec<_> = arrays.iter().map(|(name, array)| item(name, array, &[])).collect();
     format.check(grouping, &items).map_err(about_path)?;
 
-    let hold = engine::hold(Device::Cpu, 0, !call.is_admitted())?;
+    let hold = engine::reserve_slot(Device::Cpu, 0, !call.is_admitted())?;
     let loans = arrays.iter().map(|(name, array)| Ok((name.clone(), array.lend_or_copy(call)?)));
     let (loans, origin) = (loans.collect::<Result<Vec<_>>>()?, Arc::<str>::from(call.lease().origin()));
     let _place_in_backlog = (hold, retain(&loans));

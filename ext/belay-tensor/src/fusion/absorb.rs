@@ -86,7 +86,7 @@ pub(super) fn release(parts: &[Part], are_computed: bool) {
     for storage in parts.iter().filter_map(|part| part.storage.upgrade()) {
         storage.links.with_recipe(|recipe| {
             recipe.was_computed |= are_computed;
-            recipe.held.take()
+            recipe.held.take().inspect(|_| storage.unreserve())
         });
     }
 }

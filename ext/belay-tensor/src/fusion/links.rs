@@ -3,7 +3,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, Weak};
 
 use belay_core::Region;
-use belay_engine::{Hold, Lease};
+use belay_engine::{Lease, QueueSlot};
 use parking_lot::Mutex;
 
 use crate::formula::Formula;
@@ -14,7 +14,7 @@ pub struct Recipe {
     pub formula: Formula,
     pub operation: &'static str,
     /// Its place in the backlog and its pins, until it is absorbed.
-    pub held: Option<(Hold, Arc<dyn Lease>)>,
+    pub held: Option<(QueueSlot, Arc<dyn Lease>)>,
     pub absorptions: u32,
     /// Whether a kernel has already computed it on the way to something else.
     pub was_computed: bool,

@@ -67,8 +67,8 @@ pub fn can_defer(formula: &Formula, output: &Array) -> bool {
 
 /// Makes `formula` the recipe of `output`, a new array.
 pub fn defer(call: &Call, formula: Formula, output: &Array) -> Result<()> {
-    output.storage.check_room()?;
-    let hold = engine::hold(output.device(), output.nbytes(), !call.is_admitted())?;
+    output.storage.reserve()?;
+    let hold = engine::reserve_slot(output.device(), output.nbytes(), !call.is_admitted())?;
     call.admit();
     formula.inputs.iter().try_for_each(|input| force(call, &input.storage))?;
     let lease = call.lease();
@@ -93,7 +93,7 @@ pub fn force(call: &Call, storage: &Arc<Storage>) -> Result<()> {
 
 fn force_in_turn(call: &Call, storage: &Arc<Storage>, turn: &Turn) -> Result<()> {
     if storage.links.with_recipe(|recipe| recipe.held.is_none()) == Some(true) {
-        storage.check_room()?;
+        storage.reserve()?;
     }
     start(storage, turn, || Some(call.lease()));
     Ok(())

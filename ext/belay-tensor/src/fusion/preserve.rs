@@ -78,7 +78,7 @@ pub fn swap_out(call: &Call, destination: &Array) -> Result<Option<Arc<Storage>>
         return Ok(None);
     }
     let old = Array::unwritten(&[destination.size()], destination.dtype(), destination.device())?;
-    old.storage.check_room()?;
+    old.storage.reserve()?;
     engine::submit(Task { refusable: !call.is_admitted(), ..storage.swap_task(&old.storage, call.lease()) })?;
     call.admit();
     each_view(&readers, storage, |view| view.storage = old.storage.clone());

@@ -44,7 +44,7 @@ pub fn start_survivors() -> bool {
     };
     let wasteful: Vec<_> = recipes.into_iter().filter_map(if_wasteful).collect();
     let mut has_started = false;
-    let fits = |storage: &Storage| storage.check_room().or_else(|_| storage.overdraw()).is_ok();
+    let fits = |storage: &Storage| storage.reserve().or_else(|_| storage.overdraw()).is_ok();
     for (storage, operation) in wasteful.iter().filter(|(storage, _)| fits(storage)) {
         start(storage, &turn, || Some(Arc::new(Unprompted(operation))));
         has_started = true;

@@ -83,6 +83,7 @@ impl Cause {
         };
         for output in outputs {
             let (resource, layout) = (output.storage.resource(), output.footprint());
+            output.storage.unreserve();
             if protected.is_some() {
                 resource.add_pending_error(layout, &failure)
             } else {
@@ -119,7 +120,7 @@ impl Launch {
             Reach::Scatters if self.output.storage.resource().has_faults() => {
                 let destination = self.output.storage.clone();
                 Some(Box::new(move |offset| {
-                    destination.resource().heal(&Layout::at(offset));
+                    destination.resource().clear_errors(&Layout::at(offset));
                     Ok(())
                 }))
             }
@@ -149,7 +150,7 @@ impl Launch {
         match self.reach {
             Reach::Scatters => {}
             Reach::Mirrors => mirror_failures(&self.inputs[0], &self.output),
-            _ => resource.heal(layout),
+            _ => resource.clear_errors(layout),
         }
         pending.inspect(|error| resource.add_pending_error(layout, error));
     }

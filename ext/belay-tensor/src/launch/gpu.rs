@@ -7,11 +7,11 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use belay_core::{Channel, Device, Progress, Result};
+use belay_core::{Device, Progress, Result, StreamKind};
 use belay_cpu::index::Observer;
 use belay_cuda::ops::Picked;
 use belay_cuda::{Run, Transfer};
-use belay_engine::{Batch, Body, Errand, Lease, Line, Memory};
+use belay_engine::{Batch, Body, GpuTask, Lease, Memory, StreamId};
 
 use super::failures::Inherited;
 use super::{Kernel, Launch};
@@ -42,13 +42,13 @@ impl Drop for UnsureWrite {
 
 /// A run that begins at its first step, since its GPU may have become unusable by then.
 pub struct Steps {
-    line: Line,
+    line: StreamId,
     unsure: Vec<UnsureWrite>,
     run: Option<Run>,
 }
 
 impl Steps {
-    pub fn new(line: Line) -> Self {
+    pub fn new(line: StreamId) -> Self {
         Self { line, unsure: Vec::new(), run: None }
     }
 
@@ -86,7 +86,7 @@ pub trait Action: Send + 'static {
     fn finish(&mut self, run: &Run, launch: &Launch, observer: Option<Observer>) -> Result<bool>;
 }
 
-pub fn body(line: Line, launch: Launch, lease: Arc<dyn Lease>, action: impl Action) -> Body {
+pub fn body(line: StreamId, launch: Launch, lease: Arc<dyn Lease>, action: impl Action) -> Body {
     let action = Box::new(action);
     Body::Gpu(line, Box::new(Launched { launch, lease, action, inherited: None, steps: Steps::new(line) }))
 }
@@ -110,7 +110,7 @@ impl Launched {
     }
 }
 
-impl Errand for Launched {
+impl GpuTask for Launched {
     fn needs_outcomes(&self) -> bool {
         self.launch.protection.is_some() && self.launch.inputs.iter().any(may_fail)
     }
@@ -179,8 +179,8 @@ impl Action for Crossing {
     }
 }
 
-pub fn replay(storage: Arc<Storage>, batch: Arc<Batch>) -> Box<dyn Errand> {
-    let steps = Steps::new((storage.device(), Channel::Compute));
+pub fn replay(storage: Arc<Storage>, batch: Arc<Batch>) -> Box<dyn GpuTask> {
+    let steps = Steps::new((storage.device(), StreamKind::Compute));
     Box::new(Replay { whole: Array::whole(storage), batch, steps })
 }
 
@@ -190,7 +190,7 @@ struct Replay {
     steps: Steps,
 }
 
-impl Errand for Replay {
+impl GpuTask for Replay {
     fn issue(&mut self) -> Result<Progress> {
         let writes = self.batch.writes().flat_map(|write| write.elements());
         self.steps.run()?.issue(|run| belay_cuda::ops::put(run, &self.whole.on_gpu(run)?, writes))

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use belay_core::{Channel, Job, Progress, Result, bail, run_to_end};
+use belay_core::{Job, Progress, Result, StreamKind, bail, run_to_end};
 use belay_engine::trace::{self, Label};
-use belay_engine::{self as engine, Body, Errand, Failure, Lease, Memory, Task, Work};
+use belay_engine::{self as engine, Body, Failure, GpuTask, Lease, Memory, Task, Work};
 
 use super::INLINE_COST;
 use super::failures::{Cause, Protection};
@@ -27,7 +27,7 @@ impl ListLaunch {
     pub fn new(call: &Call, inputs: Vec<Array>, outputs: Vec<Array>, cost: u64) -> Result<Self> {
         for output in &outputs {
             fusion::preserve(call, &output.storage, || output.region())?;
-            output.storage.check_room()?;
+            output.storage.reserve()?;
         }
         inputs.iter().try_for_each(|input| fusion::force(call, &input.storage))?;
         Ok(Self { protection: outputs.iter().find_map(Protection::of), inputs, outputs, cost })
@@ -52,8 +52,10 @@ impl ListLaunch {
             engine::count_inline();
         } else {
             let accesses = self.uses().filter_map(|(array, writes)| array.access(writes)).collect();
-            let (queued, line) =
-                (Queued { launch: self, kernel, lease: call.lease(), is_started: false }, (device, Channel::Compute));
+            let (queued, line) = (
+                Queued { launch: self, kernel, lease: call.lease(), is_started: false },
+                (device, StreamKind::Compute),
+            );
             let body = match device.is_cpu() {
                 true => Body::Host(Box::new(queued)),
                 false => Body::Gpu(line, Box::new(Launched { queued, steps: Steps::new(line) })),
@@ -143,7 +145,7 @@ impl<K: ListKernel> Launched<K> {
     }
 }
 
-impl<K: ListKernel> Errand for Launched<K> {
+impl<K: ListKernel> GpuTask for Launched<K> {
     fn needs_outcomes(&self) -> bool {
         self.queued.launch.protection.is_some() && self.queued.launch.uses().any(|(array, _)| may_fail(array))
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Poll, Wake, Waker};
 
 use belay_core::{Progress, Result, bail};
-use belay_engine::{self as engine, Body, Lease, Meeting, Task, trace};
+use belay_engine::{self as engine, Body, Collective, Lease, Task, trace};
 
 use super::Launch;
 use crate::{Array, Call, autograd};
@@ -36,7 +36,7 @@ impl Launch {
         let (label, refusable) = (trace::is_on().then(|| self.label(&*lease)), !call.is_admitted());
         let meeting =
             Met { future, suits_any_thread, is_eager: Arc::default(), is_writing, process, launch: self, lease };
-        let body = Body::Meeting(Box::new(meeting));
+        let body = Body::Collective(Box::new(meeting));
         engine::submit(Task { accesses, body, cost: 1, is_op: true, refusable, replaces: None, label })?;
         call.admit();
         Ok(())
@@ -62,7 +62,7 @@ struct Met {
     lease: Arc<dyn Lease>,
 }
 
-impl Meeting for Met {
+impl Collective for Met {
     fn suits_any_thread(&self) -> bool {
         self.suits_any_thread
     }

@@ -10,10 +10,9 @@ mod meeting;
 use std::sync::Arc;
 use std::time::Instant;
 
-use belay_core::{Channel, Device, Result, run_to_end};
-use belay_cpu::memory::Plan;
+use belay_core::{Device, Result, StreamKind, run_to_end};
 use belay_engine::trace::{self, Label};
-use belay_engine::{self as engine, Body, Hold, Lease, Task};
+use belay_engine::{self as engine, Body, Lease, QueueSlot, Task};
 use smallvec::SmallVec;
 
 pub use failures::{Reach, mirror_failures, report_failure, when_positions_checked};
@@ -24,7 +23,8 @@ pub use meeting::Agenda;
 
 use self::failures::{Protection, Unchecked};
 use crate::fusion::{self, Part};
-use crate::{Array, Call, autograd, device};
+use crate::storage::budget::{self, Scratch};
+use crate::{Array, Call, autograd};
 
 /// Up to this many nanoseconds, running an op costs the caller little more than handing it to a worker would.
 pub const INLINE_COST: u64 = 25_000;
@@ -42,7 +42,7 @@ pub struct Launch {
     pub parts: Vec<Part>,
     /// Its name, where that is not the name of the call that launches it.
     pub operation: Option<&'static str>,
-    pub scratch: Option<Plan>,
+    pub scratch: Option<Scratch>,
     pub protection: Option<Protection>,
     /// Where the output's old values are, if its memory has been swapped out.
     pub old_values: Option<Array>,
@@ -70,8 +70,7 @@ impl Launch {
     /// For a kernel with a new output that can need this much scratch on the CPU.
     pub fn with_scratch(mut self, bytes: usize) -> Result<Self> {
         if bytes > 0 && self.output.size() > 0 && self.output.device().is_cpu() {
-            device::check_host_room(self.output.nbytes(), bytes)?;
-            self.scratch = Some(Plan::new(bytes));
+            self.scratch = Some(budget::reserve_scratch(self.output.nbytes(), bytes)?);
         }
         Ok(self)
     }
@@ -112,7 +111,7 @@ impl Launch {
     }
 
     /// Whatever the backlog. No input or output may be deferred, or have readers that the write would disturb.
-    pub fn queue(mut self, lease: Arc<dyn Lease>, replaces: Option<Hold>, kernel: impl Kernel) -> Result<()> {
+    pub fn queue(mut self, lease: Arc<dyn Lease>, replaces: Option<QueueSlot>, kernel: impl Kernel) -> Result<()> {
         // The output is a result, which has no values to keep even if the program already holds it.
         self.protection = None;
         kernel::check(&kernel, &self.inputs, &self.output)?;
@@ -125,14 +124,14 @@ impl Launch {
     unsafe fn queue_checked(
         self,
         lease: Arc<dyn Lease>,
-        replaces: Option<Hold>,
+        replaces: Option<QueueSlot>,
         refusable: bool,
         kernel: impl Kernel,
     ) -> Result<()> {
         self.submit(lease, replaces, refusable, |launch, lease| match launch.output.device() {
             // SAFETY: the caller's promise.
             Device::Cpu => unsafe { host::body(launch, lease, kernel) },
-            device => gpu::body((device, Channel::Compute), launch, lease, gpu::Computing(kernel, None)),
+            device => gpu::body((device, StreamKind::Compute), launch, lease, gpu::Computing(kernel, None)),
         })
     }
 
@@ -144,8 +143,8 @@ impl Launch {
         );
         self.make_ready(call)?;
         let line = match self.output.device() {
-            Device::Cpu => (self.inputs[0].device(), Channel::Download),
-            device => (device, Channel::Upload),
+            Device::Cpu => (self.inputs[0].device(), StreamKind::Download),
+            device => (device, StreamKind::Upload),
         };
         let body = |launch, lease| gpu::body(line, launch, lease, gpu::Crossing::default());
         self.submit(call.lease(), None, !call.is_admitted(), body).map(|()| call.admit())
@@ -154,13 +153,13 @@ impl Launch {
     fn make_ready(&self, call: &Call) -> Result<()> {
         fusion::preserve(call, &self.output.storage, || self.output.region())?;
         self.inputs.iter().try_for_each(|input| fusion::force(call, &input.storage))?;
-        self.output.storage.check_room()
+        self.output.storage.reserve()
     }
 
     fn submit(
         mut self,
         lease: Arc<dyn Lease>,
-        replaces: Option<Hold>,
+        replaces: Option<QueueSlot>,
         refusable: bool,
         body: impl FnOnce(Self, Arc<dyn Lease>) -> Body,
     ) -> Result<()> {

@@ -5,17 +5,17 @@
 
 use std::ops::Range;
 
-use belay_core::{Channel, DType, Device, Layout, Progress, Result};
+use belay_core::{DType, Device, Layout, Progress, Result, StreamKind};
 use belay_cpu::memory::Block;
 use belay_cuda::{Buffer, Gpu, Run, Transfer, View, ops};
 use belay_engine::Memory;
 use belay_peers::{Plan, pause};
 
-use super::member::{Errand, Member, Place};
+use super::member::{GpuTask, Member, Place};
 use super::{host, memory};
 use crate::Array;
 
-pub async fn run(member: &mut Member, errand: &Errand) -> Result<()> {
+pub async fn run(member: &mut Member, errand: &GpuTask) -> Result<()> {
     let device = errand.output.device();
     let Device::Cuda(ordinal) = device else { unreachable!("the host's collectives go another way") };
     let (gpu, [input, output]) = match prepare(errand, ordinal).await {
@@ -31,7 +31,7 @@ pub async fn run(member: &mut Member, errand: &Errand) -> Result<()> {
     };
     let (rank, size) = (step.member.link.rank, step.member.link.size);
     let ([inward, outward], own) = (errand.plan.halves(rank), errand.plan.routes[rank].send.clone());
-    let shares = finish(gpu, Channel::Compute, |run| {
+    let shares = finish(gpu, StreamKind::Compute, |run| {
         Ok(bytes_of(Buffer::new(run.charge(size * own.len())?)?, 0, size * own.len()))
     })
     .await;
@@ -48,18 +48,18 @@ pub async fn run(member: &mut Member, errand: &Errand) -> Result<()> {
         let result = typed(result);
         (1..size).try_for_each(|at| ops::map(run, &expr, &[result.clone(), typed(share(at))], &result))
     };
-    let combined = finish(gpu, Channel::Compute, combine).await;
+    let combined = finish(gpu, StreamKind::Compute, combine).await;
     step.push(&outward, &output, combined.map(|()| output.clone()), Place::of(&errand.output)).await
 }
 
 /// The bytes of the input and the output.
-async fn prepare(errand: &Errand, ordinal: u8) -> Result<(&'static Gpu, [View; 2])> {
+async fn prepare(errand: &GpuTask, ordinal: u8) -> Result<(&'static Gpu, [View; 2])> {
     let gpu = errand.check_input().and_then(|()| belay_cuda::opened(ordinal))?;
     let view = |array: &Array, run: &Run| {
         let offset = if array.size() == 0 { 0 } else { array.layout.offset * array.dtype().size() };
         array.storage.buffer(run).map(|buffer| bytes_of(buffer, offset, array.nbytes()))
     };
-    finish(gpu, Channel::Upload, |run| Ok((gpu, [view(&errand.input, run)?, view(&errand.output, run)?]))).await
+    finish(gpu, StreamKind::Upload, |run| Ok((gpu, [view(&errand.input, run)?, view(&errand.output, run)?]))).await
 }
 
 fn bytes_of(buffer: std::sync::Arc<belay_cuda::Buffer>, offset: usize, bytes: usize) -> View {
@@ -74,7 +74,7 @@ fn part(view: &View, range: &Range<usize>) -> View {
 /// Calls `enqueue` until it is done, and waits for the GPU. Even after an error, the GPU is no longer at work on it.
 async fn drive(
     gpu: &'static Gpu,
-    channel: Channel,
+    channel: StreamKind,
     mut enqueue: impl FnMut(&mut Run) -> Result<Progress>,
 ) -> Result<()> {
     let mut run = Run::new(gpu, channel);
@@ -92,7 +92,11 @@ async fn drive(
 }
 
 /// As [`drive`], for work that is enqueued in one go. It starts again if memory runs short.
-async fn finish<T>(gpu: &'static Gpu, channel: Channel, mut enqueue: impl FnMut(&mut Run) -> Result<T>) -> Result<T> {
+async fn finish<T>(
+    gpu: &'static Gpu,
+    channel: StreamKind,
+    mut enqueue: impl FnMut(&mut Run) -> Result<T>,
+) -> Result<T> {
     let mut value = None;
     drive(gpu, channel, |run| enqueue(run).map(|made| value = Some(made)).map(|()| Progress::Done)).await?;
     Ok(value.expect("it has been enqueued"))
@@ -100,7 +104,7 @@ async fn finish<T>(gpu: &'static Gpu, channel: Channel, mut enqueue: impl FnMut(
 
 struct Step<'a> {
     member: &'a mut Member,
-    errand: &'a Errand,
+    errand: &'a GpuTask,
     gpu: &'static Gpu,
     device: Device,
 }
@@ -113,7 +117,8 @@ impl Step<'_> {
             let (mut transfer, source) = (Transfer::default(), host::span_in(&blocks[0]));
             if sends_any {
                 // SAFETY: the block has the input's size, and nobody else has it.
-                drive(gpu, Channel::Download, |run| unsafe { transfer.download(run, input, { source }.start) }).await?;
+                drive(gpu, StreamKind::Download, |run| unsafe { transfer.download(run, input, { source }.start) })
+                    .await?;
                 // SAFETY: as above, and the run is done.
                 unsafe { transfer.finish_download(source.start) }?;
             }
@@ -125,7 +130,8 @@ impl Step<'_> {
         unsafe { host::move_bytes(self.member, self.errand, spans, None) }.await?;
         let (blocks, mut transfer) = (blocks?, Transfer::default());
         // SAFETY: as above.
-        let sent = drive(gpu, Channel::Upload, |run| unsafe { transfer.upload(run, blocks[1].as_ptr(), output) }).await;
+        let sent =
+            drive(gpu, StreamKind::Upload, |run| unsafe { transfer.upload(run, blocks[1].as_ptr(), output) }).await;
         self.member.link.agree(sent).await
     }
 
@@ -160,7 +166,7 @@ impl Step<'_> {
                 &part(&destination, &plan.routes[rank].receive),
             )
         };
-        let sent = finish(gpu, Channel::Upload, send).await;
+        let sent = finish(gpu, StreamKind::Upload, send).await;
         self.member.link.agree(sent).await?;
         let collect = |run: &mut Run| {
             let mut landed = peers.iter().filter(|_| shared.is_none()).map(|&peer| &plan.routes[peer].receive);
@@ -168,7 +174,7 @@ impl Step<'_> {
                 Transfer::within(run, &view_at(&own, range.start, range.len(), run)?, &part(&destination, range))
             })
         };
-        let collected = finish(gpu, Channel::Upload, collect).await;
+        let collected = finish(gpu, StreamKind::Upload, collect).await;
         self.member.link.agree(collected).await
     }
 
@@ -178,7 +184,7 @@ impl Step<'_> {
         let (device, bytes) = (self.device, bytes.max(1).next_multiple_of(LEAST_BYTES));
         let storage = match self.member.landing.take().filter(|it| it.device() == device && it.bytes() >= bytes) {
             Some(storage) => storage,
-            None => finish(self.gpu, Channel::Upload, |_| memory::create(DType::U8, bytes, device)).await?,
+            None => finish(self.gpu, StreamKind::Upload, |_| memory::create(DType::U8, bytes, device)).await?,
         };
         Ok(Place { storage: self.member.landing.insert(storage).clone(), offset: 0 })
     }

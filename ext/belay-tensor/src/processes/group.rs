@@ -7,7 +7,7 @@ use belay_engine::{self as engine, Memory};
 use belay_peers::{Collective, Link};
 use parking_lot::Mutex;
 
-use super::member::{Errand, Member, Request};
+use super::member::{GpuTask, Member, Request};
 use super::memory;
 use crate::launch::{Agenda, Launch};
 use crate::storage::Storage;
@@ -48,7 +48,7 @@ fn nothing() -> Result<Array> {
 
 impl Group {
     pub fn new(_: &Call, link: Link) -> Result<Self> {
-        engine::open_meetings()?;
+        engine::open_collectives()?;
         let (turn, mut turns) = (nothing()?, TURNS.lock());
         turns.retain(|other| other.strong_count() > 0);
         turns.push(Arc::downgrade(&turn.storage));
@@ -63,7 +63,7 @@ impl Group {
             out.check_receives(&plan.shape, plan.dtype)?;
             // Now, since a call that ran short of memory after its collective was queued could not be made again.
             fusion::preserve(call, &out.storage, || out.region())?;
-            out.storage.check_room()?;
+            out.storage.reserve()?;
         }
         let output = match out.filter(|out| out.is_contiguous() && out.dtype() == plan.dtype) {
             Some(out) => out.clone(),
@@ -72,14 +72,14 @@ impl Group {
         let is_usable = input.is_contiguous() && !input.may_overlap(&output);
         let input = if is_usable { input.clone() } else { input.copy(call)? };
         let launch = Launch::new([input.clone()].into_iter().collect(), &output, 0);
-        self.queue(call, launch, Request::Run(Box::new(Errand::new(plan, input, output.clone()))))?;
+        self.queue(call, launch, Request::Run(Box::new(GpuTask::new(plan, input, output.clone()))))?;
         Ok(output)
     }
 
     /// Returns an array to wait for.
     pub fn barrier(&self, call: &Call) -> Result<Array> {
         let plan = Collective::Barrier.plan((self.rank, self.size), &[0], DType::U8, Device::Cpu)?;
-        self.queue_bare(call, |output| Request::Run(Box::new(Errand::new(plan, output.clone(), output))))
+        self.queue_bare(call, |output| Request::Run(Box::new(GpuTask::new(plan, output.clone(), output))))
     }
 
     /// Takes the place of a call that has raised here, so that the peers do not wait for it.

@@ -9,7 +9,7 @@ use belay_cpu::memory::Block;
 use belay_engine::Memory;
 use belay_peers::{Link, Segment, Span};
 
-use super::member::{Errand, Member, Place};
+use super::member::{GpuTask, Member, Place};
 use crate::Array;
 
 /// A reduction goes in rounds of this many bytes from all ranks together: few enough to stay in cache on one host, and
@@ -18,8 +18,8 @@ const LOCAL_ROUND_BYTES: usize = 256 << 10;
 const REMOTE_ROUND_BYTES: usize = 8 << 20;
 const LEAST_PIECE_BYTES: usize = 16 << 10;
 
-pub async fn run(member: &mut Member, errand: &Errand) -> Result<()> {
-    let Errand { input, output, .. } = errand;
+pub async fn run(member: &mut Member, errand: &GpuTask) -> Result<()> {
+    let GpuTask { input, output, .. } = errand;
     let ready = errand.check_input().and_then(|()| output.storage.allocate());
     let own = Place::of(output).filter(|_| member.link.is_local() && Segment::CAN_BE_OPENED);
     // SAFETY: the task has reserved both arrays, which are allocated unless there is an error.
@@ -40,7 +40,7 @@ pub fn span_in(block: &Block) -> Span {
 /// The spans stand for the errand's input and output, and are this rank's to use until the future ends.
 pub async unsafe fn move_bytes(
     member: &mut Member,
-    errand: &Errand,
+    errand: &GpuTask,
     spans: Result<[Span; 2]>,
     own: Option<Place>,
 ) -> Result<()> {
@@ -106,7 +106,7 @@ impl Delivery<'_> {
 ///
 /// # Safety
 /// As for [`move_bytes`] and [`Delivery::make`]. The scratch is aligned, and has an equal piece for each rank.
-async unsafe fn reduce(delivery: &mut Delivery<'_>, errand: &Errand, op: Op, spans: [Span; 3]) -> Result<()> {
+async unsafe fn reduce(delivery: &mut Delivery<'_>, errand: &GpuTask, op: Op, spans: [Span; 3]) -> Result<()> {
     let ([input, output, scratch], Link { rank, size, .. }) = (spans, &*delivery.link);
     let (rank, size, routes, expr) = (*rank, *size, &errand.plan.routes, errand.formula(op));
     let piece_bytes = scratch.bytes / size;

@@ -15,20 +15,20 @@ use crate::storage::Storage;
 const MAPPINGS_PER_PEER: usize = 8;
 
 pub enum Request {
-    Run(Box<Errand>),
+    Run(Box<GpuTask>),
     Refuse(Error),
     Leave,
 }
 
 /// Both arrays are contiguous and on one device, have the plan's dtype, and share no element.
-pub struct Errand {
+pub struct GpuTask {
     pub plan: Plan,
     pub input: Array,
     pub output: Array,
     pub is_writing: Arc<AtomicBool>,
 }
 
-impl Errand {
+impl GpuTask {
     pub fn new(plan: Plan, input: Array, output: Array) -> Self {
         Self { plan, input, output, is_writing: Arc::default() }
     }

@@ -17,7 +17,7 @@ use crate::{Array, Call, device};
 pub fn blank(like: &Array) -> Result<Array> {
     let (dtype, device) = (like.dtype(), like.device());
     let length = Array::check_fits(like.shape(), dtype, device)?;
-    device::check_room(device, like.nbytes())?;
+    crate::storage::budget::check_room(device, like.nbytes())?;
     let storage = beside_the_driver(device, || memory::create(dtype, length, device))?;
     Ok(expose(storage, Layout::contiguous(like.shape())))
 }

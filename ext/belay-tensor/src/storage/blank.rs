@@ -15,7 +15,7 @@ impl Blank {
 
     fn allocated_by(allocate: fn(&Storage) -> Result<()>, shape: &[usize], dtype: DType) -> Result<Self> {
         let array = Array::unwritten(shape, dtype, Device::Cpu)?;
-        array.storage.check_room()?;
+        array.storage.reserve()?;
         allocate(&array.storage).map(|()| Self(array))
     }
 

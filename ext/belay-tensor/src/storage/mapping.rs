@@ -1,13 +1,11 @@
 //! Storages that are parts of a mapped file.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicPtr;
 
 use belay_core::{DType, Device, Error, ErrorKind, Result};
 use belay_files::{DiskFile, Mmap};
-use parking_lot::Mutex;
 
-use super::{Custody, Owner, Storage};
+use super::{Custody, Storage};
 
 pub fn map_file(file: &DiskFile) -> Result<Arc<Mmap>> {
     // SAFETY: whoever asks for a mapping vouches that the file stays whole, and no bytes are invalid as elements.
@@ -23,7 +21,6 @@ impl Storage {
     pub fn mapped(dtype: DType, length: usize, file: Arc<Mmap>, offset: usize) -> Self {
         let base = file[offset..][..length * dtype.size()].as_ptr().cast_mut();
         assert!(base.addr().is_multiple_of(dtype.size()));
-        let (base, owner, custody) = (AtomicPtr::new(base), Mutex::new(Owner::File(file)), Custody::mapped());
-        Self { is_inline: false, base, owner, custody, ..Self::new(dtype, length, Device::Cpu) }
+        Self { custody: Custody::mapped(), ..Self::external(dtype, length, Device::Cpu, base, None, file) }
     }
 }

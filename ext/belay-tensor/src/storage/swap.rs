@@ -1,7 +1,6 @@
 //! Two storages trading their memory, in place of a copy.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Release;
 
 use belay_core::{Job, Result};
 use belay_engine::{Lease, Memory, Task, Work};
@@ -12,14 +11,7 @@ use crate::launch::{mirror_failures, report_failure};
 
 impl Storage {
     pub fn can_swap(&self) -> bool {
-        !self.is_inline && self.device.is_cpu() && self.custody.is_sole()
-    }
-
-    /// # Safety
-    /// Both have the same size, are allocated and can swap, and nobody else is using any element of either.
-    pub(super) unsafe fn swap_memory(&self, other: &Self) {
-        std::mem::swap(&mut *self.owner.lock(), &mut *other.owner.lock());
-        self.base.store(other.base.swap(self.base(), Release), Release);
+        !self.is_inline() && self.device.is_cpu() && self.custody.is_sole()
     }
 
     /// A task that gives this one's memory and failures to `old`, a new storage of its size, and leaves it garbage.

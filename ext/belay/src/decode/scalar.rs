@@ -2,8 +2,8 @@
 
 use belay_core::{DType, Error, ErrorKind, MAX_AXES, Number, Shape, bail};
 
+use crate::out_of_memory;
 use crate::ruby::{self, FALSE, List, Raise, Result, TRUE, VALUE};
-use crate::scarcity;
 
 pub fn number(value: VALUE, what: &str) -> Result<Number> {
     match ruby::try_number(value)? {
@@ -52,7 +52,7 @@ pub fn flag(value: VALUE, what: &str) -> Result<bool> {
 /// An Array of items, or one item alone.
 pub fn list<T>(value: VALUE, what: &str, item: impl Fn(VALUE, &str) -> Result<T>) -> Result<Vec<T>> {
     let Some(list) = List::of(value) else { return Ok(vec![item(value, what)?]) };
-    scarcity::check_room(list.len(), size_of::<T>())?;
+    out_of_memory::check_room(list.len(), size_of::<T>())?;
     let mut items = Vec::with_capacity(list.len());
     for value in list.iter() {
         items.push(item(value, what)?);

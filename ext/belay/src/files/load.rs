@@ -1,14 +1,14 @@
 //! `Belay.load`.
 
 use belay_files::{Grouping, about};
-use belay_tensor::files::{self, Pending};
+use belay_io::{self, Pending};
 use magnus::rb_sys::AsRawValue;
 
 use super::{deliver, path_of, wanted_device};
 use crate::decode::{self, Signature};
 use crate::frame::Frame;
 use crate::ruby::{self, List, NIL, Raise, Result, VALUE};
-use crate::{operand, scarcity, wait};
+use crate::{operand, out_of_memory, wait};
 
 pub fn load(arguments: &[VALUE]) -> Result<VALUE> {
     let signature = Signature::parse("path, device:, mmap:");
@@ -17,7 +17,7 @@ pub fn load(arguments: &[VALUE]) -> Result<VALUE> {
     let device = wanted_device(&arguments)?;
     let loaded = Frame::run("load", None, |frame| {
         let surveyed = await_disk(files::survey(&path, maps)?)?;
-        scarcity::check_room(surveyed.contents.entries.len(), operand::BYTES_IN_A_LIST)?;
+        out_of_memory::check_room(surveyed.contents.entries.len(), operand::BYTES_IN_A_LIST)?;
         let memory = frame.attempt(|call| surveyed.find_memory(call))?;
         let (contents, arrays) = await_disk(surveyed.fill(memory)?)?;
         let handle_of = |array| deliver(frame, array, device).map(|it| if maps { ruby::freeze(it) } else { it });

@@ -5,13 +5,13 @@ use std::collections::HashSet;
 use belay_core::{Device, ErrorKind, error};
 use belay_files::about;
 use belay_files::marshal::{Header, Unpacker};
-use belay_tensor::files::Blank;
+use belay_io::Blank;
 use magnus::rb_sys::AsRawValue;
 
 use super::{borrow, deliver};
 use crate::frame::Frame;
 use crate::ruby::{self, List, Raise, Result, VALUE};
-use crate::{device, handle, reading, scarcity};
+use crate::{device, handle, out_of_memory, reading};
 
 /// The most that the lists of `unpack` take for each piece.
 const BYTES_PER_PIECE: usize = 64;
@@ -36,7 +36,7 @@ pub fn unpack(first: VALUE, later: VALUE) -> Result<VALUE> {
     let damaged = || context(error!(Format, "it is damaged: its pieces are not Strings"));
     Frame::run("Marshal.load", None, |frame| {
         let later = List::of(later).ok_or_else(damaged)?;
-        scarcity::check_room(later.len(), BYTES_PER_PIECE)?;
+        out_of_memory::check_room(later.len(), BYTES_PER_PIECE)?;
         // Marshal can name one String many times, and so claim far more bytes than it holds.
         let mut distinct = HashSet::from([first]);
         if !later.iter().all(|piece| distinct.insert(piece)) {

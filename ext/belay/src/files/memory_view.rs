@@ -5,7 +5,7 @@ use std::ptr::null;
 
 use belay_core::{DType, MAX_AXES, Shape, bail};
 use belay_files::foreign::{self, Axis, ItemFormat};
-use belay_tensor::files::{Blank, Loan};
+use belay_io::{Blank, Loan};
 use belay_tensor::ops::{create, view};
 use belay_tensor::{Array, Operand};
 use magnus::RClass;

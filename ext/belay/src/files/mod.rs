@@ -12,7 +12,7 @@ use std::path::PathBuf;
 
 use belay_core::Device;
 use belay_files::Format;
-use belay_tensor::files::Loan;
+use belay_io::Loan;
 use belay_tensor::{Array, Call};
 use magnus::{RClass, RModule};
 

@@ -3,12 +3,12 @@
 use belay_core::{bail, error};
 use belay_files::{Format, Grouping};
 use belay_tensor::engine::Retainer;
-use belay_tensor::{Array, Watch, files};
+use belay_tensor::{Array, Watch};
 
 use super::path_of;
 use crate::frame::Frame;
 use crate::ruby::{self, List, Result, Table, VALUE};
-use crate::{future, handle, operand, room, scarcity, settings, wait};
+use crate::{backpressure, future, handle, operand, out_of_memory, settings, wait};
 
 /// What is saved alone in a format that needs names goes by the name that NumPy gives it.
 const DEFAULT_NAME: &str = "arr_0";
@@ -40,7 +40,7 @@ fn queue(
     let ((string, path), (grouping, arrays)) = (path_of(path)?, gather(arrays)?);
     if is_refusable {
         let bytes = arrays.iter().map(|(_, array)| array.nbytes()).fold(0, usize::saturating_add);
-        while let Some(release) = room::when_retainable(Retainer::Saves, bytes, "saves")? {
+        while let Some(release) = backpressure::when_retainable(Retainer::Saves, bytes, "saves")? {
             wait::until(&release, None)?;
         }
     }
@@ -51,7 +51,7 @@ fn queue(
             if !is_refusable {
                 call.admit();
             }
-            files::save(call, &path, format, grouping, &arrays)
+            belay_io::save(call, &path, format, grouping, &arrays)
         })?;
         Ok(string)
     })?;
@@ -63,14 +63,14 @@ fn gather(arrays: VALUE) -> Result<(Grouping, Vec<(String, Array)>)> {
         return Ok((Grouping::Single, vec![(DEFAULT_NAME.into(), array.clone())]));
     }
     if let Some(list) = List::of(arrays) {
-        scarcity::check_room(list.len(), operand::BYTES_IN_A_LIST)?;
+        out_of_memory::check_room(list.len(), operand::BYTES_IN_A_LIST)?;
         let listed = list.iter().enumerate().map(|(at, value)| Ok((String::new(), array_at(value, at)?)));
         return Ok((Grouping::Listed, listed.collect::<Result<_>>()?));
     }
     let Some(hash) = Table::of(arrays) else {
         bail!(Type, "expected a Belay::NDArray, or a Hash or Array of them, not {}", ruby::describe(arrays));
     };
-    scarcity::check_room(hash.len(), operand::BYTES_IN_A_LIST)?;
+    out_of_memory::check_room(hash.len(), operand::BYTES_IN_A_LIST)?;
     // Taken out first, since transcoding a name can let other Ruby code run.
     let pairs = List::with_capacity(2 * hash.len());
     hash.each(|key, value| {
@@ -78,15 +78,15 @@ fn gather(arrays: VALUE) -> Result<(Grouping, Vec<(String, Array)>)> {
         true
     });
     let (mut values, mut named) = (pairs.iter(), Vec::new());
-    let (mut name_bytes, most_name_bytes) = (0, scarcity::HighWater::new());
+    let (mut name_bytes, most_name_bytes) = (0, out_of_memory::HighWater::new());
     while let Some((key, value)) = values.next().zip(values.next()) {
         let name = name_of(key)?;
         name_bytes += name.len();
-        scarcity::check_total(&most_name_bytes, name_bytes, "names")?;
+        out_of_memory::check_total(&most_name_bytes, name_bytes, "names")?;
         let array = array_at(value, &name)?;
         named.push((name, array));
     }
-    scarcity::check_room(name_bytes, COPIES_OF_A_NAME)?;
+    out_of_memory::check_room(name_bytes, COPIES_OF_A_NAME)?;
     Ok((Grouping::Named, named))
 }
 
@@ -101,7 +101,7 @@ fn name_of(key: VALUE) -> Result<String> {
         bail!(Type, "an array's name must be a String or a Symbol, not {}", ruby::describe(key));
     };
     let text = if is_plain { key } else { ruby::to_utf8(key)? };
-    scarcity::check_room(ruby::with_name(text, <[u8]>::len).unwrap_or(0), 1)?;
+    out_of_memory::check_room(ruby::with_name(text, <[u8]>::len).unwrap_or(0), 1)?;
     let name = ruby::with_name(text, |name| String::from_utf8(name.into()).ok()).flatten();
     Ok(name.ok_or_else(|| error!(Argument, "an array's name must be valid text, unlike {}", ruby::describe(key)))?)
 }

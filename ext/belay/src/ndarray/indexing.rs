@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::index;
 use crate::frame::Frame;
 use crate::ruby::{self, List, Result, TRUE, VALUE};
-use crate::{fiber, handle, operand, reading, room};
+use crate::{backpressure, fiber, handle, operand, reading};
 
 /// The indices, if they are `count` small Integers.
 #[inline]
@@ -31,7 +31,7 @@ fn reading_frame(this: VALUE, array: &Array) -> Result<Frame<'static>> {
 fn writing_frame(this: VALUE, array: &Array) -> Result<Frame<'static>> {
     if !array.is_free() {
         ruby::check_stack()?;
-        room::check_arguments()?;
+        backpressure::check_arguments()?;
     }
     Ok(Frame::new("[]=", this))
 }

@@ -9,7 +9,7 @@ use magnus::{RClass, RModule, Ruby};
 
 use crate::frame::Frame;
 use crate::ruby::{self, List, Result, VALUE};
-use crate::{collector, handle, reading};
+use crate::{gc, handle, reading};
 
 pub fn init(ruby: &Ruby, belay: RModule, class: RClass) -> std::result::Result<(), magnus::Error> {
     macro_rules! attribute {
@@ -46,13 +46,13 @@ fn start(this: VALUE) -> Result<bool> {
         ruby::check_stack()?;
         let frame = Frame::new("start", this);
         if frame.attempt(|call| Ok(array.start(call).is_err()))? {
-            collector::collect(false)?;
+            gc::collect(false)?;
             frame.attempt(|call| {
                 array.start_regardless(call);
                 Ok(())
             })?;
         }
-        collector::serve_gpus()?;
+        gc::serve_gpus()?;
     }
     Ok(array.is_ready())
 }

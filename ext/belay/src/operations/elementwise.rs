@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::{Home, Invocation, Rows};
 use crate::frame::Frame;
 use crate::ruby::{self, Result, VALUE};
-use crate::{collector, decode, handle, operand, reading};
+use crate::{decode, gc, handle, operand, reading};
 
 /// The shortcut for small arrays with nothing queued on them; `None` if the call needs the long way.
 #[inline]
@@ -21,7 +21,7 @@ pub fn apply_directly(op: Op, operands: &[VALUE]) -> Option<Result<VALUE>> {
         handle::array_in(second).map(Simple::Array).or_else(|| ruby::simple_number(*second).map(Simple::Number))?;
     let result =
         Frame::new(op.name(), *first).attempt(|call| Ok(elementwise::try_apply_directly(call, op, array, other)));
-    Some(handle::wrap(result.ok()??).and_then(|result| collector::collect_if_due().map(|()| result)))
+    Some(handle::wrap(result.ok()??).and_then(|result| gc::collect_if_due().map(|()| result)))
 }
 
 fn operands(it: &Invocation, count: usize) -> Result<SmallVec<[Operand; 2]>> {

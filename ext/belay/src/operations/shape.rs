@@ -8,7 +8,7 @@ use belay_tensor::{Array, Operand};
 
 use super::{Home, Invocation, Rows};
 use crate::ruby::{self, List, Result, VALUE};
-use crate::{decode, handle, operand, scarcity};
+use crate::{decode, handle, operand, out_of_memory};
 
 /// The most that one part of a `split` takes before it has a handle.
 const BYTES_PER_PART: usize = 4 * size_of::<Array>();
@@ -143,11 +143,11 @@ fn split(it: &Invocation) -> Result<VALUE> {
     let (array, axis) = (it.array()?, it.or("axis", 0, decode::integer)?);
     let parts = if List::of(it.at(1)).is_some() {
         let cuts = decode::list(it.at(1), "a position to split at", decode::integer)?;
-        scarcity::check_room(cuts.len(), BYTES_PER_PART)?;
+        out_of_memory::check_room(cuts.len(), BYTES_PER_PART)?;
         view::split_at(&array, &cuts, axis)?
     } else {
         let count = decode::count(it.at(1), "the number of parts")?;
-        scarcity::check_room(count.min(MOST_EQUAL_PARTS), size_of::<Array>())?;
+        out_of_memory::check_room(count.min(MOST_EQUAL_PARTS), size_of::<Array>())?;
         view::split_evenly(&array, count, axis)?
     };
     List::try_collect(parts.into_iter().map(|part| handle::wrap_derived(part, it.first()))).map(List::raw)

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use belay_core::{Error, ErrorKind, Op, bail};
-use belay_tensor::processes::{Collective, Group};
+use belay_dist::{Collective, Group};
 use magnus::RModule;
 
 use crate::decode::{self, Bound, Signature};

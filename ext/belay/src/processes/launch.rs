@@ -5,7 +5,7 @@ use std::os::fd::IntoRawFd;
 use std::sync::Arc;
 
 use belay_core::{Device, bail, error};
-use belay_tensor::processes::{Board, Group, Segment};
+use belay_dist::{Board, Group, Segment};
 use magnus::RModule;
 use parking_lot::Mutex;
 

@@ -8,14 +8,14 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use belay_core::{Device, bail};
+use belay_dist::Import;
 use belay_files::about;
-use belay_tensor::processes::{self, Import};
 use belay_tensor::{Operand, device, engine};
 use magnus::{RClass, RModule};
 
 use crate::frame::Frame;
 use crate::ruby::{self, NIL, Result, VALUE};
-use crate::{collector, handle, reading, room, wait};
+use crate::{backpressure, gc, handle, reading, wait};
 
 /// How long a fork keeps the GVL while it waits for shared arrays, before it lets other threads have a turn.
 const FORK_PATIENCE: Duration = Duration::from_millis(100);
@@ -25,7 +25,7 @@ pub fn init(belay: RModule, native: RModule, class: RClass) -> std::result::Resu
     ruby::define(class, "export", method!(0, |this, []| export(this)));
     ruby::define_singleton(belay, "import", method!(1, |_, [text]| import(text)));
     ruby::define_singleton(native, "finish_sharing", method!(0, |_, []| finish()));
-    let has_collectives = method!(0, |_, []| Ok(ruby::boolean(processes::has_collectives_queued())));
+    let has_collectives = method!(0, |_, []| Ok(ruby::boolean(belay_dist::has_collectives_queued())));
     ruby::define_singleton(native, "collectives?", has_collectives);
     launch::init(native);
     mpi::init(native);
@@ -38,7 +38,7 @@ fn with_room<T: Send>(device: Device, body: impl Fn() -> belay_core::Result<T> +
     loop {
         match if device.is_cpu() { body() } else { wait::aside(&body)? } {
             Ok(value) => return Ok(value),
-            Err(error) => room::make(error, &mut shortages)?,
+            Err(error) => backpressure::make(error, &mut shortages)?,
         }
     }
 }
@@ -49,11 +49,11 @@ fn prepare() -> Result<()> {
     const LEAST_GROWTH: usize = 32;
     static LOW_WATER: AtomicUsize = AtomicUsize::new(0);
     ruby::call_belay("Lifecycle", "arm_exit", ())?;
-    let count = processes::count();
+    let count = belay_dist::count();
     let low = LOW_WATER.fetch_min(count, Relaxed);
-    if count > low + LEAST_GROWTH.max(low / 2) && !collector::is_disabled() {
-        collector::collect(false)?;
-        LOW_WATER.store(processes::count(), Relaxed);
+    if count > low + LEAST_GROWTH.max(low / 2) && !gc::is_disabled() {
+        gc::collect(false)?;
+        LOW_WATER.store(belay_dist::count(), Relaxed);
     }
     Ok(())
 }
@@ -63,7 +63,7 @@ fn share(this: VALUE) -> Result<VALUE> {
     Frame::run("share", None, |frame| {
         frame.retain(this)?;
         let array = handle::get(&this)?;
-        let shared = with_room(array.device(), || processes::blank(array))?;
+        let shared = with_room(array.device(), || belay_dist::blank(array))?;
         frame.attempt(|call| shared.assign(call, &Operand::Array(array.clone())))?;
         handle::wrap(shared)
     })
@@ -92,7 +92,7 @@ fn import(text: VALUE) -> Result<VALUE> {
             }
         };
         let array = with_room(device, || import.map(device).map_err(context))?;
-        frame.attempt(|call| processes::follow_groups(call, &array))?;
+        frame.attempt(|call| belay_dist::follow_groups(call, &array))?;
         let array = handle::wrap(array)?;
         Ok(if import.handle.is_frozen { ruby::freeze(array) } else { array })
     })
@@ -100,7 +100,7 @@ fn import(text: VALUE) -> Result<VALUE> {
 
 /// At a normal exit.
 fn finish() -> Result<VALUE> {
-    let signals = Frame::new("exit", NIL).attempt(processes::when_settled)?;
+    let signals = Frame::new("exit", NIL).attempt(belay_dist::when_settled)?;
     signals.iter().try_for_each(|signal| wait::blocking(signal, None)).map(|()| NIL)
 }
 
@@ -108,9 +108,9 @@ fn finish() -> Result<VALUE> {
 /// they would then happen twice. Returns whether there are none left.
 pub fn settle_for_fork() -> bool {
     let deadline = Instant::now() + FORK_PATIENCE;
-    let is_over = || processes::are_shared_arrays_idle() || Instant::now() >= deadline;
+    let is_over = || belay_dist::are_shared_arrays_idle() || Instant::now() >= deadline;
     while !is_over() {
         engine::help(is_over);
     }
-    processes::are_shared_arrays_idle()
+    belay_dist::are_shared_arrays_idle()
 }

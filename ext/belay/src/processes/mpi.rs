@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
 
 use belay_core::error;
+use belay_dist::{Group, Link, mpi};
 use belay_tensor::engine::pause::Active;
 use belay_tensor::engine::{self, Signal, guarded};
-use belay_tensor::processes::{Group, Link, mpi};
 use magnus::RModule;
 use parking_lot::Mutex;
 

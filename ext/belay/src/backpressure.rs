@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use belay_core::{Error, ErrorKind, bail};
 use belay_tensor::engine::{Retainer, Signal};
-use belay_tensor::{autograd, engine, files};
+use belay_tensor::{autograd, engine};
 
+use crate::out_of_memory::{self, HighWater};
 use crate::ruby::Result;
-use crate::scarcity::{self, HighWater};
-use crate::{collector, settings, wait};
+use crate::{gc, settings, wait};
 
 /// The queue's length is behind a lock, so it is read only after this many calls have been queued.
 const QUEUED_BETWEEN_CHECKS: usize = 64;
@@ -26,7 +26,7 @@ pub fn note_queued() {
 #[inline]
 pub fn check_arguments() -> Result<()> {
     static MOST: HighWater = HighWater::new();
-    Ok(scarcity::check_total(&MOST, engine::argument_bytes(), "queued writes and arguments")?)
+    Ok(out_of_memory::check_total(&MOST, engine::argument_bytes(), "queued writes and arguments")?)
 }
 
 /// Refuses a call if the process has no memory for a longer queue or recording.
@@ -35,9 +35,9 @@ pub fn check() -> Result<()> {
     static MOST_NODES: HighWater = HighWater::new();
     static MOST_QUEUED: HighWater = HighWater::new();
     check_arguments()?;
-    scarcity::check_pile(&MOST_NODES, autograd::live_nodes(), "recorded operations")?;
+    out_of_memory::check_pile(&MOST_NODES, autograd::live_nodes(), "recorded operations")?;
     if QUEUED.load(Relaxed) >= QUEUED_BETWEEN_CHECKS {
-        scarcity::check_pile(&MOST_QUEUED, engine::pending_ops(), "queued calls")?;
+        out_of_memory::check_pile(&MOST_QUEUED, engine::pending_ops(), "queued calls")?;
         QUEUED.store(0, Relaxed);
     }
     Ok(())
@@ -69,18 +69,18 @@ pub fn make(error: Error, shortages: &mut usize) -> Result<()> {
 fn reclaim(steps_taken: &mut usize) -> Result<bool> {
     *steps_taken += 1;
     match *steps_taken {
-        1 => _ = collector::collect(false)?,
+        1 => _ = gc::collect(false)?,
         2 | 3 => {
             let is_major = *steps_taken == 3;
             if settings::waits_for_room() {
                 wait::until(&belay_tensor::when_drained(), None)?;
             }
-            while collector::collect(is_major)? && settings::waits_for_room() {
+            while gc::collect(is_major)? && settings::waits_for_room() {
                 wait::until(&belay_tensor::when_drained(), None)?;
             }
         }
-        4 if settings::waits_for_room() => wait::until(&files::when_saved(), None)?,
-        4 if engine::pending_ops() > 0 || collector::collect(true)? => {
+        4 if settings::waits_for_room() => wait::until(&belay_io::when_saved(), None)?,
+        4 if engine::pending_ops() > 0 || gc::collect(true)? => {
             bail!(Backlog, "the queue is full: its ops hold or await the memory that memory_limit allows")
         }
         // The queue may have emptied only since the last attempt.

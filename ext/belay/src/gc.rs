@@ -11,7 +11,7 @@ use magnus::value::ReprValue;
 use magnus::{Value, kwargs};
 
 use crate::ruby::{self, Result};
-use crate::{handle, scarcity};
+use crate::{handle, out_of_memory};
 
 const MIB: usize = 1 << 20;
 const SCARCE_SHARE: usize = 4;
@@ -67,7 +67,7 @@ pub fn is_growth_ahead() -> bool {
 #[inline]
 pub fn collect_if_due() -> Result<()> {
     serve_gpus()?;
-    if memory::live_bytes().abs_diff(NOTED.load(Relaxed)) >= MIB || is_due() || scarcity::has_run_out() {
+    if memory::live_bytes().abs_diff(NOTED.load(Relaxed)) >= MIB || is_due() || out_of_memory::has_run_out() {
         catch_up()
     } else {
         Ok(())
@@ -91,7 +91,7 @@ pub fn wipe_stack_if_due(allocates: bool) {
         HAS_WIPED.store(is_due(), Relaxed);
         black_box(&mut [0_u8; 8 << 10]);
     }
-    if (is_due() && !HAS_WIPED.load(Relaxed)) || (allocates && (is_scarce() || scarcity::has_run_out())) {
+    if (is_due() && !HAS_WIPED.load(Relaxed)) || (allocates && (is_scarce() || out_of_memory::has_run_out())) {
         wipe();
     }
 }
@@ -115,8 +115,8 @@ pub fn serve_gpus() -> Result<()> {
 #[cold]
 fn catch_up() -> Result<()> {
     // Memory that has run out cannot grow, so nothing else would prompt the collection that frees it.
-    if scarcity::has_run_out() {
-        scarcity::forget_shortage();
+    if out_of_memory::has_run_out() {
+        out_of_memory::forget_shortage();
         collect(true)?;
     }
     if is_due() {

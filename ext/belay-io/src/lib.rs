@@ -1,0 +1,1 @@
+pub use belay_tensor::files::*;
