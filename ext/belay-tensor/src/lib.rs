@@ -16,6 +16,7 @@ mod fusion;
 pub mod index;
 #[allow(unsafe_code)]
 mod kernels;
+mod latch;
 #[allow(unsafe_code)]
 mod launch;
 mod literal;
@@ -35,6 +36,7 @@ pub use belay_cuda as cuda;
 pub use belay_engine as engine;
 pub use call::Call;
 pub use fusion::{start_all, start_survivors};
+pub use latch::Latch;
 pub use launch::when_positions_checked;
 pub use literal::Literal;
 pub use operand::Operand;

@@ -1,7 +1,7 @@
 //! `Belay.load`.
 
 use belay_files::{Grouping, about};
-use belay_io::{self, Pending};
+use belay_io::Pending;
 use magnus::rb_sys::AsRawValue;
 
 use super::{deliver, path_of, wanted_device};
@@ -16,7 +16,7 @@ pub fn load(arguments: &[VALUE]) -> Result<VALUE> {
     let ((_, path), maps) = (path_of(arguments.first())?, arguments.or("mmap", false, decode::flag)?);
     let device = wanted_device(&arguments)?;
     let loaded = Frame::run("load", None, |frame| {
-        let surveyed = await_disk(files::survey(&path, maps)?)?;
+        let surveyed = await_disk(belay_io::survey(&path, maps)?)?;
         out_of_memory::check_room(surveyed.contents.entries.len(), operand::BYTES_IN_A_LIST)?;
         let memory = frame.attempt(|call| surveyed.find_memory(call))?;
         let (contents, arrays) = await_disk(surveyed.fill(memory)?)?;
