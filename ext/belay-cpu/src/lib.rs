@@ -28,4 +28,5 @@ mod testing;
 mod words;
 
 pub use access::View;
+pub use ndarray;
 pub use simd::{Isa, dispatch};

@@ -22,18 +22,35 @@ const LONGEST_SHORT: u64 = 1_500_000;
 pub struct LinalgJob(Box<dyn Job>);
 
 impl LinalgJob {
-    /// The inputs are the matrices and any right-hand sides, with the same batch axes. The output is a vector that
-    /// holds each of the problem's results in turn, for the whole batch.
+    /// As [`LinalgJob::with_outputs`], with one vector that holds each of the outputs in turn.
     ///
     /// # Safety
-    /// [`View`]'s promise holds, all have the problem's shapes and dtype, and the output is contiguous and overlaps no
-    /// input.
+    /// As for [`LinalgJob::with_outputs`].
     pub unsafe fn new(problem: Problem, inputs: &[View], output: &View) -> Self {
-        // SAFETY: the caller's promise, and the results are parts of the output.
+        let (shape, mut offset) = (&inputs[0].layout.shape, output.layout.offset);
+        let part = |result: Vec<usize>| {
+            let layout = Layout { offset, ..Layout::contiguous(&[&shape[..shape.len() - 2], &result].concat()) };
+            offset += layout.size();
+            output.with_layout(layout)
+        };
+        // SAFETY: the caller guarantees it, and the parts share no element.
+        unsafe { Self::with_outputs(problem, inputs, &problem.results().into_iter().map(part).collect::<Vec<_>>()) }
+    }
+
+    /// The inputs are the matrices and any right-hand sides, with the same batch axes. There is one output for each of
+    /// [`Problem::results`], which holds that result for the whole batch. Only its size matters, not its shape.
+    ///
+    /// # Safety
+    /// [`View`]'s contract holds, the inputs have the problem's shapes, all have its dtype, and each output is
+    /// contiguous and overlaps no other view.
+    pub unsafe fn with_outputs(problem: Problem, inputs: &[View], outputs: &[View]) -> Self {
+        // SAFETY: the caller guarantees it, and each result is checked to be just its output's elements.
         let batch = |view: &View| unsafe { Batch::new(view) };
-        let inputs: Vec<_> = inputs.iter().map(batch).collect();
-        let items = if output.layout.size() == 0 { 0 } else { inputs[0].shape().iter().product() };
-        let results = result_layouts(&problem, items, output.layout.offset).map(|it| batch(&output.with_layout(it)));
+        let (inputs, shapes): (Vec<_>, _) = (inputs.iter().map(batch).collect(), problem.results());
+        assert_eq!(outputs.len(), shapes.len());
+        let is_empty = outputs.iter().all(|output| output.layout.size() == 0);
+        let items = if is_empty { 0 } else { inputs[0].shape().iter().product() };
+        let results = outputs.iter().zip(&shapes).map(|(output, shape)| batch(&as_matrices(output, items, shape)));
         let plan = Plan::new(problem, inputs, results.collect());
         let (method, cost) = (problem.method(), problem.cost());
         let is_worth_sharing = cost > if plan.items == 1 { SHORT } else { LONGEST_SHORT };
@@ -47,15 +64,12 @@ impl LinalgJob {
     }
 }
 
-/// Each result in turn from `offset` on, as a batch of matrices.
-fn result_layouts(problem: &Problem, items: usize, mut offset: usize) -> impl Iterator<Item = Layout> + use<> {
-    problem.results().into_iter().map(move |shape| {
-        let mut lengths = shape.into_iter().rev();
-        let [columns, rows] = [lengths.next(), lengths.next()].map(|length| length.unwrap_or(1));
-        let layout = Layout { offset, ..Layout::contiguous(&[items, rows, columns]) };
-        offset += layout.size();
-        layout
-    })
+/// A contiguous output as a batch of matrices. A vector is one row.
+fn as_matrices(output: &View, items: usize, shape: &[usize]) -> View {
+    let mut lengths = shape.iter().copied().rev();
+    let [columns, rows] = [lengths.next(), lengths.next()].map(|length| length.unwrap_or(1));
+    assert_eq!(output.layout.size(), items * rows * columns);
+    output.with_layout(Layout { offset: output.layout.offset, ..Layout::contiguous(&[items, rows, columns]) })
 }
 
 impl Job for LinalgJob {
