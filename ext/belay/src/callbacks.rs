@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::{Wake, Waker};
 use std::time::{Duration, Instant};
 
-use belay_core::ErrorKind;
+use belay_core::{ErrorKind, bail};
 use belay_tensor::Watch;
 use belay_tensor::engine::{self, Retainer, Retention, Signal};
 use crossbeam::queue::SegQueue;
@@ -14,20 +14,20 @@ use magnus::RModule;
 use parking_lot::Mutex;
 
 use crate::frame::Frame;
-use crate::pins::Pins;
-use crate::ruby::{self, List, NIL, Raise, Result, VALUE};
+use crate::ruby::{self, Gvl, Pinned, Raise, Result, Value};
 use crate::wait::{self, Deadline};
 use crate::{backpressure, dispatcher, future, gc, handle, out_of_memory};
 
 /// How long the dispatcher stays with nothing to wait for. A thread that never ended would hide deadlocks from Ruby.
-const LINGER: Duration = Duration::from_millis(250);
-const PATIENCE: Duration = Duration::from_secs(1);
+const IDLE_TIMEOUT: Duration = Duration::from_millis(250);
+/// How long one callback runs before it is checked for being blocked.
+const BLOCKED_AFTER: Duration = Duration::from_secs(1);
 
 type Id = u64;
 
 /// The receiver of `on_ready`.
 struct Subject {
-    receiver: VALUE,
+    receiver: Pinned,
     watch: Watch,
     /// The identity and the size of the memory that it keeps.
     memory: (usize, usize),
@@ -35,23 +35,23 @@ struct Subject {
 }
 
 struct Callback {
-    block: VALUE,
+    block: Pinned,
     signal: Arc<Signal>,
     subject: Option<Subject>,
     /// The previous callback on the same receiver, which goes first.
     after: Option<Id>,
     /// The next one, if it is waiting only for this.
-    holds_up: Option<Id>,
-    _pins: Pins,
+    blocks: Option<Id>,
 }
 
 /// Used only with the GVL, and never across a call into Ruby.
 struct State {
     outstanding: BTreeMap<Id, Callback>,
-    latest_on: BTreeMap<VALUE, Id>,
+    /// By the address of the receiver.
+    latest_on: BTreeMap<usize, Id>,
     last_id: Id,
     /// The callback that is running, and its thread.
-    running: Option<(Id, VALUE)>,
+    running: Option<(Id, usize)>,
     /// Signals to fire once the callbacks up to an id have run.
     awaited: Vec<(Id, Arc<Signal>)>,
 }
@@ -65,7 +65,7 @@ struct MakeDue(Id);
 impl Wake for MakeDue {
     fn wake(self: Arc<Self>) {
         DUE.push(self.0);
-        dispatcher::ring();
+        dispatcher::wake();
     }
 }
 
@@ -74,8 +74,8 @@ impl State {
         Self { outstanding: BTreeMap::new(), latest_on: BTreeMap::new(), last_id, running: None, awaited: Vec::new() }
     }
 
-    /// An `on_drain` whose moment has not come is owed to nobody.
-    fn owes_any_up_to(&self, id: Id) -> bool {
+    /// An `on_drain` whose moment has not come is not waited for.
+    fn has_pending_up_to(&self, id: Id) -> bool {
         self.outstanding.range(..=id).any(|(_, callback)| callback.subject.is_some() || callback.signal.has_fired())
     }
 
@@ -83,35 +83,39 @@ impl State {
         std::iter::from_fn(|| DUE.pop()).find(|&id| {
             let Some(callback) = self.outstanding.get(&id) else { return false };
             let earlier = callback.after.and_then(|after| self.outstanding.get_mut(&after));
-            earlier.map(|earlier| earlier.holds_up = Some(id)).is_none()
+            earlier.map(|earlier| earlier.blocks = Some(id)).is_none()
         })
     }
 
-    fn finish_running(&mut self) {
+    fn finish_running(&mut self, gvl: Gvl) {
         let Some((id, callback)) = self.running.take().and_then(|(id, _)| self.outstanding.remove_entry(&id)) else {
             return;
         };
-        if let Some(subject) = callback.subject.as_ref().filter(|it| self.latest_on.get(&it.receiver) == Some(&id)) {
-            self.latest_on.remove(&subject.receiver);
+        let receiver = callback.subject.as_ref().map(|it| it.receiver.get(gvl).address());
+        if let Some(receiver) = receiver.filter(|it| self.latest_on.get(it) == Some(&id)) {
+            self.latest_on.remove(&receiver);
         }
-        callback.holds_up.inspect(|&next| DUE.push(next));
+        callback.blocks.inspect(|&next| DUE.push(next));
         drop(callback);
         let mut awaited = std::mem::take(&mut self.awaited);
-        awaited.extract_if(.., |(id, _)| !self.owes_any_up_to(*id)).for_each(|(_, signal)| signal.fire());
+        awaited.extract_if(.., |(id, _)| !self.has_pending_up_to(*id)).for_each(|(_, signal)| signal.fire());
         self.awaited = awaited;
     }
 }
 
 pub fn init(belay: RModule, native: RModule) {
-    ruby::define_singleton(native, "when_ready", method!(block 1, |_, [receiver]| when_ready(receiver)));
-    ruby::define_singleton(
-        belay,
-        "on_drain",
-        method!(block 0, |_, []| register(ruby::required_block()?, engine::when_relieved(), None).map(|()| NIL)),
-    );
-    ruby::define_singleton(native, "next_callback", method!(0, |_, []| next_callback()));
-    ruby::define_singleton(native, "finish_callback", method!(0, |_, []| finish_callback()));
-    ruby::define_singleton(native, "callbacks?", method!(0, |_, []| Ok(ruby::boolean(needs_dispatcher()))));
+    let on_drain = method!(block 0, |this, []| register(this.gvl().required_block()?, engine::when_relieved(), None));
+    let private = [
+        ("when_ready", method!(block 1, |_, [receiver]| when_ready(receiver))),
+        ("next_callback", method!(0, |this, []| next_callback(this.gvl()))),
+        (
+            "finish_callback",
+            method!(0, |this, []| Ok(is_in_callback().then(|| STATE.lock().finish_running(this.gvl())))),
+        ),
+        ("callbacks?", method!(0, |_, []| Ok(needs_dispatcher()))),
+    ];
+    ruby::define_singleton(belay, &[("on_drain", on_drain)]);
+    ruby::define_singleton(native, &private);
 }
 
 fn is_in_callback() -> bool {
@@ -124,24 +128,25 @@ fn needs_dispatcher() -> bool {
 }
 
 /// Has the block called with a future, once the array or the future that it is given is ready.
-fn when_ready(receiver: VALUE) -> Result<VALUE> {
+fn when_ready(receiver: Value) -> Result<Value> {
     ruby::check_stack()?;
-    let (block, array) = (ruby::required_block()?, handle::array_in(&receiver));
+    let (block, array) = (receiver.gvl().required_block()?, handle::array_in(&receiver));
     let memory = array.map_or((0, 0), |array| (array.storage_id(), array.storage_bytes()));
     // A callback would be waiting for itself.
     if !is_in_callback() {
-        await_room(memory.1)?;
+        wait_for_backlog(memory.1)?;
     }
     let watch = match array {
         Some(array) => Frame::new("on_ready", receiver).attempt(|call| array.watch(call))?,
         None => future::watch_of(receiver)?,
     };
     let (signal, _retention) = (watch.signal.clone(), engine::retain(Retainer::Callbacks, memory.0, memory.1));
-    register(block, signal, Some(Subject { receiver, watch, memory, _retention })).map(|()| receiver)
+    register(block, signal, Some(Subject { receiver: Pinned::new(receiver), watch, memory, _retention }))
+        .map(|()| receiver)
 }
 
 /// A callback that stays blocked on a lock or a queue may be waiting for this very thread, so it holds nobody back.
-fn await_room(bytes: usize) -> Result<()> {
+fn wait_for_backlog(bytes: usize) -> Result<()> {
     static BLOCKED: AtomicU64 = AtomicU64::new(0);
     let running = || STATE.lock().running.map(|(id, _)| id);
     while let Some(release) = backpressure::when_retainable(Retainer::Callbacks, bytes, "callbacks")? {
@@ -149,9 +154,9 @@ fn await_room(bytes: usize) -> Result<()> {
         if before == Some(BLOCKED.load(Relaxed)) {
             break;
         }
-        match wait::until(&release, Some(Instant::now() + PATIENCE)) {
+        match wait::until(&release, Some(Instant::now() + BLOCKED_AFTER)) {
             Err(Raise::Belay(error)) if error.kind() == ErrorKind::Timeout => {
-                if running() == before && ruby::call_belay("Dispatcher", "blocked?", ())? == ruby::TRUE {
+                if running() == before && ruby::call_belay("Dispatcher", "blocked?", ())? {
                     before.inspect(|&id| BLOCKED.store(id, Relaxed));
                 }
             }
@@ -161,65 +166,52 @@ fn await_room(bytes: usize) -> Result<()> {
     Ok(())
 }
 
-fn register(block: VALUE, signal: Arc<Signal>, subject: Option<Subject>) -> Result<()> {
+fn register(block: Value, signal: Arc<Signal>, subject: Option<Subject>) -> Result<()> {
     static MOST: out_of_memory::HighWater = out_of_memory::HighWater::new();
     let outstanding = STATE.lock().outstanding.len();
     out_of_memory::check_pile(&MOST, outstanding, "callbacks")?;
-    if outstanding == 0 {
-        dispatcher::require()?;
+    // A wait for a callback that has no thread would never end.
+    if outstanding == 0 && !dispatcher::start()? {
+        bail!(Exhausted, "the system refused a thread for callbacks, for lack of memory or of threads");
     }
-    let mut pins = Pins::default();
-    pins.add(&[block]);
+    let (gvl, block) = (block.gvl(), Pinned::new(block));
     let mut state = STATE.lock();
     state.last_id += 1;
     let id = state.last_id;
-    let after = subject.as_ref().and_then(|Subject { receiver, .. }| {
-        pins.add(&[*receiver]);
-        state.latest_on.insert(*receiver, id)
-    });
-    state
-        .outstanding
-        .insert(id, Callback { block, signal: signal.clone(), subject, after, holds_up: None, _pins: pins });
+    let after = subject.as_ref().and_then(|it| state.latest_on.insert(it.receiver.get(gvl).address(), id));
+    state.outstanding.insert(id, Callback { block, signal: signal.clone(), subject, after, blocks: None });
     drop(state);
     signal.subscribe(Waker::from(Arc::new(MakeDue(id))));
-    dispatcher::start()
+    dispatcher::start().map(drop)
 }
 
 /// Waits for a callback to be due, and gives its block and arguments; or nil when this thread is no longer needed.
-fn next_callback() -> Result<VALUE> {
+fn next_callback(gvl: Gvl) -> Result<Value> {
     let mut needed_at = Instant::now();
     loop {
-        let doorbell = dispatcher::doorbell();
+        let wakeup = dispatcher::next_wakeup();
         let mut state = STATE.lock();
         if state.running.is_some() {
-            return Ok(NIL);
+            return Ok(gvl.nil());
         }
         if let Some(id) = state.take_due() {
             state.running = Some((id, ruby::current_thread()));
             let Callback { block, subject, .. } = &state.outstanding[&id];
-            let (block, subject) = (*block, subject.as_ref().map(|it| (it.receiver, it.watch.clone(), it.memory)));
+            let block = block.get(gvl);
+            let subject = subject.as_ref().map(|it| (it.receiver.get(gvl), it.watch.clone(), it.memory));
             drop(state);
-            let Some((receiver, watch, (piece, bytes))) = subject else {
-                return Ok(List::collect([block].into_iter()));
-            };
+            let Some((receiver, watch, (piece, bytes))) = subject else { return Ok(gvl.value((block,))) };
             let future = future::wrap(watch, Some(engine::retain(Retainer::Deliveries, piece, bytes)), receiver)?;
-            return Ok(List::collect([block, future].into_iter()));
+            return Ok(gvl.value((block, future)));
         }
         if !state.outstanding.is_empty() || gc::is_growth_ahead() {
             needed_at = Instant::now();
-        } else if needed_at.elapsed() >= LINGER {
-            return Ok(NIL);
+        } else if needed_at.elapsed() >= IDLE_TIMEOUT {
+            return Ok(gvl.nil());
         }
         drop(state);
-        wait::sleep(&doorbell, Some(needed_at + LINGER), false)?;
+        wait::sleep(&wakeup, Some(needed_at + IDLE_TIMEOUT), false)?;
     }
-}
-
-fn finish_callback() -> Result<VALUE> {
-    if is_in_callback() {
-        STATE.lock().finish_running();
-    }
-    Ok(NIL)
 }
 
 pub fn last_id() -> Id {
@@ -228,7 +220,7 @@ pub fn last_id() -> Id {
 
 /// Waits for the callbacks up to `id`, unless this is one of them.
 pub fn wait_up_to(id: Id, deadline: Deadline) -> Result<()> {
-    if is_in_callback() || !STATE.lock().owes_any_up_to(id) {
+    if is_in_callback() || !STATE.lock().has_pending_up_to(id) {
         return Ok(());
     }
     let signal = Arc::<Signal>::default();

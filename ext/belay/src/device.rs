@@ -1,34 +1,30 @@
 //! Naming and opening devices.
 
-use belay_core::{Device, bail};
+use belay_core::{Device, error};
 use belay_tensor::{cuda, device};
 use magnus::RModule;
 
 use crate::frame::Frame;
-use crate::ruby::{self, NIL, Result, VALUE};
+use crate::ruby::{self, Result, Value};
 use crate::{fiber, handle, wait};
 
 pub fn init(belay: RModule, native: RModule) {
-    ruby::define_singleton(belay, "cuda_count", method!(0, |_, []| Ok(ruby::integer(cuda::count()))));
+    ruby::define_singleton(belay, &[("cuda_count", method!(0, |_, []| Ok(cuda::count())))]);
     let private = [
-        ("device_of", method!(1, |_, [array]| handle::get(&array).map(|array| index(array.device())))),
-        ("find_device", method!(1, |_, [name]| find(name).map(index))),
-        ("open_device", method!(1, |_, [name]| open(name, "device").map(index))),
-        ("default_device", method!(0, |_, []| Ok(index(fiber::default_device())))),
+        ("device_of", method!(1, |_, [array]| Ok(handle::get(&array)?.device().index()))),
+        ("find_device", method!(1, |_, [name]| find(name).map(Device::index))),
+        ("open_device", method!(1, |_, [name]| open(name, "device").map(Device::index))),
+        ("default_device", method!(0, |this, []| Ok(fiber::default_device(this.gvl()).index()))),
     ];
-    private.into_iter().for_each(|(name, method)| ruby::define_singleton(native, name, method));
-}
-
-fn index(device: Device) -> VALUE {
-    ruby::integer(device.index())
+    ruby::define_singleton(native, &private);
 }
 
 /// A GPU's ordinal, or `None` for the CPU.
-fn parse(mut value: VALUE) -> Result<Option<usize>> {
-    if !ruby::is_name(value) {
-        value = ruby::call_belay("Device", "name_of", (ruby::value(value),))?;
+fn parse(mut value: Value) -> Result<Option<usize>> {
+    if !value.is_name() {
+        value = ruby::convert_in_ruby("Device", "name_of", value)?;
     }
-    let parsed = ruby::with_name(value, |name| match name {
+    let parsed = value.with_name(|name| match name {
         b"cpu" => Some(None),
         b"cuda" => Some(Some(0)),
         _ => {
@@ -36,23 +32,20 @@ fn parse(mut value: VALUE) -> Result<Option<usize>> {
             str::from_utf8(digits).ok()?.parse().ok().map(Some)
         }
     });
-    match parsed.flatten() {
-        Some(ordinal) => Ok(ordinal),
-        None => bail!(Device, "unknown device {}; use :cpu, :cuda or \"cuda:1\"", ruby::describe(value)),
-    }
+    Ok(parsed.flatten().ok_or_else(|| error!(Device, "unknown device {value}; use :cpu, :cuda or \"cuda:1\""))?)
 }
 
 /// Checks that it exists, without opening it.
-fn find(value: VALUE) -> Result<Device> {
+fn find(value: Value) -> Result<Device> {
     Ok(parse(value)?.map(cuda::check_ordinal).transpose()?.map_or(Device::Cpu, Device::Cuda))
 }
 
 /// Other threads run while the driver starts.
-pub fn open(value: VALUE, _: &str) -> Result<Device> {
+pub fn open(value: Value, _: &str) -> Result<Device> {
     let Some(ordinal) = parse(value)? else { return Ok(Device::Cpu) };
     let device = match u8::try_from(ordinal) {
         Ok(ordinal) if (ordinal as usize) < Device::MOST_GPUS && cuda::opened(ordinal).is_ok() => Device::Cuda(ordinal),
-        _ => wait::aside(|| device::open(ordinal))??,
+        _ => wait::without_gvl(|| device::open(ordinal))??,
     };
-    Frame::new("device", NIL).attempt(|call| device::connect(call, device)).map(|()| device)
+    Frame::empty(value.gvl(), "device").attempt(|call| device::connect(call, device)).map(|()| device)
 }

@@ -8,53 +8,50 @@ use belay_core::ErrorKind;
 use belay_tensor::engine;
 use magnus::RModule;
 
-use crate::ruby::{self, NIL, Result, VALUE};
-use crate::{callbacks, error, wait};
+use crate::ruby::{self, Result, Value};
+use crate::{callbacks, method, wait};
 
 /// Whether the program is ending with a failure or a signal of its own.
 static HAS_FAILED: AtomicBool = AtomicBool::new(false);
 static HAS_CALLBACK_RAISED: AtomicBool = AtomicBool::new(false);
 /// Whether a second signal has come.
-static IS_HURRIED: AtomicBool = AtomicBool::new(false);
+static DROPS_SAVES: AtomicBool = AtomicBool::new(false);
 
 pub fn init(native: RModule) {
     let methods = [
         ("finish_callbacks", method!(0, |_, []| finish_callbacks())),
         ("finish_saves", method!(|_, arguments| finish_saves(arguments))),
-        (
-            "check_writes",
-            method!(0, |_, []| wait::blocking(&belay_tensor::when_positions_checked(), None).map(|()| NIL)),
-        ),
-        ("unseen_failure", method!(0, |_, []| engine::take_unseen_failure().map_or(Ok(NIL), error::exception))),
-        ("report_losses", method!(0, |_, []| Ok(ruby::boolean(report_losses())))),
+        ("check_writes", method!(0, |_, []| wait::blocking(&belay_tensor::when_positions_checked(), None))),
+        ("unseen_failure", method!(0, |this, []| method::exception(this.gvl(), engine::take_unseen_failure()))),
+        ("report_losses", method!(0, |_, []| Ok(report_losses()))),
         ("keep_exit_status", method!(0, |_, []| set(&HAS_FAILED))),
         ("note_raising_callback", method!(0, |_, []| set(&HAS_CALLBACK_RAISED))),
-        ("drop_saves", method!(0, |_, []| set(&IS_HURRIED))),
+        ("drop_saves", method!(0, |_, []| set(&DROPS_SAVES))),
     ];
-    methods.into_iter().for_each(|(name, method)| ruby::define_singleton(native, name, method));
+    ruby::define_singleton(native, &methods);
     ruby::at_shutdown(shut_down);
 }
 
-fn set(flag: &AtomicBool) -> Result<VALUE> {
+fn set(flag: &AtomicBool) -> Result<()> {
     flag.store(true, Relaxed);
-    Ok(NIL)
+    Ok(())
 }
 
 pub fn forget_after_fork() {
-    [&HAS_FAILED, &HAS_CALLBACK_RAISED, &IS_HURRIED].iter().for_each(|flag| flag.store(false, Relaxed));
+    [&HAS_FAILED, &HAS_CALLBACK_RAISED, &DROPS_SAVES].iter().for_each(|flag| flag.store(false, Relaxed));
 }
 
 /// Waits for the callbacks that there are now. Returns whether they have brought more.
-fn finish_callbacks() -> Result<VALUE> {
+fn finish_callbacks() -> Result<bool> {
     let last = callbacks::last_id();
     callbacks::wait_up_to(last, None)?;
-    Ok(ruby::boolean(callbacks::last_id() > last))
+    Ok(callbacks::last_id() > last)
 }
 
 /// Waits for the saves that there are now, or until `timeout:`. Returns how many there are then.
-fn finish_saves(arguments: &[VALUE]) -> Result<VALUE> {
+fn finish_saves(arguments: &[Value]) -> Result<usize> {
     wait::blocking(&belay_io::when_saved(), wait::deadline("finish_saves", arguments)?)?;
-    Ok(ruby::integer(belay_io::count_saves()))
+    Ok(belay_io::count_saves())
 }
 
 /// Prints the unseen failures and the saves that have not ended. Returns whether anything has gone wrong.
@@ -73,7 +70,7 @@ fn report_losses() -> bool {
 extern "C" fn shut_down(_: *mut rb_sys::ruby_vm_t) {
     // Other threads may have queued these since the hook, or as Ruby killed them.
     let saved = belay_io::when_saved();
-    while !saved.has_fired() && !IS_HURRIED.load(Relaxed) {
+    while !saved.has_fired() && !DROPS_SAVES.load(Relaxed) {
         engine::help(|| saved.has_fired());
         std::thread::sleep(Duration::from_millis(1));
     }

@@ -4,15 +4,13 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use belay_core::{Device, bail};
-use belay_tensor::Call;
 use belay_tensor::engine::{Lease, Slot};
+use belay_tensor::{Array, Call};
 use parking_lot::Mutex;
 
-use crate::pins::Pins;
-use crate::ruby::{self, NIL, Result, VALUE};
+use crate::decode::Bound;
+use crate::ruby::{self, Gvl, Pins, Result, StackRoots, Value};
 use crate::{backpressure, call_site, dispatcher, fiber, gc, handle, settings, wait};
-
-const HANDLES_ON_STACK: usize = 4;
 
 /// What a queued call holds. Its tasks share it, and the completion of the last one releases it.
 struct Record {
@@ -33,13 +31,10 @@ impl Lease for Record {
     }
 }
 
-/// Appends the call's keywords to a text, without running Ruby code.
-pub type Keywords<'a> = &'a dyn Fn(&mut String);
-
 pub struct Frame<'a> {
     operation: &'static str,
-    keywords: Option<Keywords<'a>>,
-    handles: [Cell<VALUE>; HANDLES_ON_STACK],
+    arguments: Option<&'a Bound<'a>>,
+    handles: StackRoots<'a>,
     record: RefCell<Option<Arc<Record>>>,
     /// Whether it has handles that only the record holds.
     overflows: Cell<bool>,
@@ -49,25 +44,50 @@ pub struct Frame<'a> {
 }
 
 impl<'a> Frame<'a> {
+    /// `receiver` is an array's handle, or nil.
     #[inline]
-    pub fn new(operation: &'static str, receiver: VALUE) -> Self {
-        let handles = [receiver, NIL, NIL, NIL].map(Cell::new);
+    pub fn new(operation: &'static str, receiver: Value<'a>) -> Self {
         let (record, overflows, device, is_placed) = Default::default();
-        Self { operation, keywords: None, handles, record, overflows, device, is_placed }
+        Self { operation, arguments: None, handles: StackRoots::new(receiver), record, overflows, device, is_placed }
+    }
+
+    /// A call that has yet to take in any array.
+    pub fn empty(gvl: Gvl<'a>, operation: &'static str) -> Self {
+        Self::new(operation, gvl.nil())
+    }
+
+    /// One whose errors will name its keywords.
+    pub fn with_arguments(operation: &'static str, arguments: &'a Bound<'a>) -> Self {
+        Self { arguments: Some(arguments), ..Self::empty(arguments.gvl, operation) }
+    }
+
+    #[inline]
+    pub fn gvl(&self) -> Gvl<'a> {
+        self.handles.1
     }
 
     /// Runs a whole call, with everything that comes before and after it.
-    pub fn run(
-        operation: &'static str,
-        keywords: Option<Keywords<'a>>,
-        body: impl FnOnce(&Frame) -> Result<VALUE>,
-    ) -> Result<VALUE> {
+    pub fn run<'gvl>(self, body: impl FnOnce(&Self) -> Result<Value<'gvl>>) -> Result<Value<'gvl>> {
         ruby::check_stack()?;
         gc::collect_if_due()?;
         backpressure::check()?;
-        let frame = Self { keywords, ..Self::new(operation, NIL) };
-        let result = body(&frame)?;
-        frame.finish(result)
+        let result = body(&self)?;
+        self.finish(result)
+    }
+
+    /// Runs a whole call on one array.
+    pub fn run_on(
+        operation: &'static str,
+        this: Value<'a>,
+        body: impl FnOnce(&Self, &Array) -> Result<Value<'a>>,
+    ) -> Result<Value<'a>> {
+        Self::empty(this.gvl(), operation)
+            .run(|frame| frame.retain(this).and_then(|()| body(frame, handle::get(&this)?)))
+    }
+
+    /// The handle of the array that `body` computes, as in [`Frame::attempt`].
+    pub fn compute(&self, body: impl FnMut(&Call) -> belay_core::Result<Array>) -> Result<Value<'a>> {
+        handle::wrap(self.gvl(), self.attempt(body)?)
     }
 
     /// Has the call compute on this device, and take arrays from any.
@@ -77,7 +97,7 @@ impl<'a> Frame<'a> {
     }
 
     /// Takes in an array of the call. It is pinned for as long as anything that the call queues is pending.
-    pub fn retain(&self, handle: VALUE) -> Result<()> {
+    pub fn retain(&self, handle: Value) -> Result<()> {
         match (self.device.get(), handle::get(&handle)?.device()) {
             (None, its) => self.device.set(Some(its)),
             (Some(ours), its) if ours != its && !self.is_placed.get() => {
@@ -85,20 +105,17 @@ impl<'a> Frame<'a> {
             }
             _ => {}
         }
-        let free = self.handles.iter().find(|free| free.get() == NIL);
-        if free.is_none() || self.record.borrow().is_some() {
-            self.record().pins.lock().add(&[handle]);
+        let is_on_stack = self.handles.add(handle);
+        if !is_on_stack || self.record.borrow().is_some() {
+            self.record().pins.lock().add(handle);
         }
-        match free {
-            Some(free) => free.set(handle),
-            None => self.overflows.set(true),
-        }
+        self.overflows.set(!is_on_stack);
         Ok(())
     }
 
     /// Leaves the record to the tasks that share it, before a wait. A fiber that is never resumed, or a thread that a
     /// fork leaves behind, would otherwise keep its pins for ever.
-    pub fn let_go(&self) {
+    pub fn release_record(&self) {
         if !self.overflows.get() {
             self.record.take();
         }
@@ -107,12 +124,8 @@ impl<'a> Frame<'a> {
     /// Makes no Ruby object, as it may run under the engine's lock.
     #[cold]
     fn record(&self) -> Arc<Record> {
-        let new = || {
-            let mut pins = Pins::default();
-            let handles = self.handles.each_ref().map(Cell::get);
-            pins.add(&handles[..handles.iter().take_while(|&&handle| handle != NIL).count()]);
-            Arc::new(Record { operation: self.operation, text: self.describe(), pins: pins.into() })
-        };
+        let new =
+            || Arc::new(Record { operation: self.operation, text: self.describe(), pins: self.handles.pin().into() });
         self.record.borrow_mut().get_or_insert_with(new).clone()
     }
 
@@ -120,49 +133,50 @@ impl<'a> Frame<'a> {
         thread_local!(static TEXT: RefCell<String> = const { RefCell::new(String::new()) });
         TEXT.with_borrow_mut(|text| {
             text.clear();
-            self.keywords.inspect(|keywords| keywords(text));
+            self.arguments.inspect(|arguments| arguments.describe_keywords(text));
             text.push_str(", queued at ");
-            call_site::describe(text);
+            call_site::describe(self.gvl(), text);
             let mut slot = Slot::take(text.len()).ok()?;
             slot.as_bytes_mut()[..text.len()].copy_from_slice(text.as_bytes());
             Some((slot, text.len()))
         })
     }
 
-    /// Runs `body`, which must not run Ruby code, again and again until there is room for what it queues.
+    /// Runs `body`, which must not run Ruby code, again and again until the queue and memory admit what it queues.
     #[inline]
     #[allow(unsafe_code)]
     pub fn attempt<T>(&self, mut body: impl FnMut(&Call) -> belay_core::Result<T>) -> Result<T> {
         let lease = || self.record() as Arc<dyn Lease>;
-        let (device, mut shortages) = (self.device.get().unwrap_or_else(fiber::default_device), 0);
+        let (device, mut retries) = (self.device.get().unwrap_or_else(|| fiber::default_device(self.gvl())), 0);
         loop {
-            // SAFETY: the GVL is held, and only Ruby code or a wait could pass it to another call.
-            match body(&unsafe { Call::new(&lease, device) }.recording(fiber::is_recording())) {
+            // SAFETY: a frame has the GVL, and only Ruby code or a wait could pass it to another call.
+            match body(&unsafe { Call::new(&lease, device) }.recording(fiber::is_recording(self.gvl()))) {
                 Ok(value) => return Ok(value),
-                Err(error) => self.make_room(error, &mut shortages)?,
+                Err(error) => self.apply_backpressure(error, &mut retries)?,
             }
         }
     }
 
     #[cold]
-    fn make_room(&self, error: belay_core::Error, shortages: &mut usize) -> Result<()> {
-        self.let_go();
-        backpressure::make(error, shortages)
+    fn apply_backpressure(&self, error: belay_core::Error, retries: &mut usize) -> Result<()> {
+        self.release_record();
+        backpressure::make(error, retries)
     }
 
     #[inline]
-    pub fn finish(self, result: VALUE) -> Result<VALUE> {
+    pub fn finish<'gvl>(self, result: Value<'gvl>) -> Result<Value<'gvl>> {
         let Some(record) = self.record.into_inner() else { return Ok(result) };
         if handle::array_in(&result).is_some() {
-            record.pins.lock().add(&[result]);
+            record.pins.lock().add(result);
         }
         drop(record);
         backpressure::note_queued();
         if settings::is_serial() {
             wait::until(&belay_tensor::when_drained(), None)?;
         }
-        if gc::needs_watching() {
-            dispatcher::summon()?;
+        if gc::should_wake_dispatcher() {
+            dispatcher::wake();
+            dispatcher::start()?;
         }
         Ok(result)
     }

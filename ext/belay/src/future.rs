@@ -5,8 +5,8 @@ use belay_tensor::engine::Retention;
 use magnus::RModule;
 use parking_lot::Mutex;
 
-use crate::ruby::{self, Class, NIL, Result, TRUE, VALUE, Wrapped};
-use crate::{error, gc, wait};
+use crate::ruby::{self, Class, Result, Value, Wrapped};
+use crate::{gc, method, wait};
 
 struct Future {
     watch: Watch,
@@ -18,38 +18,40 @@ static CLASS: Class<Future> = Class::new(c"Belay::Future");
 
 impl Wrapped for Future {}
 
-pub fn init(belay: RModule, native: RModule) -> std::result::Result<(), magnus::Error> {
+pub fn init(belay: RModule, native: RModule) -> Result<(), magnus::Error> {
     let class = CLASS.define(belay)?;
-    ruby::define(class, "ready?", method!(0, |this, []| is_ready(this).map(ruby::boolean)));
-    ruby::define(class, "wait", method!(wait));
-    ruby::define_singleton(native, "deliver", method!(2, |_, [future, is_heard]| deliver(future, is_heard == TRUE)));
+    ruby::define(class, &[("ready?", method!(0, |this, []| is_ready(this))), ("wait", method!(wait))]);
+    ruby::define_singleton(
+        native,
+        &[("deliver", method!(2, |_, [future, is_seen]| deliver(future, is_seen.is_true())))],
+    );
     Ok(())
 }
 
-pub fn wrap(watch: Watch, retention: Option<Retention>, value: VALUE) -> Result<VALUE> {
-    let future = CLASS.wrap(Future { watch, retention: retention.into() });
-    ruby::set_variable(future, c"@value", value).map(|()| future)
+pub fn wrap(watch: Watch, retention: Option<Retention>, value: Value) -> Result<Value> {
+    let future = CLASS.wrap(value.gvl(), Future { watch, retention: retention.into() }, true);
+    future.set_variable(c"@value", value).map(|()| future)
 }
 
-pub fn watch_of(future: VALUE) -> Result<Watch> {
+pub fn watch_of(future: Value) -> Result<Watch> {
     Ok(CLASS.get(&future)?.watch.clone())
 }
 
-fn is_ready(this: VALUE) -> Result<bool> {
-    gc::serve_gpus()?;
+fn is_ready(this: Value) -> Result<bool> {
+    gc::collect_for_gpus()?;
     Ok(CLASS.get(&this)?.watch.signal.has_fired())
 }
 
-fn wait(this: VALUE, arguments: &[VALUE]) -> Result<VALUE> {
+fn wait<'gvl>(this: Value<'gvl>, arguments: &[Value]) -> Result<Value<'gvl>> {
     ruby::check_stack()?;
     let (watch, deadline) = (watch_of(this)?, wait::deadline("wait", arguments)?);
     wait::until(&watch.signal, deadline)?;
     Ok(watch.outcome().map(|()| this)?)
 }
 
-/// The error of a future that is ready, or nil. It counts as seen only if there is somebody to hear it.
-fn deliver(this: VALUE, is_heard: bool) -> Result<VALUE> {
+/// The error of a future that is ready, or nil. It counts as seen only if the program has a handler for it.
+fn deliver(this: Value, is_seen: bool) -> Result<Option<Value>> {
     let Future { watch, retention } = CLASS.get(&this)?;
     drop(retention.lock().take());
-    if is_heard { watch.outcome() } else { watch.peek() }.map_or_else(error::exception, |()| Ok(NIL))
+    method::exception(this.gvl(), if is_seen { watch.outcome() } else { watch.peek() }.err())
 }

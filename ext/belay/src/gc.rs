@@ -1,20 +1,20 @@
-//! Prompting Ruby's GC as array memory grows. Ruby sees only small handles, and would let their memory pile up.
+//! When to run Ruby's GC, and what to tell it. Ruby sees only small handles, and would let their memory pile up.
 
 use std::hint::black_box;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use belay_core::Device;
 use belay_tensor::cuda::memory::pressure;
 use belay_tensor::{cuda, engine, memory};
-use magnus::value::ReprValue;
-use magnus::{Value, kwargs};
+use parking_lot::Mutex;
 
+use crate::out_of_memory;
 use crate::ruby::{self, Result};
-use crate::{handle, out_of_memory};
 
 const MIB: usize = 1 << 20;
-const SCARCE_SHARE: usize = 4;
+/// Once one part in this many of a limit is in use, one array that is garbage could be what keeps the next one out.
+const LOW_MEMORY_SHARE: usize = 4;
 /// Growth between two minor collections is what takes far longer to compute than one of them does, within bounds.
 const GROWTH_PER_MICROSECOND_OF_GC: usize = 64 << 10;
 const LEAST_GROWTH: usize = 4 * MIB;
@@ -30,8 +30,9 @@ const SURVIVORS_ALLOWED: usize = 96 * MIB;
 /// Ruby answers 16 MiB of reported growth with a major collection, which stalls a reactor and frees no more than a minor
 /// one. So it hears of growth beyond this only just before a major collection that is due anyway.
 const REPORTED_GROWTH: usize = 8 * MIB;
-/// With this much promised to queued ops, a thread stands by to collect even if the program never calls again.
-const WATCHED_FROM: usize = 192 * MIB;
+/// With this much reserved for queued ops, the dispatcher stays to collect even if the program never calls again.
+const BACKGROUND_FROM: usize = 192 * MIB;
+const BACKGROUND_WAKE_INTERVAL: Duration = Duration::from_millis(50);
 
 /// The least that was live since the last collection, and since the last major one.
 static LOW_WATER: AtomicUsize = AtomicUsize::new(0);
@@ -40,7 +41,25 @@ static GROWTH: AtomicUsize = AtomicUsize::new(CACHED_GROWTH);
 /// What was live when last looked at, and what Ruby has been told of.
 static NOTED: AtomicUsize = AtomicUsize::new(0);
 static REPORTED: AtomicUsize = AtomicUsize::new(0);
-static HAS_WIPED: AtomicBool = AtomicBool::new(false);
+static HAS_CLEARED: AtomicBool = AtomicBool::new(false);
+/// How many handles Ruby has freed, wrapping round.
+static FREED: AtomicU32 = AtomicU32::new(0);
+static BACKGROUND_WOKEN_AT: Mutex<Option<Instant>> = Mutex::new(None);
+
+/// A large array's handle never grows old, so that a minor GC can free it however many it sat out while pinned.
+#[inline]
+pub fn may_promote(storage_bytes: usize) -> bool {
+    storage_bytes < 32 << 10
+}
+
+pub fn handles_freed() -> u32 {
+    FREED.load(Relaxed)
+}
+
+pub fn note_handle_freed() {
+    // Collections take turns, so this needs no atomic addition.
+    FREED.store(handles_freed().wrapping_add(1), Relaxed);
+}
 
 #[inline]
 fn has_grown_by(growth: usize) -> bool {
@@ -64,48 +83,58 @@ pub fn is_growth_ahead() -> bool {
     engine::promised_bytes(Device::Cpu) > 0
 }
 
+/// How often a waiting thread asks [`is_overdue`]. Even with nothing reserved, other threads allocate. Needs no GVL.
+pub fn thread_poll_interval() -> Duration {
+    Duration::from_millis(if is_growth_ahead() { 2 } else { 10 })
+}
+
+/// A waiting fiber wakes only to see whether a GPU needs a collection.
+pub fn fiber_poll_interval() -> Option<Duration> {
+    cuda::is_in_use().then_some(Duration::from_millis(50))
+}
+
 #[inline]
 pub fn collect_if_due() -> Result<()> {
-    serve_gpus()?;
+    collect_for_gpus()?;
     if memory::live_bytes().abs_diff(NOTED.load(Relaxed)) >= MIB || is_due() || out_of_memory::has_run_out() {
-        catch_up()
+        collect_and_report()
     } else {
         Ok(())
     }
 }
 
-/// Whether one array that is garbage could be what keeps the next one out.
 #[inline]
-fn is_scarce() -> bool {
-    memory::live_bytes() > memory::limit() / SCARCE_SHARE || cuda::is_in_use() && cuda::any_uses_more_than(SCARCE_SHARE)
+fn is_memory_low() -> bool {
+    memory::live_bytes() > memory::limit() / LOW_MEMORY_SHARE
+        || cuda::is_in_use() && cuda::any_uses_more_than(LOW_MEMORY_SHARE)
 }
 
 /// Ruby takes whatever is on the machine stack for a reference, and the gaps in a call's frames still hold the handles of
 /// the call before. So a call that may collect first zeroes the stack that it is about to use. Only the first call does,
-/// since writes never collect and would each pay for it. But when memory is scarce, any that allocates may collect.
+/// since writes never collect and would each pay for it. But when memory is low, any that allocates may collect.
 #[inline]
-pub fn wipe_stack_if_due(allocates: bool) {
+pub fn clear_stack_if_due(allocates: bool) {
     #[cold]
     #[inline(never)]
-    fn wipe() {
-        HAS_WIPED.store(is_due(), Relaxed);
+    fn clear() {
+        HAS_CLEARED.store(is_due(), Relaxed);
         black_box(&mut [0_u8; 8 << 10]);
     }
-    if (is_due() && !HAS_WIPED.load(Relaxed)) || (allocates && (is_scarce() || out_of_memory::has_run_out())) {
-        wipe();
+    if (is_due() && !HAS_CLEARED.load(Relaxed)) || (allocates && (is_memory_low() || out_of_memory::has_run_out())) {
+        clear();
     }
 }
 
 pub fn collect_if_overdue() -> Result<()> {
-    serve_gpus()?;
-    if is_overdue() { catch_up() } else { Ok(()) }
+    collect_for_gpus()?;
+    if is_overdue() { collect_and_report() } else { Ok(()) }
 }
 
 /// Collects if a GPU's allocator has asked for that: as its memory grows, or because an op has run out.
 #[inline]
-pub fn serve_gpus() -> Result<()> {
+pub fn collect_for_gpus() -> Result<()> {
     let Some(request) = pressure::request() else { return Ok(()) };
-    if request.is_urgent() || !is_disabled() {
+    if request.is_urgent() || !ruby::is_gc_disabled() {
         collect(request.is_urgent())?;
     }
     request.note_served();
@@ -113,18 +142,18 @@ pub fn serve_gpus() -> Result<()> {
 }
 
 #[cold]
-fn catch_up() -> Result<()> {
+fn collect_and_report() -> Result<()> {
     // Memory that has run out cannot grow, so nothing else would prompt the collection that frees it.
     if out_of_memory::has_run_out() {
         out_of_memory::forget_shortage();
         collect(true)?;
     }
     if is_due() {
-        HAS_WIPED.store(false, Relaxed);
-        if !is_disabled() {
-            let (began, freed) = (Instant::now(), handle::freed());
+        HAS_CLEARED.store(false, Relaxed);
+        if !ruby::is_gc_disabled() {
+            let (began, freed) = (Instant::now(), handles_freed());
             collect(false)?;
-            adapt_growth(began.elapsed().saturating_sub(TIME_TO_FREE * handle::freed().wrapping_sub(freed)));
+            adapt_growth(began.elapsed().saturating_sub(TIME_TO_FREE * handles_freed().wrapping_sub(freed)));
             let settled = MAJOR_LOW_WATER.load(Relaxed);
             if memory::live_bytes() > settled + SURVIVORS_ALLOWED.max(settled / 2) {
                 collect(true)?;
@@ -140,7 +169,7 @@ fn catch_up() -> Result<()> {
 }
 
 fn report(bytes: usize) {
-    ruby::api().gc_adjust_memory_usage(bytes.wrapping_sub(REPORTED.swap(bytes, Relaxed)) as isize);
+    ruby::adjust_memory_usage(bytes.wrapping_sub(REPORTED.swap(bytes, Relaxed)) as isize);
 }
 
 /// One slow collection says little, as the thread may have lost its core, so the quicker of the last two counts.
@@ -152,9 +181,17 @@ fn adapt_growth(overhead: Duration) {
     GROWTH.store(usual.saturating_mul(GROWTH_PER_MICROSECOND_OF_GC).clamp(LEAST_GROWTH, most), Relaxed);
 }
 
-pub fn is_disabled() -> bool {
-    let ruby = ruby::api();
-    ruby.gc_enable() && !ruby.gc_disable()
+/// Comes before one more shared array is made. However small, garbage ones take descriptors that a
+/// collective may need, and a collective cannot collect.
+pub fn collect_if_many_shared() -> Result<()> {
+    const LEAST_MORE: usize = 32;
+    static FEWEST: AtomicUsize = AtomicUsize::new(0);
+    let fewest = FEWEST.fetch_min(belay_dist::count(), Relaxed);
+    if belay_dist::count() > fewest + LEAST_MORE.max(fewest / 2) && !ruby::is_gc_disabled() {
+        collect(false)?;
+        FEWEST.store(belay_dist::count(), Relaxed);
+    }
+    Ok(())
 }
 
 /// Returns whether it has queued work that will free more.
@@ -166,15 +203,23 @@ pub fn collect(is_major: bool) -> Result<bool> {
     if is_major {
         report(memory::live_bytes());
     }
-    let ruby = ruby::api();
-    let _: Value = ruby.module_gc().funcall("start", (kwargs!(&ruby, "full_mark" => is_major),))?;
+    ruby::start_gc(is_major)?;
     if is_major {
         MAJOR_LOW_WATER.store(memory::live_bytes(), Relaxed);
     }
     Ok(belay_tensor::start_survivors())
 }
 
+/// Whether to wake the dispatcher now, so that it collects while queued ops allocate.
 #[inline]
-pub fn needs_watching() -> bool {
-    engine::promised_bytes(Device::Cpu) >= WATCHED_FROM
+pub fn should_wake_dispatcher() -> bool {
+    engine::promised_bytes(Device::Cpu) >= BACKGROUND_FROM && {
+        let mut woken_at = BACKGROUND_WOKEN_AT.lock();
+        woken_at.take_if(|then| then.elapsed() >= BACKGROUND_WAKE_INTERVAL);
+        woken_at.is_none() && woken_at.replace(Instant::now()).is_none()
+    }
+}
+
+pub fn forget_after_fork() {
+    BACKGROUND_WOKEN_AT.lock().take();
 }

@@ -7,14 +7,8 @@ use belay_core::bail;
 use belay_tensor::Array;
 use magnus::{RClass, RModule};
 
-use crate::ruby::{self, Class, Result, VALUE, Wrapped};
-use crate::{fiber, out_of_memory};
-
-pub use crate::ruby::data_type;
-
-/// Handles that keep this many bytes alive never grow old, so that a minor GC can free them however many
-/// collections they sat out while pinned.
-const NEVER_PROMOTED_FROM: usize = 32 << 10;
+use crate::ruby::{Class, Gvl, Result, Value, Wrapped};
+use crate::{fiber, gc, out_of_memory};
 
 struct Contents {
     array: Array,
@@ -25,7 +19,6 @@ struct Contents {
 
 static CLASS: Class<Contents> = Class::new(c"Belay::NDArray");
 static MADE: AtomicU32 = AtomicU32::new(0);
-static FREED: AtomicU32 = AtomicU32::new(0);
 
 impl Wrapped for Contents {
     fn bytes(&self) -> usize {
@@ -35,8 +28,7 @@ impl Wrapped for Contents {
 
 impl Drop for Contents {
     fn drop(&mut self) {
-        // Collections take turns, so this needs no atomic addition.
-        FREED.store(freed().wrapping_add(1), Relaxed);
+        gc::note_handle_freed();
     }
 }
 
@@ -47,55 +39,50 @@ impl Contents {
     }
 }
 
-pub fn init(belay: RModule) -> std::result::Result<RClass, magnus::Error> {
+pub fn init(belay: RModule) -> Result<RClass, magnus::Error> {
     CLASS.define(belay)
 }
 
-/// How many handles the GC has freed, wrapping round.
-pub fn freed() -> u32 {
-    FREED.load(Relaxed)
+#[inline]
+pub fn wrap(gvl: Gvl, array: Array) -> Result<Value> {
+    wrap_as(gvl, array, false)
 }
 
 #[inline]
-pub fn wrap(array: Array) -> Result<VALUE> {
-    wrap_as(array, false)
-}
-
-#[inline]
-fn wrap_as(array: Array, is_view: bool) -> Result<VALUE> {
+fn wrap_as(gvl: Gvl, array: Array, is_view: bool) -> Result<Value> {
     static MOST: out_of_memory::HighWater = out_of_memory::HighWater::new();
     array.check_axes()?;
     array.publish();
     let made = MADE.load(Relaxed);
-    out_of_memory::check_pile(&MOST, made.wrapping_sub(freed()) as usize, "arrays")?;
+    out_of_memory::check_pile(&MOST, made.wrapping_sub(gc::handles_freed()) as usize, "arrays")?;
     // The GVL is held, so this needs no atomic addition.
     MADE.store(made.wrapping_add(1), Relaxed);
-    let can_grow_old = array.storage_bytes() < NEVER_PROMOTED_FROM;
-    Ok(CLASS.wrap_as(Contents { array, leaf: OnceCell::new(), is_view }, can_grow_old))
+    let can_grow_old = gc::may_promote(array.storage_bytes());
+    Ok(CLASS.wrap(gvl, Contents { array, leaf: OnceCell::new(), is_view }, can_grow_old))
 }
 
 /// Wraps an array that was made from `source`. A view of a frozen handle is frozen too, and one that is taken in
 /// `Belay.pause` is constant.
-pub fn wrap_derived(array: Array, source: VALUE) -> Result<VALUE> {
-    let array = if fiber::is_paused() && array.is_tracked() { array.detached() } else { array };
+pub fn wrap_derived(array: Array, source: Value) -> Result<Value> {
+    let is_paused = fiber::recording_mode(source.gvl()) == Some(false);
+    let array = if is_paused && array.is_tracked() { array.detached() } else { array };
     let is_view = array_in(&source).is_some_and(|source| source.shares_storage(&array));
-    let is_read_only = is_view && ruby::is_frozen(source);
-    wrap_as(array, is_view).map(|handle| if is_read_only { ruby::freeze(handle) } else { handle })
+    Ok(wrap_as(source.gvl(), array, is_view)?.freeze_if(is_view && source.is_frozen()))
 }
 
 /// The borrow is of the place that holds the handle, and so keeps it where the GC sees it.
 #[inline]
-pub fn array_in(value: &VALUE) -> Option<&Array> {
+pub fn array_in<'a>(value: &'a Value) -> Option<&'a Array> {
     CLASS.contents(value).map(Contents::current)
 }
 
 /// The array, if `attach_grad` has been called on this very handle.
-pub fn leaf_in(value: &VALUE) -> Option<&Array> {
+pub fn leaf_in<'a>(value: &'a Value) -> Option<&'a Array> {
     CLASS.contents(value)?.leaf.get().map(Box::as_ref)
 }
 
 /// `leaf` must have the elements of the handle's array.
-pub fn become_leaf(value: &VALUE, leaf: Array) {
+pub fn become_leaf(value: &Value, leaf: Array) {
     let Some(contents) = CLASS.contents(value) else { return };
     let leaf = contents.leaf.get_or_init(|| Box::new(leaf));
     // The array that a view was taken of stays a constant.
@@ -105,14 +92,14 @@ pub fn become_leaf(value: &VALUE, leaf: Array) {
 }
 
 #[inline]
-pub fn get(value: &VALUE) -> Result<&Array> {
+pub fn get<'a>(value: &'a Value) -> Result<&'a Array> {
     CLASS.get(value).map(Contents::current)
 }
 
 #[inline]
-pub fn get_writable(value: &VALUE) -> Result<&Array> {
+pub fn get_writable<'a>(value: &'a Value) -> Result<&'a Array> {
     let array = get(value)?;
-    if ruby::is_frozen(*value) {
+    if value.is_frozen() {
         bail!(
             Frozen,
             "can't modify a frozen Belay::NDArray (broadcasts, diagonals and views of frozen arrays are too)"

@@ -1,7 +1,7 @@
 //! The Ruby binding, and the only crate that knows Ruby.
 //!
-//! Every function here runs on a Ruby thread that holds the GVL, unless it says otherwise. A `VALUE` is kept only on
-//! the machine stack, which the GC scans, or in the pin table, which it marks.
+//! Every function here runs on a Ruby thread that holds the GVL, unless it says otherwise. The module `ruby`
+//! says how the types hold Ruby's objects to that.
 //!
 //! The modules are listed in layers, and none imports from a layer after its own.
 
@@ -12,18 +12,16 @@
 mod ruby;
 
 // Values, and state that every call reads.
+#[macro_use]
 mod decode;
 mod dispatcher;
-mod error;
 mod fiber;
+mod gc;
 mod handle;
 mod out_of_memory;
-#[allow(unsafe_code)]
-mod pins;
 mod settings;
 
 // The parts of one call.
-mod gc;
 #[macro_use]
 mod method;
 mod backpressure;
@@ -40,6 +38,7 @@ mod device;
 mod exit;
 mod files;
 mod gradients;
+mod latch;
 mod ndarray;
 mod operations;
 mod optimizer;
@@ -54,10 +53,10 @@ fn init(ruby: &Ruby) -> Result<(), magnus::Error> {
     ruby::check_version(ruby)?;
     let belay = ruby.define_module("Belay")?;
     let native = belay.define_module("Native")?;
-    error::init(ruby, belay)?;
+    ruby::define_errors(ruby, belay)?;
     out_of_memory::init();
-    fiber::init();
-    pins::init();
+    fiber::init(ruby);
+    ruby::mark_pins_from_now_on();
     let class = handle::init(belay)?;
     ndarray::init(ruby, belay, class)?;
     operations::init(ruby, belay, class)?;
@@ -67,6 +66,7 @@ fn init(ruby: &Ruby) -> Result<(), magnus::Error> {
     runtime::init(belay, native);
     device::init(belay, native);
     optimizer::init(native);
+    latch::init(native);
     profile::init(native);
     gradients::init(belay, native, class);
     call_site::init(native);

@@ -5,24 +5,23 @@ use belay_tensor::ops::join;
 use belay_tensor::{Array, Literal, Operand};
 
 use crate::frame::Frame;
-use crate::ruby::{self, FALSE, List, NIL, Result, TRUE, VALUE};
+use crate::ruby::{self, List, Result, Value};
 use crate::{decode, handle, out_of_memory};
 
 /// The most that one of a list of arrays costs a call: its copies and views, its pin, and its place in the queue.
 pub const BYTES_IN_A_LIST: usize = 1024;
 
-pub fn read(frame: &Frame, value: VALUE) -> Result<Operand> {
+pub fn read(frame: &Frame, value: Value) -> Result<Operand> {
     operand_within(frame, value, 0)
 }
 
 /// For where one `true` or `false` is almost surely the result of `a == b`, mistaken for an elementwise comparison.
-pub fn refuse_boolean(value: VALUE, what: &str) -> Result<()> {
-    if value == TRUE || value == FALSE {
+pub fn refuse_boolean(value: Value, what: &str) -> Result<()> {
+    if value.as_bool().is_some() {
         bail!(
             Type,
-            "{what} cannot be {}, which ==, != and ! give for a whole array, as < and > do for 0-d ones; for each \
-             element, use eq, ne, ~, lt or gt",
-            ruby::describe(value)
+            "{what} cannot be {value}, which ==, != and ! give for a whole array, as < and > do for 0-d ones; for each \
+             element, use eq, ne, ~, lt or gt"
         );
     }
     Ok(())
@@ -30,8 +29,8 @@ pub fn refuse_boolean(value: VALUE, what: &str) -> Result<()> {
 
 /// As [`refuse_boolean`], for the right side of an operator.
 #[inline]
-pub fn refuse_boolean_beside(left: VALUE, right: VALUE) -> Result<()> {
-    if (right == TRUE || right == FALSE) && handle::array_in(&left).is_some_and(|array| array.ndim() > 0) {
+pub fn refuse_boolean_beside(left: Value, right: Value) -> Result<()> {
+    if right.as_bool().is_some() && handle::array_in(&left).is_some_and(|array| array.ndim() > 0) {
         return refuse_boolean(right, "the other operand");
     }
     Ok(())
@@ -51,34 +50,34 @@ pub fn to_array(frame: &Frame, operand: Operand) -> Result<Array> {
 
 /// A Numo array as something that [`read`] takes. Any other value is given back.
 #[inline]
-pub fn from_numo(value: VALUE) -> Result<VALUE> {
-    if !ruby::is_data(value) || handle::array_in(&value).is_some() {
+pub fn from_numo(value: Value) -> Result<Value> {
+    if !value.is_data() || handle::array_in(&value).is_some() {
         return Ok(value);
     }
-    ruby::call_belay("NumoBridge", "import", (ruby::value(value),))
+    ruby::convert_in_ruby("NumoBridge", "import", value)
 }
 
 fn each_within(frame: &Frame, list: List, depth: usize) -> Result<Vec<Operand>> {
     out_of_memory::check_room(list.len(), BYTES_IN_A_LIST)?;
-    let operands = decode::list(list.raw(), "an operand", |value, _| operand_within(frame, value, depth))?;
-    // Their numbers may have taken the room since.
+    let operands = decode::list(list.value(), "an operand", |value, _| operand_within(frame, value, depth))?;
+    // Their numbers may have taken that memory since.
     out_of_memory::check_room(operands.len(), BYTES_IN_A_LIST - size_of::<Operand>())?;
     Ok(operands)
 }
 
-fn operand_within(frame: &Frame, value: VALUE, depth: usize) -> Result<Operand> {
+fn operand_within(frame: &Frame, value: Value, depth: usize) -> Result<Operand> {
     if let Some(array) = handle::array_in(&value) {
         let array = array.clone();
         frame.retain(value)?;
         return Ok(Operand::Array(array));
     }
-    let Some(list) = List::of(value) else {
-        let wrong = || error!(Type, "expected a Belay::NDArray, a number or an Array, not {}", ruby::describe(value));
-        return Ok(Operand::Number(ruby::try_number(value)?.ok_or_else(wrong)?));
+    let Some(list) = value.as_list() else {
+        let wrong = || error!(Type, "expected a Belay::NDArray, a number or an Array, not {value}");
+        return Ok(Operand::Number(value.try_number()?.ok_or_else(wrong)?));
     };
     let shape = shape_of(list)?;
     let literal = Literal::new(&shape)?;
-    let mut walk = Walk { literal, shape, ancestors: [NIL; _], position: Shape::new(), visited: 0, wide: 0 };
+    let mut walk = Walk { literal, shape, ancestors: [value; _], position: Shape::new(), visited: 0, wide: 0 };
     if walk.row(list)? {
         return Ok(Operand::Literal(walk.literal));
     }
@@ -94,7 +93,7 @@ fn operand_within(frame: &Frame, value: VALUE, depth: usize) -> Result<Operand> 
 
 /// The shape that the first elements suggest.
 fn shape_of(list: List) -> Result<Shape> {
-    let firsts = || std::iter::successors(Some(list), |list| list.get(0).and_then(List::of));
+    let firsts = || std::iter::successors(Some(list), |list| list.get(0).and_then(Value::as_list));
     let shape: Shape = firsts().take(MAX_AXES + 1).map(List::len).collect();
     if shape.len() > MAX_AXES {
         let deepest = firsts().nth(MAX_AXES);
@@ -106,26 +105,26 @@ fn shape_of(list: List) -> Result<Shape> {
     Ok(shape)
 }
 
-struct Walk {
+struct Walk<'gvl> {
     shape: Shape,
     literal: Literal,
-    ancestors: [VALUE; MAX_AXES],
+    ancestors: [Value<'gvl>; MAX_AXES],
     position: Shape,
     visited: usize,
     /// How many Integers had more than 64 bits.
     wide: usize,
 }
 
-impl Walk {
+impl<'gvl> Walk<'gvl> {
     /// Copies a row, or returns false at the first NDArray in it. Converting a Rational runs Ruby code, which may
     /// change any of the Arrays.
-    fn row(&mut self, list: List) -> Result<bool> {
+    fn row(&mut self, list: List<'gvl>) -> Result<bool> {
         let depth = self.position.len();
         let length = self.shape[depth];
         if list.len() != length {
             return Err(self.ragged(format_args!("{length} elements"), list.len()).into());
         }
-        self.ancestors[depth] = list.raw();
+        self.ancestors[depth] = list.value();
         self.position.push(0);
         for at in 0..length {
             self.position[depth] = at;
@@ -134,7 +133,8 @@ impl Walk {
                 ruby::check_interrupts()?;
             }
             let Some(value) = list.get(at) else { bail!(Argument, "an Array shrank while it was being read") };
-            match (try_number_unless_list(value)?, depth + 1 == self.shape.len()) {
+            let number = if value.as_list().is_some() { None } else { value.try_number()? };
+            match (number, depth + 1 == self.shape.len()) {
                 (Some(number), true) => self.push(number)?,
                 (Some(number), false) => return Err(self.ragged("an Array", number).into()),
                 (None, is_last) if !self.other(value, is_last)? => return Ok(false),
@@ -158,24 +158,19 @@ impl Walk {
         Ok(())
     }
 
-    fn other(&mut self, value: VALUE, is_last: bool) -> Result<bool> {
-        match List::of(value) {
+    fn other(&mut self, value: Value<'gvl>, is_last: bool) -> Result<bool> {
+        match value.as_list() {
             Some(_) if self.ancestors[..self.position.len()].contains(&value) => {
                 bail!(Argument, "an Array contains itself at {:?}", self.position)
             }
             Some(_) if is_last => Err(self.ragged("a number", "an Array").into()),
             Some(list) => self.row(list),
             None if handle::array_in(&value).is_some() => Ok(false),
-            None => bail!(Type, "expected a number at {:?}, not {}", self.position, ruby::describe(value)),
+            None => bail!(Type, "expected a number at {:?}, not {value}", self.position),
         }
     }
 
     fn ragged(&self, expected: impl std::fmt::Display, found: impl std::fmt::Display) -> Error {
         error!(Shape, "ragged Array: expected {expected} at {:?}, not {found}", self.position)
     }
-}
-
-#[inline]
-fn try_number_unless_list(value: VALUE) -> Result<Option<Number>> {
-    if List::of(value).is_some() { Ok(None) } else { ruby::try_number(value) }
 }

@@ -10,7 +10,7 @@ use belay_tensor::ops::optimizer::{self, Group};
 use magnus::RModule;
 
 use crate::frame::Frame;
-use crate::ruby::{self, List, NIL, Result, VALUE};
+use crate::ruby::{self, List, Result, Value};
 use crate::{decode, fiber, gradients, handle, operand, out_of_memory};
 
 const METHODS: [(&str, Method); 5] = [
@@ -24,21 +24,24 @@ const METHODS: [(&str, Method); 5] = [
 const BYTES_PER_RUN: usize = 48;
 
 pub fn init(native: RModule) {
-    ruby::define_singleton(native, "optimizer_step", method!(4, |_, arguments| step(arguments)));
-    ruby::define_singleton(native, "clip_norm", method!(3, |_, arguments| clip_norm(arguments)));
-    ruby::define_singleton(native, "absences", method!(1, |_, [parameters]| absences(parameters)));
-    ruby::define_singleton(native, "find_overlap", method!(1, |_, [arrays]| find_overlap(arrays)));
-    ruby::define_singleton(native, "moment_starts", method!(1, |_, [sizes]| moment_starts(sizes)));
+    let methods = [
+        ("optimizer_step", method!(4, |_, arguments| step(arguments))),
+        ("clip_norm", method!(3, |_, arguments| clip_norm(arguments))),
+        ("absences", method!(1, |_, [parameters]| decode::list(parameters, "a parameter", is_absent))),
+        ("find_overlap", method!(1, |_, [arrays]| find_overlap(arrays))),
+        ("moment_starts", method!(1, |_, [sizes]| decode::list(sizes, "a size", decode::count).map(starts))),
+    ];
+    ruby::define_singleton(native, &methods);
 }
 
 /// `numbers` are the learning rate, the weight decay, two betas and epsilon. Each group is its parameters, their
 /// names, its moments and its count of steps.
-fn step([method, numbers, groups, skips_nonfinite]: [VALUE; 4]) -> Result<VALUE> {
+fn step([method, numbers, groups, skips_nonfinite]: [Value; 4]) -> Result<Value> {
     let method = decode::choice(method, "method", &METHODS)?;
     let [rate, decay, first, second, epsilon] = fields(numbers, decode::float)?;
     let rule = Rule { method, rate, decay, betas: [first, second], epsilon };
     let skips_nonfinite = decode::flag(skips_nonfinite, "skip_nonfinite")?;
-    Frame::run("step", None, |frame| {
+    Frame::empty(groups.gvl(), "step").run(|frame| {
         frame.place(Device::Cpu);
         let groups = decode::list(groups, "a group", |group, _| {
             let [parameters, names, moments, steps] = fields(group, |value, _| Ok(value))?;
@@ -51,61 +54,58 @@ fn step([method, numbers, groups, skips_nonfinite]: [VALUE; 4]) -> Result<VALUE>
                 steps: written(frame, steps)?,
             })
         })?;
-        frame.attempt(|call| call.unrecorded(|| optimizer::step(call, rule, &groups, skips_nonfinite))).map(|()| NIL)
+        frame.attempt(|call| call.unrecorded(|| optimizer::step(call, rule, &groups, skips_nonfinite)))?;
+        Ok(frame.gvl().nil())
     })
 }
 
-fn clip_norm([parameters, names, most]: [VALUE; 3]) -> Result<VALUE> {
+fn clip_norm([parameters, names, most]: [Value; 3]) -> Result<Value> {
     let most = decode::float(most, "the largest norm")?;
-    Frame::run("clip_grad_norm!", None, |frame| {
-        frame.place(fiber::default_device());
+    Frame::empty(names.gvl(), "clip_grad_norm!").run(|frame| {
+        frame.place(fiber::default_device(frame.gvl()));
         decode::list(parameters, "a parameter", |array, _| frame.retain(array))?;
         let targets = targets_of(parameters, names)?;
         let present: Vec<_> = targets.iter().filter(|it| !it.is_absent()).map(|it| it.gradient.clone()).collect();
         let dtype = targets.iter().map(|it| it.gradient.dtype()).fold(DType::F32, DType::promote);
         let norm =
             frame.attempt(|call| unnoticed(|| call.unrecorded(|| optimizer::clip_norm(call, &present, most))))?;
-        handle::wrap(if norm.dtype() == dtype { norm } else { frame.attempt(|call| norm.astype(call, dtype))? })
+        frame.compute(|call| if norm.dtype() == dtype { Ok(norm.clone()) } else { norm.astype(call, dtype) })
     })
 }
 
-/// Whether each parameter's gradient is absent.
-fn absences(parameters: VALUE) -> Result<VALUE> {
-    let is_absent = |parameter, _: &str| Ok(gradients::target_of(parameter).is_some_and(|target| target.is_absent()));
-    Ok(List::collect(decode::list(parameters, "a parameter", is_absent)?.into_iter().map(ruby::boolean)))
+fn is_absent(parameter: Value, _: &str) -> Result<bool> {
+    Ok(gradients::target_of(parameter).is_some_and(|target| target.is_absent()))
 }
 
-fn find_overlap(arrays: VALUE) -> Result<VALUE> {
+fn find_overlap(arrays: Value) -> Result<Option<(usize, usize)>> {
     let arrays = decode::list(arrays, "an array", |array, _| handle::get(&array).cloned())?;
     // Views of one array are compared run by run, and at worst each element is a run.
     let is_shared = |view: &&Array| arrays.iter().filter(|other| other.shares_storage(view)).nth(1).is_some();
     let scattered = arrays.iter().filter(|view| !view.is_contiguous()).filter(is_shared);
     out_of_memory::check_room(scattered.map(Array::size).fold(arrays.len(), usize::saturating_add), BYTES_PER_RUN)?;
-    Ok(optimizer::find_overlap(&arrays).map_or(NIL, |pair| List::collect(pair.into_iter().map(ruby::integer))))
+    Ok(optimizer::find_overlap(&arrays).map(Into::into))
 }
 
-fn moment_starts(sizes: VALUE) -> Result<VALUE> {
-    Ok(List::collect(starts(decode::list(sizes, "a size", decode::count)?).into_iter().map(ruby::integer)))
-}
-
-fn fields<T, const N: usize>(list: VALUE, field: impl Fn(VALUE, &str) -> Result<T>) -> Result<[T; N]> {
+fn fields<'gvl, T, const N: usize>(
+    list: Value<'gvl>,
+    field: impl Fn(Value<'gvl>, &str) -> Result<T>,
+) -> Result<[T; N]> {
     let wrong = |found: Vec<T>| error!(Argument, "expected {N} values, not {}", found.len());
     Ok(decode::list(list, "a value", field)?.try_into().map_err(wrong)?)
 }
 
 /// Found here rather than by `grad`, which would make a Ruby object for each at every step.
-fn targets_of(parameters: VALUE, names: VALUE) -> Result<Vec<Arc<Target>>> {
+fn targets_of(parameters: Value, names: Value) -> Result<Vec<Arc<Target>>> {
     let missing = |at| {
-        let name = List::of(names).and_then(|names| names.get(at));
-        let name = name.and_then(|name| ruby::with_name(name, |name| String::from_utf8_lossy(name).into_owned()));
-        error!(Gradient, "parameter {} has no gradient; call attach_grad on it", name.unwrap_or_default()).into()
+        let name = names.as_list().and_then(|names| names.get(at)).map(Value::to_text).unwrap_or_default();
+        error!(Gradient, "parameter {name} has no gradient; call attach_grad on it").into()
     };
-    out_of_memory::check_room(List::of(parameters).map_or(0, List::len), operand::BYTES_IN_A_LIST)?;
-    let parameters = List::of(parameters).into_iter().flat_map(List::iter).enumerate();
+    out_of_memory::check_room(parameters.as_list().map_or(0, List::len), operand::BYTES_IN_A_LIST)?;
+    let parameters = parameters.as_list().into_iter().flat_map(List::iter).enumerate();
     parameters.map(|(at, parameter)| gradients::target_of(parameter).ok_or_else(|| missing(at))).collect()
 }
 
-fn written(frame: &Frame, array: VALUE) -> Result<Array> {
+fn written(frame: &Frame, array: Value) -> Result<Array> {
     frame.retain(array)?;
     handle::get_writable(&array).cloned()
 }

@@ -3,11 +3,11 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 static IS_SERIAL: AtomicBool = AtomicBool::new(false);
-static WAITS_FOR_ROOM: AtomicBool = AtomicBool::new(true);
+static WAITS_WHEN_FULL: AtomicBool = AtomicBool::new(true);
 
-pub fn set(is_serial: bool, waits_for_room: bool) {
+pub fn set(is_serial: bool, waits_when_full: bool) {
     IS_SERIAL.store(is_serial, Relaxed);
-    WAITS_FOR_ROOM.store(waits_for_room || is_serial, Relaxed);
+    WAITS_WHEN_FULL.store(waits_when_full || is_serial, Relaxed);
 }
 
 #[inline]
@@ -15,6 +15,8 @@ pub fn is_serial() -> bool {
     IS_SERIAL.load(Relaxed)
 }
 
-pub fn waits_for_room() -> bool {
-    WAITS_FOR_ROOM.load(Relaxed)
+pub fn waits_when_full() -> bool {
+    WAITS_WHEN_FULL.load(Relaxed)
 }
+
+pub use waits_when_full as waits_for_room;

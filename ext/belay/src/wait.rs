@@ -9,40 +9,31 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use belay_core::bail;
-use belay_tensor::cuda;
 use belay_tensor::engine::{self, Signal};
 
-use crate::decode::{self, Signature};
-use crate::gc;
-use crate::ruby::{self, Result, Sleeper, VALUE};
+use crate::ruby::{self, Result, Sleeper, Value};
+use crate::{decode, gc};
 
-/// Getting the GVL back from a busy thread takes up to 100 ms, so a short wait is over sooner without letting go.
+/// Getting the GVL back from a busy thread takes up to 100 ms, so a short wait is over sooner without releasing it.
 const HELD_FOR: Duration = Duration::from_micros(250);
-/// How often a sleeper looks at memory while queued ops are allocating it.
-const MEMORY_POLL: Duration = Duration::from_millis(2);
-/// How often it offers to help again, which is all the progress there is if no worker could be started.
+/// How often a waiting thread offers to help again, which is all the progress there is if no worker could be started.
 const HELP_POLL: Duration = Duration::from_millis(100);
-/// How often it looks otherwise, since other threads allocate too.
-const IDLE_POLL: Duration = Duration::from_millis(10);
 /// How often the main thread returns to Ruby for signals. Ruby wakes it for one only if it is alone, or another thread
 /// is in Ruby.
 const SIGNAL_POLL: Duration = Duration::from_millis(10);
-/// Even when it is alone, Ruby misses a signal that comes just as it lets go of the GVL.
+/// Even when it is alone, Ruby misses a signal that comes just as it releases the GVL.
 const LONE_SIGNAL_POLL: Duration = Duration::from_millis(250);
-/// How often a waiting fiber looks whether a GPU needs a collection.
-const GPU_POLL: Duration = Duration::from_millis(50);
 /// Beyond this many waiting fibers the rest poll, so that they cannot use up the process's file descriptors.
-const MOST_BELLS: usize = 64;
+const MOST_PIPES: usize = 64;
 
 /// A moment after which a wait gives up.
 pub type Deadline = Option<Instant>;
 
 /// From the arguments of a method that takes only `timeout:`.
-pub fn deadline(method: &str, arguments: &[VALUE]) -> Result<Deadline> {
-    if arguments.is_empty() {
-        return Ok(None);
-    }
-    let timeout = Signature::parse("timeout:").bind(method, None, arguments)?.optional("timeout", decode::float)?;
+pub fn deadline(method: &str, arguments: &[Value]) -> Result<Deadline> {
+    let Some(last) = arguments.last() else { return Ok(None) };
+    let timeout =
+        signature!("timeout:").bind(last.gvl(), method, None, arguments)?.optional("timeout", decode::float)?;
     let Some(seconds) = timeout else { return Ok(None) };
     if seconds.is_nan() || seconds < 0.0 {
         bail!(Argument, "timeout must be at least 0, not {seconds}");
@@ -50,8 +41,12 @@ pub fn deadline(method: &str, arguments: &[VALUE]) -> Result<Deadline> {
     Ok(Duration::try_from_secs_f64(seconds).ok().and_then(|timeout| Instant::now().checked_add(timeout)))
 }
 
+fn time_left(deadline: Deadline) -> Option<Duration> {
+    deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
+}
+
 fn has_passed(deadline: Deadline) -> bool {
-    deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    time_left(deadline) == Some(Duration::ZERO)
 }
 
 /// Returns once the signal fires, or raises `TimeoutError`.
@@ -100,7 +95,7 @@ fn next_signal_poll() -> Deadline {
     ruby::is_main_thread().then(|| Instant::now() + poll)
 }
 
-/// Lets go of the GVL until the signal, the deadline, an interrupt or a due collection, and then deals with the last two.
+/// Releases the GVL until the signal, the deadline, an interrupt or a due collection, and then deals with the last two.
 /// It may return sooner.
 pub fn sleep(signal: &Signal, deadline: Deadline, helps: bool) -> Result<()> {
     let deadline = deadline.into_iter().chain(next_signal_poll()).min();
@@ -115,10 +110,8 @@ pub fn sleep(signal: &Signal, deadline: Deadline, helps: bool) -> Result<()> {
                 next_help = Instant::now() + HELP_POLL;
                 continue;
             }
-            let poll = if gc::is_growth_ahead() { MEMORY_POLL } else { IDLE_POLL };
-            thread::park_timeout(
-                deadline.map_or(poll, |deadline| poll.min(deadline.saturating_duration_since(Instant::now()))),
-            );
+            let poll = gc::thread_poll_interval();
+            thread::park_timeout(time_left(deadline).map_or(poll, |left| left.min(poll)));
         }
     })?;
     // Work that is done comes first: a collection can as well be left to the next call.
@@ -126,32 +119,32 @@ pub fn sleep(signal: &Signal, deadline: Deadline, helps: bool) -> Result<()> {
 }
 
 /// Runs something slow while other threads run. Interrupts wait for its end.
-pub fn aside<T: Send>(body: impl Fn() -> T + Sync) -> Result<T> {
+pub fn without_gvl<T: Send>(body: impl Fn() -> T + Sync) -> Result<T> {
     let mut result = None;
     Sleeper::current().without_gvl(|| result = Some(body()))?;
     result.ok_or_else(|| belay_core::error!(Internal, "internal error: a panic outside the GVL").into())
 }
 
 /// A pipe that becomes readable, which is what every Fiber scheduler can wait for.
-struct Bell(PipeReader, PipeWriter);
+struct WakePipe(PipeReader, PipeWriter);
 
-static BELLS: AtomicUsize = AtomicUsize::new(0);
+static PIPES: AtomicUsize = AtomicUsize::new(0);
 
-impl Bell {
+impl WakePipe {
     fn new() -> Option<Arc<Self>> {
-        let (reader, writer) = (BELLS.load(Relaxed) < MOST_BELLS).then(std::io::pipe)?.ok()?;
-        BELLS.fetch_add(1, Relaxed);
+        let (reader, writer) = (PIPES.load(Relaxed) < MOST_PIPES).then(std::io::pipe)?.ok()?;
+        PIPES.fetch_add(1, Relaxed);
         Some(Arc::new(Self(reader, writer)))
     }
 }
 
-impl Drop for Bell {
+impl Drop for WakePipe {
     fn drop(&mut self) {
-        BELLS.fetch_sub(1, Relaxed);
+        PIPES.fetch_sub(1, Relaxed);
     }
 }
 
-impl Wake for Bell {
+impl Wake for WakePipe {
     fn wake(self: Arc<Self>) {
         // One byte to an empty pipe whose reader is open cannot fail.
         let _ = (&self.1).write(&[0]);
@@ -159,10 +152,9 @@ impl Wake for Bell {
 }
 
 fn yield_fiber(signal: &Signal, deadline: Deadline) -> Result<()> {
-    let bell = Bell::new();
-    let _subscription = bell.clone().map(|bell| Subscription::new(signal, bell));
-    let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-    let seconds = left.into_iter().chain(cuda::is_in_use().then_some(GPU_POLL)).min().map(|time| time.as_secs_f64());
-    ruby::call_belay("Fibers", "await", (bell.as_ref().map(|bell| bell.0.as_raw_fd()), seconds))?;
+    let pipe = WakePipe::new();
+    let _subscription = pipe.clone().map(|pipe| Subscription::new(signal, pipe));
+    let seconds = time_left(deadline).into_iter().chain(gc::fiber_poll_interval()).min().map(|time| time.as_secs_f64());
+    ruby::call_belay("Fibers", "await", (pipe.as_ref().map(|pipe| pipe.0.as_raw_fd()), seconds))?;
     gc::collect_if_overdue()
 }

@@ -4,10 +4,18 @@ use std::fmt::Write;
 
 use belay_core::{Error, bail, error};
 
-use crate::ruby::{self, List, NIL, Result, Table, VALUE};
+use crate::ruby::{Gvl, List, Result, Value};
 
 const MOST_PARAMETERS: usize = 8;
-const MISSING: VALUE = ruby::UNDEFINED;
+
+/// A `&'static` [`Signature`], which is parsed once.
+macro_rules! signature {
+    ($text:literal) => {{
+        use $crate::decode::Signature;
+        static PARSED: std::sync::LazyLock<Signature> = std::sync::LazyLock::new(|| Signature::parse($text));
+        &*PARSED
+    }};
+}
 
 /// Parsed from text such as `"array, shift, k?, *shape, axis:, dtype!"`: required, optional and splatted positional
 /// parameters, then optional and required keywords. Any parameter but the first can also be given by name.
@@ -19,12 +27,14 @@ pub struct Signature {
 }
 
 /// A call's arguments by parameter. It lives on the stack, where the GC sees them whatever becomes of the Hash.
-pub struct Bound<'a> {
-    signature: &'a Signature,
-    values: [VALUE; MOST_PARAMETERS],
-    /// A bit for each parameter that was given by name.
+pub struct Bound<'gvl> {
+    pub gvl: Gvl<'gvl>,
+    signature: &'static Signature,
+    /// Nil where left out.
+    values: [Value<'gvl>; MOST_PARAMETERS],
+    /// A bit for each parameter that was given, and for each that was given by name.
+    given: u32,
     named: u32,
-    rejected: VALUE,
 }
 
 impl Signature {
@@ -49,91 +59,85 @@ impl Signature {
         self.positional.min(1)
     }
 
-    pub fn bind(&self, method: &str, receiver: Option<VALUE>, arguments: &[VALUE]) -> Result<Bound<'_>> {
+    pub fn bind<'gvl>(
+        &'static self,
+        gvl: Gvl<'gvl>,
+        method: &str,
+        receiver: Option<Value<'gvl>>,
+        arguments: &[Value<'gvl>],
+    ) -> Result<Bound<'gvl>> {
+        let skipped = usize::from(receiver.is_some());
         // A plain Hash serves as keywords too, unless it stands where a positional argument must.
-        let is_spare = |before: usize| ruby::has_keywords() || before + receiver.iter().count() >= self.least();
-        let (positional, keywords) = match arguments {
-            [positional @ .., last] if Table::of(*last).is_some() && is_spare(positional.len()) => {
-                (positional, Table::of(*last))
-            }
-            _ => (arguments, None),
-        };
-        let mut bound = Bound { signature: self, values: [MISSING; _], named: 0, rejected: MISSING };
-        let skipped = receiver.inspect(|&receiver| bound.values[0] = receiver).iter().count();
-        let room = self.positional - skipped;
+        let is_spare = |_: &_| gvl.has_keywords() || arguments.len() + skipped > self.least();
+        let keywords = arguments.last().and_then(|last| last.as_hash()).filter(is_spare);
+        let positional = &arguments[..arguments.len() - usize::from(keywords.is_some())];
+        let (most, given) = (self.positional - skipped, positional.len());
         let wrong_count = || {
             let least = self.least() - skipped;
-            let most = if self.splats {
-                "+".into()
-            } else if room > least {
-                format!("..{room}")
-            } else {
-                String::new()
-            };
-            error!(
-                Argument,
-                "wrong number of arguments for {method} (given {}, expected {least}{most})",
-                positional.len()
-            )
+            let more = if most > least { &format!("..{most}") } else { "" };
+            let more = if self.splats { "+" } else { more };
+            error!(Argument, "wrong number of arguments for {method} (given {given}, expected {least}{more})")
         };
-        bound.values[skipped..self.positional].iter_mut().zip(positional).for_each(|(slot, &value)| *slot = value);
-        if positional.len() > room {
+        let mut values = [gvl.nil(); MOST_PARAMETERS];
+        values[0] = receiver.unwrap_or(gvl.nil());
+        values[skipped..self.positional].iter_mut().zip(positional).for_each(|(slot, &value)| *slot = value);
+        if given > most {
             self.splats.then_some(()).ok_or_else(wrong_count)?;
-            bound.values[self.positional - 1] = List::collect(positional[room - 1..].iter().copied());
+            values[self.positional - 1] = List::collect(gvl, positional[most - 1..].iter().copied());
         }
-        if let Some(hash) = keywords {
-            hash.each(|key, value| bound.take_keyword(key, value));
-            if bound.rejected != MISSING {
-                return Err(self.rejection(method, bound.rejected).into());
+        let mut bound = Bound { gvl, signature: self, values, given: (1 << (skipped + given.min(most))) - 1, named: 0 };
+        let mut rejected = None;
+        keywords
+            .inspect(|hash| hash.each(|key, value| bound.take_keyword(key, value) || rejected.replace(key).is_some()));
+        match (rejected, (self.required & !bound.given).trailing_zeros() as usize) {
+            (Some(key), _) => Err(self.rejection(method, key).into()),
+            (_, missing) if missing < self.positional => Err(wrong_count().into()),
+            (_, missing @ ..MOST_PARAMETERS) => {
+                bail!(Argument, "missing keyword :{} for {method}", self.names[missing])
             }
-        }
-        match (0..self.names.len()).find(|&at| self.required >> at & 1 == 1 && bound.values[at] == MISSING) {
-            Some(at) if at < self.positional => Err(wrong_count().into()),
-            Some(at) => bail!(Argument, "missing keyword :{} for {method}", self.names[at]),
-            None => Ok(bound),
+            _ => Ok(bound),
         }
     }
 
-    fn position_of(&self, key: VALUE) -> Option<usize> {
-        ruby::with_name(key, |key| (self.first_named()..self.names.len()).find(|&at| self.names[at].as_bytes() == key))?
+    fn position_of(&self, key: Value) -> Option<usize> {
+        key.with_name(|key| (self.first_named()..self.names.len()).find(|&at| self.names[at].as_bytes() == key))?
     }
 
     #[cold]
-    fn rejection(&self, method: &str, key: VALUE) -> Error {
+    fn rejection(&self, method: &str, key: Value) -> Error {
         let valid: Vec<_> = self.names[self.first_named()..].iter().map(|name| format!(":{name}")).collect();
-        match (self.position_of(key), ruby::describe(key)) {
-            (Some(at), _) => error!(Argument, "{} is given twice to {method}", self.names[at]),
-            (None, key) if valid.is_empty() => error!(Argument, "unknown keyword {key} for {method}, which takes none"),
-            (None, key) => {
-                error!(Argument, "unknown keyword {key} for {method}; valid keywords are {}", valid.join(", "))
-            }
+        match self.position_of(key) {
+            Some(at) => error!(Argument, "{} is given twice to {method}", self.names[at]),
+            None if valid.is_empty() => error!(Argument, "unknown keyword {key} for {method}, which takes none"),
+            None => error!(Argument, "unknown keyword {key} for {method}; valid keywords are {}", valid.join(", ")),
         }
     }
 }
 
-impl Bound<'_> {
-    fn take_keyword(&mut self, key: VALUE, value: VALUE) -> bool {
-        let Some(at) = self.signature.position_of(key).filter(|&at| self.values[at] == MISSING) else {
-            self.rejected = key;
-            return false;
-        };
-        self.values[at] = value;
-        self.named |= 1 << at;
+impl<'gvl> Bound<'gvl> {
+    fn take_keyword(&mut self, key: Value, value: Value<'gvl>) -> bool {
+        let Some(at) = self.signature.position_of(key).filter(|&at| self.given >> at & 1 == 0) else { return false };
+        (self.values[at], self.given, self.named) = (value, self.given | 1 << at, self.named | 1 << at);
         true
     }
 
-    pub fn first(&self) -> VALUE {
+    pub fn first(&self) -> Value<'gvl> {
         self.at(0)
     }
 
     /// The value of the parameter at this position; nil if it was left out.
-    pub fn at(&self, position: usize) -> VALUE {
-        if self.values[position] == MISSING { NIL } else { self.values[position] }
+    pub fn at(&self, position: usize) -> Value<'gvl> {
+        self.values[position]
+    }
+
+    fn given(&self, name: &str) -> Option<Value<'gvl>> {
+        let at = self.signature.names.iter().position(|other| *other == name)?;
+        (self.given >> at & 1 == 1).then_some(self.values[at])
     }
 
     /// The parameter's value, unless that is nil, left out, or not a parameter of this signature.
-    pub fn get(&self, name: &str) -> Option<VALUE> {
-        self.signature.names.iter().position(|other| *other == name).map(|at| self.at(at)).filter(|&value| value != NIL)
+    pub fn get(&self, name: &str) -> Option<Value<'gvl>> {
+        self.given(name)?.unless_nil()
     }
 
     pub fn has_keywords(&self) -> bool {
@@ -142,19 +146,19 @@ impl Bound<'_> {
 
     /// Whether the parameter was given as nil, rather than left out.
     pub fn is_nil(&self, name: &str) -> bool {
-        self.signature.names.iter().zip(self.values).any(|(other, value)| *other == name && value == NIL)
+        self.given(name).is_some_and(Value::is_nil)
     }
 
-    pub fn optional<T>(&self, name: &str, decode: impl FnOnce(VALUE, &str) -> Result<T>) -> Result<Option<T>> {
+    pub fn optional<T>(&self, name: &str, decode: impl FnOnce(Value<'gvl>, &str) -> Result<T>) -> Result<Option<T>> {
         self.get(name).map(|value| decode(value, name)).transpose()
     }
 
-    pub fn or<T>(&self, name: &str, default: T, decode: impl FnOnce(VALUE, &str) -> Result<T>) -> Result<T> {
+    pub fn or<T>(&self, name: &str, default: T, decode: impl FnOnce(Value<'gvl>, &str) -> Result<T>) -> Result<T> {
         Ok(self.optional(name, decode)?.unwrap_or(default))
     }
 
-    pub fn required<T>(&self, name: &str, decode: impl FnOnce(VALUE, &str) -> Result<T>) -> Result<T> {
-        decode(self.get(name).unwrap_or(NIL), name)
+    pub fn required<T>(&self, name: &str, decode: impl FnOnce(Value<'gvl>, &str) -> Result<T>) -> Result<T> {
+        decode(self.get(name).unwrap_or(self.gvl.nil()), name)
     }
 
     /// Appends the keys, and those values that are simple, without making a Ruby object.
@@ -163,9 +167,9 @@ impl Bound<'_> {
             self.signature.names.iter().zip(self.values).enumerate().filter(|(at, _)| self.named >> at & 1 == 1);
         for (count, (_, (name, value))) in named.enumerate() {
             text.extend([if count == 0 { " with " } else { ", " }, name, ": "]);
-            let _ = match ruby::simple_number(value) {
+            let _ = match value.simple_number() {
                 Some(number) => write!(text, "{number}"),
-                None if value == NIL || ruby::is_name(value) => text.write_str(&ruby::describe(value)),
+                None if value.is_nil() || value.is_name() => write!(text, "{value}"),
                 None => text.write_str("..."),
             };
         }

@@ -9,18 +9,11 @@ use smallvec::SmallVec;
 
 use super::index;
 use crate::frame::Frame;
-use crate::ruby::{self, List, Result, TRUE, VALUE};
+use crate::ruby::{self, Gvl, List, Result, Value};
 use crate::{backpressure, fiber, handle, operand, reading};
 
-/// The indices, if they are `count` small Integers.
 #[inline]
-fn positions(indices: &[VALUE], count: usize) -> Option<impl Iterator<Item = i64> + Clone> {
-    let all_small = indices.len() == count && indices.iter().all(|&index| ruby::as_fixnum(index).is_some());
-    all_small.then(|| indices.iter().map(|&index| index as i64 >> 1))
-}
-
-#[inline]
-fn reading_frame(this: VALUE, array: &Array) -> Result<Frame<'static>> {
+fn reading_frame<'gvl>(this: Value<'gvl>, array: &Array) -> Result<Frame<'gvl>> {
     if !array.is_free() {
         ruby::check_stack()?;
     }
@@ -28,7 +21,7 @@ fn reading_frame(this: VALUE, array: &Array) -> Result<Frame<'static>> {
 }
 
 #[inline]
-fn writing_frame(this: VALUE, array: &Array) -> Result<Frame<'static>> {
+fn writing_frame<'gvl>(this: Value<'gvl>, array: &Array) -> Result<Frame<'gvl>> {
     if !array.is_free() {
         ruby::check_stack()?;
         backpressure::check_arguments()?;
@@ -36,11 +29,11 @@ fn writing_frame(this: VALUE, array: &Array) -> Result<Frame<'static>> {
     Ok(Frame::new("[]=", this))
 }
 
-fn resolve(frame: &Frame, this: VALUE, indices: &[VALUE]) -> Result<Indexed> {
+fn resolve(frame: &Frame, this: Value, indices: &[Value]) -> Result<Indexed> {
     if indices.len() > 2 * MAX_AXES + 1 {
         bail!(Index, "too many indices: {}", indices.len());
     }
-    if indices == [TRUE] {
+    if matches!(indices, [only] if only.is_true()) {
         return Err(index::boolean_error("true cannot be the only index").into());
     }
     frame.retain(this)?;
@@ -50,50 +43,50 @@ fn resolve(frame: &Frame, this: VALUE, indices: &[VALUE]) -> Result<Indexed> {
 }
 
 #[inline]
-fn is_recorded(array: &Array) -> bool {
-    fiber::is_recording() && array.is_tracked()
+fn is_recorded(gvl: Gvl, array: &Array) -> bool {
+    fiber::is_recording(gvl) && array.is_tracked()
 }
 
 #[inline]
-pub fn get(this: VALUE, indices: &[VALUE]) -> Result<VALUE> {
+pub fn get<'gvl>(this: Value<'gvl>, indices: &[Value]) -> Result<Value<'gvl>> {
     let array = handle::get(&this)?;
-    if let Some(positions) = positions(indices, array.ndim()).filter(|_| !is_recorded(array)) {
+    if let Some(positions) = Value::as_fixnums(indices, array.ndim()).filter(|_| !is_recorded(this.gvl(), array)) {
         let offset = array.offset_of(positions)?;
         if let Some(number) = reading_frame(this, array)?.attempt(|call| Ok(array.peek(call, offset)))? {
-            return Ok(ruby::number(number));
+            return Ok(this.gvl().number(number));
         }
     }
     get_any(this, array, indices)
 }
 
 #[inline(never)]
-fn get_any(this: VALUE, array: &Array, indices: &[VALUE]) -> Result<VALUE> {
-    Frame::run("[]", None, |frame| match resolve(frame, this, indices)? {
+fn get_any<'gvl>(this: Value<'gvl>, array: &Array, indices: &[Value]) -> Result<Value<'gvl>> {
+    Frame::empty(this.gvl(), "[]").run(|frame| match resolve(frame, this, indices)? {
         // A number would drop the gradient. Like a number, a copy stays as it is when the array is written.
-        Indexed::Element(offset) if is_recorded(array) => {
-            handle::wrap(frame.attempt(|call| array.element(offset).copy(call))?)
+        Indexed::Element(offset) if is_recorded(this.gvl(), array) => {
+            frame.compute(|call| array.element(offset).copy(call))
         }
-        Indexed::Element(offset) => reading::number(frame, &array.element(offset)).map(ruby::number),
+        Indexed::Element(offset) => reading::item(frame, &array.element(offset)),
         Indexed::View(view) => handle::wrap_derived(view, this),
-        Indexed::Selection(selection) => handle::wrap(gather(frame, &selection)?),
+        Indexed::Selection(selection) => gather(frame, &selection),
     })
 }
 
-fn gather(frame: &Frame, selection: &Selection) -> Result<Array> {
+fn gather<'gvl>(frame: &Frame<'gvl>, selection: &Selection) -> Result<Value<'gvl>> {
     let (mut selection, counts) = frame.attempt(|call| selection.count_masks(call))?;
     let read = |count| reading::number(frame, count).map(|count| count.to_f64() as usize);
     selection.set_counts(&counts.iter().map(read).collect::<Result<Vec<_>>>()?);
-    frame.attempt(|call| selection.gather(call))
+    frame.compute(|call| selection.gather(call))
 }
 
 #[inline]
-pub fn set(this: VALUE, arguments: &[VALUE]) -> Result<VALUE> {
+pub fn set<'gvl>(this: Value, arguments: &[Value<'gvl>]) -> Result<Value<'gvl>> {
     let array = handle::get_writable(&this)?;
     let [indices @ .., value] = arguments else { bail!(Argument, "wrong number of arguments (given 0, expected 1+)") };
-    if is_recorded(array) {
+    if is_recorded(this.gvl(), array) {
         return set_any(this, array, indices, *value);
     }
-    if let (Some(positions), Some(number)) = (positions(indices, array.ndim()), ruby::simple_number(*value)) {
+    if let (Some(positions), Some(number)) = (Value::as_fixnums(indices, array.ndim()), value.simple_number()) {
         let (offset, frame) = (array.offset_of(positions)?, writing_frame(this, array)?);
         frame.attempt(|call| array.write_element(call, offset, number))?;
         return frame.finish(*value);
@@ -103,14 +96,14 @@ pub fn set(this: VALUE, arguments: &[VALUE]) -> Result<VALUE> {
 
 /// Returns false, having done nothing, unless this is a short row of plain numbers that all fit.
 #[inline(never)]
-fn set_row(this: VALUE, array: &Array, indices: &[VALUE], value: VALUE) -> Result<bool> {
-    let Some((list, (&length, outer))) = List::of(value).zip(array.shape().split_last()) else { return Ok(false) };
+fn set_row(this: Value, array: &Array, indices: &[Value], value: Value) -> Result<bool> {
+    let Some((list, (&length, outer))) = value.as_list().zip(array.shape().split_last()) else { return Ok(false) };
     let indices = match indices {
-        [leading @ .., TRUE] if !leading.is_empty() && leading.len() == outer.len() => leading,
+        [leading @ .., last] if last.is_true() && !leading.is_empty() && leading.len() == outer.len() => leading,
         _ => indices,
     };
     let fits = list.len() == length && length * array.dtype().size() <= Array::SMALL_WRITE_BYTES;
-    let Some(positions) = positions(indices, outer.len()).filter(|_| fits) else { return Ok(false) };
+    let Some(positions) = Value::as_fixnums(indices, outer.len()).filter(|_| fits) else { return Ok(false) };
     let mut buffer = [MaybeUninit::uninit(); Array::SMALL_WRITE_BYTES];
     let packed = match array.dtype() {
         DType::F32 => pack::<4>(list, DType::F32, &mut buffer),
@@ -127,13 +120,13 @@ fn set_row(this: VALUE, array: &Array, indices: &[VALUE], value: VALUE) -> Resul
 }
 
 #[inline(always)]
-fn pack<const N: usize>(list: List, dtype: DType, buffer: &mut [MaybeUninit<u8>]) -> Option<&[u8]> {
-    list.pack::<N>(buffer, |value| ruby::simple_number(value)?.to_word(dtype).ok())
+fn pack<'a, const N: usize>(list: List, dtype: DType, buffer: &'a mut [MaybeUninit<u8>]) -> Option<&'a [u8]> {
+    list.pack::<N>(buffer, |value| value.simple_number()?.to_word(dtype).ok())
 }
 
 #[inline(never)]
-fn set_any(this: VALUE, array: &Array, indices: &[VALUE], value: VALUE) -> Result<VALUE> {
-    Frame::run("[]=", None, |frame| {
+fn set_any<'gvl>(this: Value, array: &Array, indices: &[Value], value: Value<'gvl>) -> Result<Value<'gvl>> {
+    Frame::empty(this.gvl(), "[]=").run(|frame| {
         frame.place(array.device());
         let (target, operand) = (resolve(frame, this, indices)?, operand::read(frame, value)?);
         frame.attempt(|call| match &target {

@@ -8,39 +8,34 @@ use belay_tensor::Array;
 use magnus::{RClass, RModule, Ruby};
 
 use crate::frame::Frame;
-use crate::ruby::{self, List, Result, VALUE};
+use crate::ruby::{self, List, Result, Value};
 use crate::{gc, handle, reading};
 
-pub fn init(ruby: &Ruby, belay: RModule, class: RClass) -> std::result::Result<(), magnus::Error> {
-    macro_rules! attribute {
-        ($read:expr) => {
-            method!(0, |this, []| handle::get(&this).map::<_, fn(&Array) -> VALUE>($read))
-        };
-    }
+pub fn init(ruby: &Ruby, belay: RModule, class: RClass) -> Result<(), magnus::Error> {
     let methods = [
-        ("shape", attribute!(|array| List::collect(array.shape().iter().copied().map(ruby::integer)))),
-        ("ndim", attribute!(|array| ruby::integer(array.ndim()))),
-        ("size", attribute!(|array| ruby::integer(array.size()))),
-        ("nbytes", attribute!(|array| ruby::integer(array.nbytes()))),
-        ("dtype", attribute!(|array| ruby::symbol(array.dtype().name()))),
-        ("empty?", attribute!(|array| ruby::boolean(array.size() == 0))),
-        ("contiguous?", attribute!(|array| ruby::boolean(array.is_contiguous()))),
-        ("ready?", method!(0, |this, []| start(this).map(ruby::boolean))),
+        ("shape", method!(0, |this, []| Ok(List::collect(this.gvl(), handle::get(&this)?.shape().iter().copied())))),
+        ("ndim", method!(0, |this, []| handle::get(&this).map(Array::ndim))),
+        ("size", method!(0, |this, []| handle::get(&this).map(Array::size))),
+        ("nbytes", method!(0, |this, []| handle::get(&this).map(Array::nbytes))),
+        ("dtype", method!(0, |this, []| Ok(this.gvl().symbol(handle::get(&this)?.dtype().name())))),
+        ("empty?", method!(0, |this, []| Ok(handle::get(&this)?.size() == 0))),
+        ("contiguous?", method!(0, |this, []| handle::get(&this).map(Array::is_contiguous))),
+        ("ready?", method!(0, |this, []| start(this))),
         ("start", method!(0, |this, []| start(this).map(|_| this))),
         ("wait", method!(reading::wait)),
         ("[]", method!(quick indexing::get)),
         ("[]=", method!(quick indexing::set)),
-        ("to_a", method!(0, |this, []| reading::to_a(this))),
-        ("to_binary", method!(0, |this, []| reading::to_binary(this))),
-        ("item", method!(0, |this, []| reading::item(this))),
+        ("to_a", method!(0, |this, []| Frame::run_on("to_a", this, reading::to_a))),
+        ("to_binary", method!(0, |this, []| Frame::run_on("to_binary", this, reading::to_binary))),
+        ("item", method!(0, |this, []| Frame::run_on("item", this, reading::item))),
         ("==", method!(1, |this, [other]| reading::is_equal(this, other))),
     ];
-    methods.into_iter().for_each(|(name, method)| ruby::define(class, name, method));
+    ruby::define(class, &methods);
     operators::init(ruby, belay, class)
 }
 
 /// Never waits, not even for memory. Returns whether the array is ready.
-fn start(this: VALUE) -> Result<bool> {
+fn start(this: Value) -> Result<bool> {
     let array = handle::get(&this)?;
     if !array.is_at_rest() {
         ruby::check_stack()?;
@@ -52,7 +47,7 @@ fn start(this: VALUE) -> Result<bool> {
                 Ok(())
             })?;
         }
-        gc::serve_gpus()?;
+        gc::collect_for_gpus()?;
     }
     Ok(array.is_ready())
 }

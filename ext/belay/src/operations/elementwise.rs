@@ -7,21 +7,20 @@ use belay_tensor::ops::select::{self, Tolerance};
 use belay_tensor::{Array, Operand, autograd};
 use smallvec::SmallVec;
 
-use super::{Home, Invocation, Rows};
+use super::{Invocation, Rows, Scope};
 use crate::frame::Frame;
-use crate::ruby::{self, Result, VALUE};
+use crate::ruby::{Result, Value};
 use crate::{decode, gc, handle, operand, reading};
 
 /// The shortcut for small arrays with nothing queued on them; `None` if the call needs the long way.
 #[inline]
-pub fn apply_directly(op: Op, operands: &[VALUE]) -> Option<Result<VALUE>> {
+pub fn apply_directly<'gvl>(op: Op, operands: &[Value<'gvl>]) -> Option<Result<Value<'gvl>>> {
     let ([first, .., second] | [first @ second]) = operands else { return None };
     let array = handle::array_in(first).filter(|_| operands.len() == op.arity())?;
-    let other =
-        handle::array_in(second).map(Simple::Array).or_else(|| ruby::simple_number(*second).map(Simple::Number))?;
+    let other = handle::array_in(second).map(Simple::Array).or_else(|| second.simple_number().map(Simple::Number))?;
     let result =
         Frame::new(op.name(), *first).attempt(|call| Ok(elementwise::try_apply_directly(call, op, array, other)));
-    Some(handle::wrap(result.ok()??).and_then(|result| gc::collect_if_due().map(|()| result)))
+    Some(handle::wrap(first.gvl(), result.ok()??).and_then(|result| gc::collect_if_due().map(|()| result)))
 }
 
 fn operands(it: &Invocation, count: usize) -> Result<SmallVec<[Operand; 2]>> {
@@ -90,11 +89,11 @@ fn declare_selection(rows: &mut Rows) {
         let replacements = [given("nan")?, given("posinf")?, given("neginf")?];
         it.compute_into(|call, out| select::nan_to_num(call, &array, replacements, out))
     });
-    rows.add(Home::Method, "allclose?", "array, other, rtol:, atol:, equal_nan:", |it| {
+    rows.add(Scope::Method, "allclose?", "array, other, rtol:, atol:, equal_nan:", |it| {
         let (relative, absolute) = (it.or("rtol", 1e-5, decode::float)?, it.or("atol", 1e-8, decode::float)?);
         let tolerance = Tolerance { relative, absolute, equal_nan: it.or("equal_nan", false, decode::flag)? };
         let operands = operands(it, 2)?;
-        reading::verdict(it.frame, |call| select::all_close(call, &operands[0], &operands[1], &tolerance))
+        reading::predicate(it.frame, |call| select::all_close(call, &operands[0], &operands[1], &tolerance))
     });
 }
 

@@ -7,7 +7,7 @@ use belay_tensor::{Array, Call, Operand};
 
 use crate::decode::{self, Bound};
 use crate::frame::Frame;
-use crate::ruby::{self, List, NIL, Result, VALUE};
+use crate::ruby::{List, Result, Value};
 use crate::{fiber, handle, operand, reading};
 
 /// What a row is run with. It decodes all that it needs first, and then computes.
@@ -24,7 +24,7 @@ impl<'a> Deref for Invocation<'a> {
     }
 }
 
-impl Invocation<'_> {
+impl<'a> Invocation<'a> {
     pub fn operand_at(&self, position: usize) -> Result<Operand> {
         operand::read(self.frame, self.at(position))
     }
@@ -57,7 +57,7 @@ impl Invocation<'_> {
             Operand::Literal(literal) => {
                 Ok(reading::convert_all(literal.numbers(), literal.shape().iter().product(), convert)?)
             }
-            Operand::Array(array) if fiber::is_recording() && array.is_tracked() => {
+            Operand::Array(array) if fiber::is_recording(self.gvl) && array.is_tracked() => {
                 bail!(Gradient, "this parameter is read as plain numbers, so it can have no gradient; detach it")
             }
             Operand::Array(array) => reading::numbers(self.frame, array, convert),
@@ -65,40 +65,43 @@ impl Invocation<'_> {
     }
 
     /// Gives a view, or copies it to `out:`.
-    pub fn view(&self, view: &Array, is_read_only: bool) -> Result<VALUE> {
-        let result = self.compute(|_| Ok(view.clone()))?;
-        Ok(if is_read_only && self.get("out").is_none() { ruby::freeze(result) } else { result })
+    pub fn view(&self, view: &Array, is_read_only: bool) -> Result<Value<'a>> {
+        Ok(self.compute(|_| Ok(view.clone()))?.freeze_if(is_read_only && self.get("out").is_none()))
     }
 
     /// Several results, each pinned while the call is pending, as a single one is.
-    pub fn several(&self, results: impl IntoIterator<Item = Array, IntoIter: ExactSizeIterator>) -> Result<VALUE> {
+    pub fn several(&self, results: impl IntoIterator<Item = Array, IntoIter: ExactSizeIterator>) -> Result<Value<'a>> {
         let pinned = |handle| self.frame.retain(handle).map(|()| handle);
-        List::try_collect(results.into_iter().map(|result| handle::wrap(result).and_then(pinned))).map(List::raw)
+        let handles = results.into_iter().map(|result| handle::wrap(self.gvl, result).and_then(pinned));
+        List::try_collect(self.gvl, handles).map(List::value)
     }
 
     /// Runs a computation that may store its result in `out:` itself, and stores it there if it has not.
-    pub fn compute_into(&self, compute: impl Fn(&Call, Option<&Array>) -> belay_core::Result<Array>) -> Result<VALUE> {
-        self.deliver(self.get("out").unwrap_or(NIL), compute)
+    pub fn compute_into(
+        &self,
+        compute: impl Fn(&Call, Option<&Array>) -> belay_core::Result<Array>,
+    ) -> Result<Value<'a>> {
+        self.deliver(self.get("out"), compute)
     }
 
-    pub fn compute(&self, compute: impl Fn(&Call) -> belay_core::Result<Array>) -> Result<VALUE> {
+    pub fn compute(&self, compute: impl Fn(&Call) -> belay_core::Result<Array>) -> Result<Value<'a>> {
         self.compute_into(|call, _| compute(call))
     }
 
     /// As `compute_into`, with the first argument as `out:`.
-    pub fn update(&self, compute: impl Fn(&Call, Option<&Array>) -> belay_core::Result<Array>) -> Result<VALUE> {
+    pub fn update(&self, compute: impl Fn(&Call, Option<&Array>) -> belay_core::Result<Array>) -> Result<Value<'a>> {
         handle::get(&self.first())?;
-        self.deliver(self.first(), compute)
+        self.deliver(Some(self.first()), compute)
     }
 
     fn deliver(
         &self,
-        out: VALUE,
+        out: Option<Value<'a>>,
         compute: impl Fn(&Call, Option<&Array>) -> belay_core::Result<Array>,
-    ) -> Result<VALUE> {
-        if out == NIL {
+    ) -> Result<Value<'a>> {
+        let Some(out) = out else {
             return handle::wrap_derived(self.frame.attempt(|call| compute(call, None))?, self.first());
-        }
+        };
         let destination = handle::get_writable(&out)?;
         self.frame.retain(out)?;
         self.frame.attempt(|call| match compute(call, Some(destination))? {

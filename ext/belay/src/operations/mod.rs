@@ -16,6 +16,7 @@ use std::sync::OnceLock;
 use belay_core::{Op, bail};
 use magnus::rb_sys::AsRawId;
 use magnus::{Module, RClass, RModule, Ruby};
+use rb_sys::ID;
 use rustc_hash::FxHashMap;
 
 pub use elementwise::apply_directly;
@@ -23,11 +24,11 @@ use invocation::Invocation;
 
 use crate::decode::Signature;
 use crate::frame::Frame;
-use crate::ruby::{self, ID, List, Result, VALUE};
+use crate::ruby::{self, Gvl, List, Result, Value};
 
 /// Where a row is defined.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Home {
+enum Scope {
     /// An operation: a method, a module function, and a name for `invoke`.
     Operation,
     /// An operation on a list of arrays, which has no receiver.
@@ -40,11 +41,11 @@ enum Home {
     Linalg,
 }
 
-type Run = Box<dyn Fn(&Invocation) -> Result<VALUE> + Send + Sync>;
+type Run = Box<dyn for<'a> Fn(&Invocation<'a>) -> Result<Value<'a>> + Send + Sync>;
 
 struct Row {
     name: &'static str,
-    home: Home,
+    scope: Scope,
     signature: Signature,
     run: Run,
     /// The op of the table that it applies, if it does nothing else.
@@ -57,12 +58,12 @@ struct Rows(Vec<Row>);
 impl Rows {
     fn add(
         &mut self,
-        home: Home,
+        scope: Scope,
         name: &'static str,
         signature: &'static str,
-        run: impl Fn(&Invocation) -> Result<VALUE> + Send + Sync + 'static,
+        run: impl for<'a> Fn(&Invocation<'a>) -> Result<Value<'a>> + Send + Sync + 'static,
     ) -> &mut Row {
-        self.0.push(Row { name, home, signature: Signature::parse(signature), run: Box::new(run), op: None });
+        self.0.push(Row { name, scope, signature: Signature::parse(signature), run: Box::new(run), op: None });
         self.0.last_mut().expect("a row was just added")
     }
 
@@ -70,15 +71,15 @@ impl Rows {
         &mut self,
         name: &'static str,
         signature: &'static str,
-        run: impl Fn(&Invocation) -> Result<VALUE> + Send + Sync + 'static,
+        run: impl for<'a> Fn(&Invocation<'a>) -> Result<Value<'a>> + Send + Sync + 'static,
     ) -> &mut Row {
-        self.add(Home::Operation, name, signature, run)
+        self.add(Scope::Operation, name, signature, run)
     }
 }
 
 static ROWS: OnceLock<FxHashMap<ID, Row>> = OnceLock::new();
 
-pub fn init(ruby: &Ruby, belay: RModule, class: RClass) -> std::result::Result<(), magnus::Error> {
+pub fn init(ruby: &Ruby, belay: RModule, class: RClass) -> Result<(), magnus::Error> {
     let mut rows = Rows::default();
     [elementwise::declare, reduction::declare, shape::declare, creation::declare, random::declare, network::declare]
         .iter()
@@ -87,36 +88,33 @@ pub fn init(ruby: &Ruby, belay: RModule, class: RClass) -> std::result::Result<(
     let generator = belay.define_class("Random", ruby.class_object())?;
     random::SHARED.set(generator);
     let linalg = belay.define_module("Linalg")?;
-    let method = method!(|this, arguments| called_row()?.call(Some(this), arguments));
-    let function = method!(|_, arguments| called_row()?.call(None, arguments));
-    for Row { name, home, .. } in &rows.0 {
-        if matches!(home, Home::Operation | Home::Method) {
-            ruby::define(class, name, method);
+    let method = method!(|this, arguments| called_row(this.gvl())?.call(this.gvl(), Some(this), arguments));
+    let function = method!(|this, arguments| called_row(this.gvl())?.call(this.gvl(), None, arguments));
+    for Row { name, scope, .. } in &rows.0 {
+        if matches!(scope, Scope::Operation | Scope::Method) {
+            ruby::define(class, &[(name, method)]);
         }
-        if matches!(home, Home::Operation | Home::ListOperation | Home::Function) {
-            ruby::define_singleton(belay, name, function);
+        if matches!(scope, Scope::Operation | Scope::ListOperation | Scope::Function) {
+            ruby::define_singleton(belay, &[(name, function)]);
         }
-        if *home == Home::Linalg {
-            ruby::define_singleton(linalg, name, function);
+        if *scope == Scope::Linalg {
+            ruby::define_singleton(linalg, &[(name, function)]);
         }
-        if *home == Home::Generator {
-            ruby::define(generator, name, method);
-            ruby::define_singleton(generator, name, method);
+        if *scope == Scope::Generator {
+            ruby::define(generator, &[(name, method)]);
+            ruby::define_singleton(generator, &[(name, method)]);
         }
     }
     ROWS.get_or_init(|| rows.0.into_iter().map(|row| (ruby.intern(row.name).as_raw(), row)).collect());
-    ruby::define_singleton(belay, "invoke", method!(|_, arguments| invoke(arguments)));
-    ruby::define_singleton(
-        belay,
-        "operations",
-        method!(0, |_, []| Ok(List::collect(names().into_iter().map(ruby::symbol)))),
-    );
+    let list = method!(0, |this, []| Ok(List::collect(this.gvl(), names().iter().map(|it| this.gvl().symbol(it)))));
+    let invoke = method!(|this, arguments| invoke(this.gvl(), arguments));
+    ruby::define_singleton(belay, &[("invoke", invoke), ("operations", list)]);
     Ok(())
 }
 
 #[inline]
-fn called_row() -> Result<&'static Row> {
-    match ROWS.get().and_then(|rows| rows.get(&ruby::called_name())) {
+fn called_row(gvl: Gvl) -> Result<&'static Row> {
+    match ROWS.get().and_then(|rows| rows.get(&gvl.called_name())) {
         Some(row) => Ok(row),
         None => bail!(Internal, "internal error: this method is not one of Belay's"),
     }
@@ -126,7 +124,7 @@ fn operations() -> impl Iterator<Item = &'static Row> {
     ROWS.get()
         .into_iter()
         .flat_map(|rows| rows.values())
-        .filter(|row| matches!(row.home, Home::Operation | Home::ListOperation | Home::Linalg))
+        .filter(|row| matches!(row.scope, Scope::Operation | Scope::ListOperation | Scope::Linalg))
 }
 
 fn names() -> Vec<&'static str> {
@@ -135,19 +133,22 @@ fn names() -> Vec<&'static str> {
     names
 }
 
-fn invoke(arguments: &[VALUE]) -> Result<VALUE> {
+fn invoke<'gvl>(gvl: Gvl<'gvl>, arguments: &[Value<'gvl>]) -> Result<Value<'gvl>> {
     let [name, arguments @ ..] = arguments else { bail!(Argument, "wrong number of arguments (given 0, expected 1+)") };
-    match ruby::with_name(*name, |name| operations().find(|row| row.name.as_bytes() == name)) {
-        Some(Some(row)) => row.call(None, arguments),
-        Some(None) => {
-            bail!(Argument, "unknown operation {}; valid names are {}", ruby::describe(*name), names().join(", "))
-        }
-        None => bail!(Type, "an operation's name must be a Symbol or String, not {}", ruby::describe(*name)),
+    match name.with_name(|name| operations().find(|row| row.name.as_bytes() == name)) {
+        Some(Some(row)) => row.call(gvl, None, arguments),
+        Some(None) => bail!(Argument, "unknown operation {name}; valid names are {}", names().join(", ")),
+        None => bail!(Type, "an operation's name must be a Symbol or String, not {name}"),
     }
 }
 
 impl Row {
-    fn call(&self, receiver: Option<VALUE>, arguments: &[VALUE]) -> Result<VALUE> {
+    fn call<'gvl>(
+        &'static self,
+        gvl: Gvl<'gvl>,
+        receiver: Option<Value<'gvl>>,
+        arguments: &[Value<'gvl>],
+    ) -> Result<Value<'gvl>> {
         let direct = self.op.and_then(|op| match (receiver, arguments) {
             (Some(this), []) => apply_directly(op, &[this]),
             (Some(this), &[other]) => apply_directly(op, &[this, other]),
@@ -157,9 +158,8 @@ impl Row {
         if let Some(result) = direct {
             return result;
         }
-        let bound = self.signature.bind(self.name, receiver, arguments)?;
-        Frame::run(self.name, Some(&|text| bound.describe_keywords(text)), |frame| {
-            (self.run)(&Invocation { frame, bound: &bound })
-        })
+        let bound = self.signature.bind(gvl, self.name, receiver, arguments)?;
+        Frame::with_arguments(self.name, &bound)
+            .run(|frame| Ok(gvl.value((self.run)(&Invocation { frame, bound: &bound })?)))
     }
 }

@@ -32,7 +32,7 @@ pub fn declare(rows: &mut Rows) {
     });
     rows.operation("dropout", "array, p, out:", |it| {
         let (array, p) = (it.array()?, it.required("p", decode::float)?);
-        let generator = Generator::shared()?;
+        let generator = Generator::shared(it.gvl)?;
         let result = it.compute_into(|call, out| network::dropout(call, generator.stream(), &array, p, out))?;
         generator.advance().map(|()| result)
     });

@@ -7,8 +7,8 @@ use belay_core::{DType, bail};
 use belay_tensor::ops::random;
 
 use super::creation::placement;
-use super::{Home, Invocation, Rows};
-use crate::ruby::{self, Global, Result, VALUE};
+use super::{Invocation, Rows, Scope};
+use crate::ruby::{Global, Gvl, Result, Value};
 use crate::{decode, handle};
 
 const SEED: &CStr = c"@seed";
@@ -18,56 +18,60 @@ const DRAWS: &CStr = c"@draws";
 pub static SHARED: Global = Global::new();
 
 pub fn declare(rows: &mut Rows) {
-    rows.add(Home::Generator, "uniform", "generator, shape, low:, high:, dtype:, device:", |it| {
+    rows.add(Scope::Generator, "uniform", "generator, shape, low:, high:, dtype:, device:", |it| {
         let (low, high) = (it.or("low", 0.0, decode::float)?, it.or("high", 1.0, decode::float)?);
         draw(it, Distribution::Uniform { low, high }, &decode::shape(it.at(1))?, DType::default_float())
     });
-    rows.add(Home::Generator, "normal", "generator, shape, mean:, std:, dtype:, device:", |it| {
+    rows.add(Scope::Generator, "normal", "generator, shape, mean:, std:, dtype:, device:", |it| {
         let (mean, std) = (it.or("mean", 0.0, decode::float)?, it.or("std", 1.0, decode::float)?);
         draw(it, Distribution::Normal { mean, std }, &decode::shape(it.at(1))?, DType::default_float())
     });
-    rows.add(Home::Generator, "integers", "generator, shape, low:, high!, dtype:, device:", |it| {
+    rows.add(Scope::Generator, "integers", "generator, shape, low:, high!, dtype:, device:", |it| {
         let (low, high) = (it.or("low", 0, decode::wide_integer)?, it.required("high", decode::wide_integer)?);
         draw(it, Distribution::Integers { low, high }, &decode::shape(it.at(1))?, DType::I64)
     });
-    rows.add(Home::Generator, "permutation", "generator, n, dtype:, device:", |it| {
+    rows.add(Scope::Generator, "permutation", "generator, n, dtype:, device:", |it| {
         draw(it, Distribution::Permutation, &[it.required("n", decode::count)?], DType::I64)
     });
 }
 
-fn draw(it: &Invocation, distribution: Distribution, shape: &[usize], default: DType) -> Result<VALUE> {
+fn draw<'gvl>(
+    it: &Invocation<'gvl>,
+    distribution: Distribution,
+    shape: &[usize],
+    default: DType,
+) -> Result<Value<'gvl>> {
     let dtype = placement(it)?.unwrap_or(default);
     let generator = Generator::of(it.first())?;
     let array = it.frame.attempt(|call| random::draw(call, generator.stream(), distribution, shape, dtype))?;
     generator.advance()?;
-    handle::wrap(array)
+    handle::wrap(it.gvl, array)
 }
 
 /// A draw reads `stream` within its attempt, and calls `advance` once that has succeeded, with no Ruby code between.
 /// So no two threads get one stream, and an error moves nothing.
-pub struct Generator {
-    object: VALUE,
+pub struct Generator<'gvl> {
+    object: Value<'gvl>,
     seed: u64,
 }
 
-impl Generator {
-    pub fn shared() -> Result<Self> {
-        Self::of(SHARED.get())
+impl<'gvl> Generator<'gvl> {
+    pub fn shared(gvl: Gvl<'gvl>) -> Result<Self> {
+        Self::of(SHARED.get(gvl))
     }
 
-    fn of(object: VALUE) -> Result<Self> {
-        if ruby::is_frozen(object) {
+    fn of(object: Value<'gvl>) -> Result<Self> {
+        if object.is_frozen() {
             bail!(Frozen, "can't draw from a frozen Belay::Random");
         }
-        Ok(Self { object, seed: decode::wide_integer(ruby::variable(object, SEED), "the generator's seed")? as u64 })
+        Ok(Self { object, seed: decode::wide_integer(object.variable(SEED), "the generator's seed")? as u64 })
     }
 
     pub fn stream(&self) -> Stream {
-        Stream { seed: self.seed, draw: ruby::as_fixnum(ruby::variable(self.object, DRAWS)).unwrap_or(0) as u64 }
+        Stream { seed: self.seed, draw: self.object.variable(DRAWS).as_fixnum().unwrap_or(0) as u64 }
     }
 
     pub fn advance(self) -> Result<()> {
-        let draws = ruby::integer(self.stream().draw.wrapping_add(1) as usize);
-        ruby::set_variable(self.object, DRAWS, draws)
+        self.object.set_variable(DRAWS, self.object.gvl().value(self.stream().draw.wrapping_add(1)))
     }
 }

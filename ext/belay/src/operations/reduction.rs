@@ -6,7 +6,7 @@ use belay_tensor::ops::reduce::{self, Axes};
 use belay_tensor::ops::statistics::{self, Sample};
 use belay_tensor::{Array, Call};
 
-use super::{Home, Invocation, Rows};
+use super::{Invocation, Rows, Scope};
 use crate::ruby::Result;
 use crate::{decode, handle, operand, reading};
 
@@ -74,7 +74,7 @@ pub fn declare(rows: &mut Rows) {
             let reducing = Reducing::decode(it)?;
             // Any array is truthy, so these two give Ruby's own true or false where they can.
             if matches!(name, "all" | "any") && !it.has_keywords() {
-                return reading::verdict(it.frame, |call| reduce(call, &reducing));
+                return reading::predicate(it.frame, |call| reduce(call, &reducing));
             }
             it.compute(|call| reduce(call, &reducing))
         });
@@ -85,9 +85,9 @@ pub fn declare(rows: &mut Rows) {
         it.compute(|call| quantile(call, &array, &axes, (q.shape(), &fractions), false))
     });
     for (name, reduction) in [("all?", Reduction::Prod), ("any?", Reduction::Sum)] {
-        rows.add(Home::Method, name, "array", move |it| {
+        rows.add(Scope::Method, name, "array", move |it| {
             let array = it.array()?;
-            reading::verdict(it.frame, |call| {
+            reading::predicate(it.frame, |call| {
                 reduce::total(call, reduction, &array, &Axes::all(&array), Some(DType::Bool))
             })
         });

@@ -1,30 +1,30 @@
 //! The rows that view, rearrange, join and split.
 
-use belay_core::{Number, bail};
+use belay_core::{Number, bail, error};
 use belay_tensor::ops::pad::{Padding, pad};
 use belay_tensor::ops::rearrange::{self, Triangle};
 use belay_tensor::ops::{join, view};
 use belay_tensor::{Array, Operand};
 
-use super::{Home, Invocation, Rows};
-use crate::ruby::{self, List, Result, VALUE};
+use super::{Invocation, Rows, Scope};
+use crate::ruby::{List, Result, Value};
 use crate::{decode, handle, operand, out_of_memory};
 
 /// The most that one part of a `split` takes before it has a handle.
 const BYTES_PER_PART: usize = 4 * size_of::<Array>();
-/// More than this are refused whatever room there is.
+/// More than this are refused however much memory there is.
 const MOST_EQUAL_PARTS: usize = 1 << 20;
 
 pub fn declare(rows: &mut Rows) {
     declare_views(rows);
     declare_copies(rows);
     rows.operation("split", "array, parts, axis:", split);
-    rows.add(Home::ListOperation, "concatenate", "arrays, axis:, out:", |it| {
+    rows.add(Scope::ListOperation, "concatenate", "arrays, axis:, out:", |it| {
         let axis = if it.is_nil("axis") { None } else { Some(it.or("axis", 0, decode::integer)?) };
         let arrays = arrays(it)?;
         it.compute(|call| join::concatenate(call, &arrays, axis))
     });
-    rows.add(Home::ListOperation, "stack", "arrays, axis:, out:", |it| {
+    rows.add(Scope::ListOperation, "stack", "arrays, axis:, out:", |it| {
         let (axis, arrays) = (it.or("axis", 0, decode::integer)?, arrays(it)?);
         it.compute(|call| join::stack(call, &arrays, axis))
     });
@@ -98,10 +98,8 @@ fn declare_copies(rows: &mut Rows) {
 }
 
 fn arrays(it: &Invocation) -> Result<Vec<Operand>> {
-    let Some(list) = List::of(it.first()) else {
-        bail!(Type, "expected an Array of arrays, not {}", ruby::describe(it.first()))
-    };
-    operand::read_each(it.frame, list)
+    let wrong = || error!(Type, "expected an Array of arrays, not {}", it.first());
+    operand::read_each(it.frame, it.first().as_list().ok_or_else(wrong)?)
 }
 
 fn counts(it: &Invocation) -> Result<Vec<usize>> {
@@ -117,13 +115,13 @@ fn counts(it: &Invocation) -> Result<Vec<usize>> {
 }
 
 /// NumPy's forms: one width, a pair, or a pair for each axis.
-fn widths(value: VALUE) -> Result<Vec<[usize; 2]>> {
+fn widths(value: Value) -> Result<Vec<[usize; 2]>> {
     let pair = |value, what: &str| match decode::per_axis(value, what, decode::count)?[..] {
         [both] => Ok([both, both]),
         [before, after] => Ok([before, after]),
         ref widths => bail!(Argument, "an axis needs one width or two, not {}", widths.len()),
     };
-    let is_nested = List::of(value).is_some_and(|list| list.get(0).is_none_or(|first| List::of(first).is_some()));
+    let is_nested = value.as_list().is_some_and(|list| list.get(0).is_none_or(|first| first.as_list().is_some()));
     if is_nested { decode::per_axis(value, "a width", pair) } else { Ok(vec![pair(value, "a width")?]) }
 }
 
@@ -139,9 +137,9 @@ fn padding(it: &Invocation) -> Result<Padding> {
     Ok(padding)
 }
 
-fn split(it: &Invocation) -> Result<VALUE> {
+fn split<'gvl>(it: &Invocation<'gvl>) -> Result<Value<'gvl>> {
     let (array, axis) = (it.array()?, it.or("axis", 0, decode::integer)?);
-    let parts = if List::of(it.at(1)).is_some() {
+    let parts = if it.at(1).as_list().is_some() {
         let cuts = decode::list(it.at(1), "a position to split at", decode::integer)?;
         out_of_memory::check_room(cuts.len(), BYTES_PER_PART)?;
         view::split_at(&array, &cuts, axis)?
@@ -150,5 +148,5 @@ fn split(it: &Invocation) -> Result<VALUE> {
         out_of_memory::check_room(count.min(MOST_EQUAL_PARTS), size_of::<Array>())?;
         view::split_evenly(&array, count, axis)?
     };
-    List::try_collect(parts.into_iter().map(|part| handle::wrap_derived(part, it.first()))).map(List::raw)
+    List::try_collect(it.gvl, parts.into_iter().map(|part| handle::wrap_derived(part, it.first()))).map(List::value)
 }

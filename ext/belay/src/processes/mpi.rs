@@ -12,8 +12,8 @@ use parking_lot::Mutex;
 
 use super::group;
 use crate::frame::Frame;
-use crate::ruby::{self, NIL, Result, VALUE};
-use crate::{handle, reading, wait};
+use crate::ruby::{self, Gvl, Result, Value};
+use crate::{reading, wait};
 
 static SESSION: Mutex<Option<Arc<Session>>> = Mutex::new(None);
 
@@ -23,20 +23,20 @@ struct Session {
     link: Mutex<Option<belay_core::Result<Link>>>,
     group: Mutex<Option<belay_core::Result<Arc<Group>>>>,
     /// Tells the thread that the link has left.
-    dismissal: Sender<()>,
+    stop: Sender<()>,
     finished: Signal,
 }
 
 pub fn init(native: RModule) {
-    ruby::define_singleton(native, "join_mpi", method!(0, |_, []| join()));
-    ruby::define_singleton(native, "leave_mpi", method!(0, |_, []| leave().map(|()| NIL)));
+    ruby::define_singleton(native, &[("join_mpi", method!(0, |this, []| join(this.gvl())))]);
+    ruby::define_singleton(native, &[("leave_mpi", method!(0, |this, []| leave(this.gvl())))]);
 }
 
 #[allow(unsafe_code)]
 fn begin() -> Result<Arc<Session>> {
-    let (dismissal, dismissed) = channel();
+    let (stop, stopped) = channel();
     let (joined, link, group, finished) = Default::default();
-    let session = Arc::new(Session { process: std::process::id(), joined, link, group, dismissal, finished });
+    let session = Arc::new(Session { process: std::process::id(), joined, link, group, stop, finished });
     let shared = session.clone();
     let run = move |starting| {
         drop(starting);
@@ -45,8 +45,8 @@ fn begin() -> Result<Arc<Session>> {
         *shared.link.lock() = Some(link);
         shared.joined.fire();
         drop(active);
-        if has_joined && dismissed.recv().is_ok() {
-            // SAFETY: this thread joined, and is dismissed only once the link has left.
+        if has_joined && stopped.recv().is_ok() {
+            // SAFETY: this thread joined, and is told to stop only once the link has left.
             unsafe { mpi::finish() };
             let _active = Active::enter();
             shared.finished.fire();
@@ -57,27 +57,27 @@ fn begin() -> Result<Arc<Session>> {
 }
 
 /// A call that is interrupted can be made again.
-fn join() -> Result<VALUE> {
+fn join(gvl: Gvl) -> Result<Value> {
     let known = SESSION.lock().clone();
     let session = known.map_or_else(begin, Ok)?;
     if session.process != std::process::id() {
         return Err(error!(Group, "Group.mpi cannot be used in a process that was forked after it was called").into());
     }
     wait::until(&session.joined, None)?;
-    let group = Frame::new("mpi", NIL).attempt(|call| {
+    let group = Frame::empty(gvl, "mpi").attempt(|call| {
         let new = || Ok(Arc::new(Group::new(call, session.link.lock().take().expect("the thread has answered")?)?));
         session.group.lock().get_or_insert_with(new).clone()
     })?;
-    Ok(group::wrap(group))
+    Ok(group::wrap(gvl, group))
 }
 
 /// Returns once every rank has left.
-fn leave() -> Result<()> {
+fn leave(gvl: Gvl) -> Result<()> {
     let Some(session) = SESSION.lock().clone().filter(|session| session.process == std::process::id()) else {
         return Ok(());
     };
     let Some(Ok(group)) = session.group.lock().clone() else { return Ok(()) };
-    reading::wait(handle::wrap(Frame::new("exit", NIL).attempt(|call| group.leave(call))?)?, &[])?;
-    let _ = session.dismissal.send(());
+    reading::wait(Frame::empty(gvl, "exit").compute(|call| group.leave(call))?, &[])?;
+    let _ = session.stop.send(());
     wait::blocking(&session.finished, None)
 }

@@ -4,10 +4,10 @@ use std::ffi::{CStr, c_void};
 use std::marker::PhantomData;
 
 use magnus::{Class as _, Module, RClass, RModule};
-use rb_sys::rb_data_type_t;
 use rb_sys::rbimpl_typeddata_flags::{RUBY_TYPED_FREE_IMMEDIATELY, RUBY_TYPED_WB_PROTECTED};
+use rb_sys::{VALUE, rb_data_type_t};
 
-use super::{Global, Result, VALUE, api, describe, is_data};
+use super::{Global, Gvl, Result, Value, api};
 
 /// It holds no Ruby object, and its destructor, which runs inside a collection, calls no Ruby.
 pub trait Wrapped: Send + Sized + 'static {
@@ -29,7 +29,7 @@ pub struct Class<T> {
 unsafe impl<T> Sync for Class<T> {}
 
 /// A type with no functions, parent or flags.
-pub const fn data_type(name: &'static CStr) -> rb_data_type_t {
+pub(super) const fn data_type(name: &'static CStr) -> rb_data_type_t {
     // SAFETY: each field is a pointer, an optional function or a number, for which zero means none.
     rb_data_type_t { wrap_struct_name: name.as_ptr(), ..unsafe { std::mem::zeroed() } }
 }
@@ -49,7 +49,7 @@ impl<T: Wrapped> Class<T> {
     }
 
     /// Defines it under the last part of its name. Ruby code cannot make its objects.
-    pub fn define(&self, parent: RModule) -> std::result::Result<RClass, magnus::Error> {
+    pub fn define(&self, parent: RModule) -> Result<RClass, magnus::Error> {
         let name = self.name.to_string_lossy();
         let class = parent.define_class(name.rsplit("::").next().unwrap_or_default(), api().class_object())?;
         class.undef_default_alloc_func();
@@ -57,42 +57,37 @@ impl<T: Wrapped> Class<T> {
         Ok(class)
     }
 
-    #[inline]
-    pub fn wrap(&'static self, contents: T) -> VALUE {
-        self.wrap_as(contents, true)
-    }
-
     /// Ruby never promotes an object that has no write barrier, so a minor collection can free it at any age.
     #[inline]
-    pub fn wrap_as(&'static self, contents: T, can_grow_old: bool) -> VALUE {
+    pub fn wrap<'gvl>(&'static self, gvl: Gvl<'gvl>, contents: T, can_grow_old: bool) -> Value<'gvl> {
         let (data, kind) = (Box::into_raw(Box::new(contents)), &self.types[usize::from(!can_grow_old)]);
         // SAFETY: the type lives for ever, and its functions expect this box.
-        unsafe { rb_sys::rb_data_typed_object_wrap(self.class.get(), data.cast(), kind) }
+        gvl.wrap(unsafe { rb_sys::rb_data_typed_object_wrap(self.class.get(gvl).0, data.cast(), kind) })
     }
 
     /// The borrow is of the place that holds the object, and so keeps it where the GC sees it.
     #[inline]
-    pub fn contents<'a>(&self, value: &'a VALUE) -> Option<&'a T> {
+    pub fn contents<'a>(&self, value: &'a Value) -> Option<&'a T> {
         let is_ours = |kind| std::ptr::eq(kind, &self.types[0]) || std::ptr::eq(kind, &self.types[1]);
         // SAFETY: each test makes the next one valid, and an object of either type holds a `T` until it is freed.
         unsafe {
-            (is_data(*value) && rb_sys::RTYPEDDATA_P(*value) && is_ours(rb_sys::RTYPEDDATA_TYPE(*value)))
-                .then(|| &*rb_sys::RTYPEDDATA_GET_DATA(*value).cast())
+            (value.is_data() && rb_sys::RTYPEDDATA_P(value.0) && is_ours(rb_sys::RTYPEDDATA_TYPE(value.0)))
+                .then(|| &*rb_sys::RTYPEDDATA_GET_DATA(value.0).cast())
         }
     }
 
     #[inline]
-    pub fn get<'a>(&self, value: &'a VALUE) -> Result<&'a T> {
+    pub fn get<'a>(&self, value: &'a Value) -> Result<&'a T> {
         self.contents(value).ok_or_else(|| self.mismatch(*value).into())
     }
 
     #[cold]
-    fn mismatch(&self, value: VALUE) -> belay_core::Error {
-        belay_core::error!(Type, "expected a {}, not {}", self.name.to_string_lossy(), describe(value))
+    fn mismatch(&self, value: Value) -> belay_core::Error {
+        belay_core::error!(Type, "expected a {}, not {value}", self.name.to_string_lossy())
     }
 
     unsafe extern "C" fn free(data: *mut c_void) {
-        // SAFETY: the data is the box that `wrap_as` gave away, and Ruby frees an object once.
+        // SAFETY: the data is the box that `wrap` gave away, and Ruby frees an object once.
         drop(unsafe { Box::from_raw(data.cast::<T>()) });
     }
 

@@ -2,34 +2,46 @@
 
 use std::ffi::c_int;
 
+use rb_sys::VALUE;
 use rb_sys::ruby_value_type::RUBY_T_HASH;
 use rb_sys::st_retval::{ST_CONTINUE, ST_STOP};
 
-use super::{VALUE, is_type};
+use super::{Gvl, IntoValue, Result, Value, api, building};
 
 #[derive(Clone, Copy)]
-pub struct Table(VALUE);
+pub struct Hash<'gvl>(Value<'gvl>);
 
-impl Table {
+impl<'gvl> Value<'gvl> {
     #[inline]
-    pub fn of(value: VALUE) -> Option<Self> {
-        is_type(value, RUBY_T_HASH).then_some(Self(value))
+    pub fn as_hash(self) -> Option<Hash<'gvl>> {
+        self.is_type(RUBY_T_HASH).then_some(Hash(self))
     }
+}
 
+impl<'gvl> Gvl<'gvl> {
+    pub fn hash(self, pairs: impl Iterator<Item = (impl IntoValue, impl IntoValue)>) -> Result<Value<'gvl>> {
+        let mut pairs = pairs.map(Ok::<_, magnus::Error>);
+        building(|| Ok(self.value(api().hash_try_from_iter(&mut pairs)?)))
+    }
+}
+
+impl<'gvl> Hash<'gvl> {
     pub fn len(self) -> usize {
         // SAFETY: this is a Hash.
-        unsafe { rb_sys::rb_hash_size_num(self.0) as usize }
+        unsafe { rb_sys::rb_hash_size_num(self.0.0) as usize }
     }
 
     /// Shows each key and value to `visit` for as long as it returns true. It must neither run Ruby code nor panic.
     #[inline]
-    pub fn each<F: FnMut(VALUE, VALUE) -> bool>(self, mut visit: F) {
-        unsafe extern "C" fn step<F: FnMut(VALUE, VALUE) -> bool>(key: VALUE, value: VALUE, visit: VALUE) -> c_int {
+    pub fn each(self, mut visit: impl FnMut(Value<'gvl>, Value<'gvl>) -> bool) {
+        type Visit<'a> = &'a mut dyn FnMut(VALUE, VALUE) -> bool;
+        unsafe extern "C" fn step(key: VALUE, value: VALUE, visit: VALUE) -> c_int {
             // SAFETY: this is the address that `each` passed.
-            let visit = unsafe { &mut *(visit as *mut F) };
+            let visit = unsafe { &mut *(visit as *mut Visit) };
             (if visit(key, value) { ST_CONTINUE } else { ST_STOP }) as c_int
         }
+        let mut visit: Visit = &mut |key, value| visit(self.0.gvl().wrap(key), self.0.gvl().wrap(value));
         // SAFETY: this is a Hash, and `visit` outlives the walk.
-        unsafe { rb_sys::rb_hash_foreach(self.0, Some(step::<F>), &raw mut visit as VALUE) };
+        unsafe { rb_sys::rb_hash_foreach(self.0.0, Some(step), &raw mut visit as VALUE) };
     }
 }

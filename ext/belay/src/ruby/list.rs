@@ -4,77 +4,78 @@ use std::mem::MaybeUninit;
 
 use rb_sys::ruby_value_type::RUBY_T_ARRAY;
 
-use super::{Result, VALUE, VALUES_BETWEEN_INTERRUPTS, building, check_interrupts, is_type};
+use super::{Gvl, IntoValue, Result, VALUES_BETWEEN_INTERRUPTS, Value, building, check_interrupts};
 
 /// A Ruby Array, which Ruby code may change between any two uses.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct List(VALUE);
+pub struct List<'gvl>(Value<'gvl>);
 
-impl List {
+impl<'gvl> Value<'gvl> {
     #[inline]
-    pub fn of(value: VALUE) -> Option<Self> {
-        is_type(value, RUBY_T_ARRAY).then_some(Self(value))
+    pub fn as_list(self) -> Option<List<'gvl>> {
+        self.is_type(RUBY_T_ARRAY).then_some(List(self))
     }
+}
 
+impl<'gvl> List<'gvl> {
     #[inline]
-    pub fn with_capacity(capacity: usize) -> Self {
+    pub fn with_capacity(gvl: Gvl<'gvl>, capacity: usize) -> Self {
         // SAFETY: any capacity is valid.
-        Self(unsafe { rb_sys::rb_ary_new_capa(capacity as _) })
+        Self(gvl.wrap(unsafe { rb_sys::rb_ary_new_capa(capacity as _) }))
     }
 
     /// A new Array of a few values, each of which is safe from the GC once it has been made.
-    pub fn collect(values: impl ExactSizeIterator<Item = VALUE>) -> VALUE {
-        let list = Self::with_capacity(values.len());
+    pub fn collect(gvl: Gvl<'gvl>, values: impl ExactSizeIterator<Item = impl IntoValue>) -> Value<'gvl> {
+        let list = Self::with_capacity(gvl, values.len());
         values.for_each(|value| list.push(value));
         list.0
     }
 
     /// As [`List::collect`], for any number of values that may fail to be made. Other threads run meanwhile.
-    pub fn try_collect(mut values: impl ExactSizeIterator<Item = Result<VALUE>>) -> Result<Self> {
-        let list = building(|| {
-            let list = Self::with_capacity(values.len());
+    pub fn try_collect(gvl: Gvl<'gvl>, mut values: impl ExactSizeIterator<Item = Result<Value<'gvl>>>) -> Result<Self> {
+        building(|| {
+            let list = Self::with_capacity(gvl, values.len());
             for (made, value) in (1_usize..).zip(&mut values) {
                 list.push(value?);
                 if made.is_multiple_of(VALUES_BETWEEN_INTERRUPTS) {
                     check_interrupts()?;
                 }
             }
-            Ok(list.0)
-        });
-        list.map(Self)
+            Ok(list)
+        })
     }
 
     #[inline]
-    pub fn push(self, value: VALUE) {
+    pub fn push(self, value: impl IntoValue) {
         // SAFETY: this is an Array.
-        unsafe { rb_sys::rb_ary_push(self.0, value) };
+        unsafe { rb_sys::rb_ary_push(self.0.0, self.0.gvl().value(value).0) };
     }
 
     #[inline]
     pub fn len(self) -> usize {
         // SAFETY: this is an Array.
-        unsafe { rb_sys::RARRAY_LEN(self.0) as usize }
+        unsafe { rb_sys::RARRAY_LEN(self.0.0) as usize }
     }
 
     /// # Safety
     /// No Ruby code may run, nor any Ruby object be made, while the slice is in use.
     #[inline]
-    unsafe fn as_slice<'a>(self) -> &'a [VALUE] {
+    unsafe fn as_slice<'a>(self) -> &'a [Value<'gvl>] {
         if self.len() == 0 {
             return &[];
         }
-        // SAFETY: an Array has this many values there until it is changed or the GC runs.
-        unsafe { std::slice::from_raw_parts(rb_sys::RARRAY_CONST_PTR(self.0), self.len()) }
+        // SAFETY: an Array has this many values there until it is changed or the GC runs, and a `Value` is a `VALUE`.
+        unsafe { std::slice::from_raw_parts(rb_sys::RARRAY_CONST_PTR(self.0.0).cast(), self.len()) }
     }
 
     #[inline]
-    pub fn get(self, at: usize) -> Option<VALUE> {
+    pub fn get(self, at: usize) -> Option<Value<'gvl>> {
         // SAFETY: the slice is used at once.
         unsafe { self.as_slice() }.get(at).copied()
     }
 
     /// At most the values that it has now, so that an Array which grows meanwhile still ends.
-    pub fn iter(self) -> impl Iterator<Item = VALUE> {
+    pub fn iter(self) -> impl Iterator<Item = Value<'gvl>> {
         (0..self.len()).map_while(move |at| self.get(at))
     }
 
@@ -84,7 +85,7 @@ impl List {
     pub fn pack<const N: usize>(
         self,
         buffer: &mut [MaybeUninit<u8>],
-        word_of: impl Fn(VALUE) -> Option<u64>,
+        word_of: impl Fn(Value) -> Option<u64>,
     ) -> Option<&[u8]> {
         // SAFETY: nothing here calls Ruby.
         let values = unsafe { self.as_slice() };
@@ -97,7 +98,7 @@ impl List {
         Some(unsafe { std::slice::from_raw_parts(elements.as_ptr().cast(), values.len() * N) })
     }
 
-    pub fn raw(self) -> VALUE {
+    pub fn value(self) -> Value<'gvl> {
         self.0
     }
 }

@@ -7,7 +7,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::Wake;
 use std::thread::{self, Thread};
 
-use super::{ID, NIL, Result, VALUE, api, protect};
+use magnus::rb_sys::AsRawId;
+use magnus::value::LazyId;
+
+use super::{Gvl, NIL, Result, Value, api, protect};
 
 /// How many Ruby values a long loop makes or reads before it calls [`check_interrupts`].
 pub const VALUES_BETWEEN_INTERRUPTS: usize = 1 << 15;
@@ -17,14 +20,15 @@ pub fn check_interrupts() -> Result<()> {
     Ok(api().thread_check_ints()?)
 }
 
-pub fn current_thread() -> VALUE {
+/// The address of its Thread.
+pub fn current_thread() -> usize {
     // SAFETY: it only reads the state of the VM.
-    unsafe { rb_sys::rb_thread_current() }
+    unsafe { rb_sys::rb_thread_current() as usize }
 }
 
 pub fn is_main_thread() -> bool {
     // SAFETY: it only reads the state of the VM.
-    current_thread() == unsafe { rb_sys::rb_thread_main() }
+    current_thread() == unsafe { rb_sys::rb_thread_main() as usize }
 }
 
 pub fn is_only_thread() -> bool {
@@ -38,19 +42,23 @@ pub fn has_scheduler() -> bool {
     unsafe { rb_sys::rb_fiber_scheduler_current() != NIL }
 }
 
-/// `Thread.current[name]`.
-#[inline]
-pub fn fiber_local(name: ID) -> VALUE {
-    // SAFETY: it only looks in the current fiber's table.
-    unsafe { rb_sys::rb_thread_local_aref(current_thread(), name) }
+impl<'gvl> Gvl<'gvl> {
+    /// `Thread.current[name]`.
+    #[inline]
+    pub fn fiber_local(self, name: &LazyId) -> Value<'gvl> {
+        let name = LazyId::get_inner_with(name, &api()).as_raw();
+        // SAFETY: it only looks in the current fiber's table.
+        self.wrap(unsafe { rb_sys::rb_thread_local_aref(rb_sys::rb_thread_current(), name) })
+    }
+
+    pub fn set_fiber_local(self, name: &LazyId, value: Value) -> Result<()> {
+        let name = LazyId::get_inner_with(name, &api()).as_raw();
+        // SAFETY: any value can be stored, and `protect` catches the error of a frozen thread.
+        protect(|| unsafe { rb_sys::rb_thread_local_aset(rb_sys::rb_thread_current(), name, value.0) }).map(drop)
+    }
 }
 
-pub fn set_fiber_local(name: ID, value: VALUE) -> Result<()> {
-    // SAFETY: any value can be stored, and `protect` catches the error of a frozen thread.
-    protect(|| unsafe { rb_sys::rb_thread_local_aset(current_thread(), name, value) }).map(drop)
-}
-
-/// The current thread, as one that lets go of the GVL and parks. Waking it unparks it, and so does an interrupt.
+/// The current thread, as one that releases the GVL and parks. Waking it unparks it, and so does an interrupt.
 pub struct Sleeper {
     thread: Thread,
     is_interrupted: AtomicBool,
@@ -71,9 +79,9 @@ impl Sleeper {
         self.is_interrupted.load(Relaxed)
     }
 
-    /// `body` must touch no Ruby object, not even a pinned one such as its own Thread, since compaction makes whole pages
-    /// of the heap unreadable. A panic ends it, and goes no further.
-    pub fn without_gvl(&self, mut body: impl FnMut()) -> Result<()> {
+    /// `body` is `Send`, so it has no [`Value`]. Even a pinned object must not be read, since compaction makes whole
+    /// pages of the heap unreadable. A panic ends it, and goes no further.
+    pub fn without_gvl(&self, mut body: impl FnMut() + Send) -> Result<()> {
         let mut body: &mut dyn FnMut() = &mut body;
         let (body, sleeper) = ((&raw mut body).cast(), std::ptr::from_ref(self).cast_mut().cast());
         let released = protect(|| {

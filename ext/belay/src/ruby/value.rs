@@ -1,110 +1,177 @@
-//! What can be asked of any object.
+//! An object, and the proof that this thread may use it.
 
 use std::ffi::CStr;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::fmt;
+use std::marker::PhantomData;
 
+pub use magnus::IntoValue;
+use magnus::Ruby;
 use magnus::rb_sys::{AsRawValue, FromRawValue};
 use magnus::value::ReprValue;
-use magnus::{Ruby, Value};
-use rb_sys::ruby_value_type as Type;
-pub use rb_sys::{ID, VALUE};
+use rb_sys::{VALUE, ruby_value_type as Type};
 
-use super::{Result, protect, simple_number, with_name};
+use super::{Result, protect};
 
-pub const NIL: VALUE = rb_sys::Qnil as VALUE;
-pub const TRUE: VALUE = rb_sys::Qtrue as VALUE;
-pub const FALSE: VALUE = rb_sys::Qfalse as VALUE;
-/// No object at all. Ruby must never be given it.
-pub const UNDEFINED: VALUE = rb_sys::Qundef as VALUE;
+pub(super) const NIL: VALUE = rb_sys::Qnil as VALUE;
+const TRUE: VALUE = rb_sys::Qtrue as VALUE;
+const FALSE: VALUE = rb_sys::Qfalse as VALUE;
 
-pub fn api() -> Ruby {
-    // SAFETY: this crate's code runs with the GVL.
+/// Proof that this thread holds the GVL.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Gvl<'gvl>(PhantomData<(&'gvl (), *const ())>);
+
+/// A Ruby object. Two are equal if they are the same object.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Value<'gvl>(pub(super) VALUE, Gvl<'gvl>);
+
+// A type that is `Send` or `Sync` has a second impl, which makes its line ambiguous and stops the build.
+const _: [(); 2] = {
+    trait StaysOnThread<Reason> {
+        const CHECK: () = ();
+    }
+    impl<T> StaysOnThread<()> for T {}
+    impl<T: Send> StaysOnThread<u8> for T {}
+    impl<T: Sync> StaysOnThread<u16> for T {}
+    [<Value as StaysOnThread<_>>::CHECK, <Gvl as StaysOnThread<_>>::CHECK]
+};
+
+pub(super) fn api() -> Ruby {
+    // SAFETY: this module's functions are called with the GVL.
     unsafe { Ruby::get_unchecked() }
 }
 
-pub fn value(raw: VALUE) -> Value {
-    // SAFETY: every `VALUE` in this crate came from Ruby and is kept alive.
-    unsafe { Value::from_raw(raw) }
-}
-
-/// A Ruby object that lives, unmoved, as long as the process.
-pub struct Global(AtomicU64);
-
-impl Global {
-    pub const fn new() -> Self {
-        Self(AtomicU64::new(NIL))
+impl<'gvl> Gvl<'gvl> {
+    /// `raw` is a live object that Ruby has just given.
+    #[inline]
+    pub(super) fn wrap(self, raw: VALUE) -> Value<'gvl> {
+        Value(raw, self)
     }
 
-    pub fn set(&self, object: impl ReprValue) {
-        api().gc_register_mark_object(object);
-        self.0.store(object.as_raw(), Relaxed);
+    /// As [`protect`], for a C call that gives an object.
+    pub(super) fn protect(self, body: impl FnOnce() -> VALUE) -> Result<Value<'gvl>> {
+        protect(body).map(|raw| self.wrap(raw))
     }
 
     #[inline]
-    pub fn get(&self) -> VALUE {
-        self.0.load(Relaxed)
+    pub fn nil(self) -> Value<'gvl> {
+        self.wrap(NIL)
+    }
+
+    /// Converts as magnus does: `()` and `None` are nil, and a tuple or a `Vec` is an Array.
+    #[inline]
+    pub fn value(self, value: impl IntoValue) -> Value<'gvl> {
+        self.wrap(value.into_value_with(&api()).as_raw())
     }
 }
 
-#[inline]
-pub fn boolean(value: bool) -> VALUE {
-    if value { TRUE } else { FALSE }
+impl IntoValue for Value<'_> {
+    #[inline]
+    fn into_value_with(self, _: &Ruby) -> magnus::Value {
+        self.magnus()
+    }
 }
 
-#[inline]
-pub(super) fn is_type(value: VALUE, wanted: Type) -> bool {
-    // SAFETY: anything but a special constant is a live object.
-    !rb_sys::SPECIAL_CONST_P(value) && unsafe { rb_sys::RB_BUILTIN_TYPE(value) } == wanted
+impl<'gvl> Value<'gvl> {
+    #[inline]
+    pub(super) fn magnus(self) -> magnus::Value {
+        // SAFETY: it is a live object.
+        unsafe { magnus::Value::from_raw(self.0) }
+    }
+
+    #[inline]
+    pub fn gvl(self) -> Gvl<'gvl> {
+        self.1
+    }
+
+    /// Tells it from other objects, for as long as it is pinned.
+    pub fn address(self) -> usize {
+        self.0 as usize
+    }
+
+    #[inline]
+    pub fn is_nil(self) -> bool {
+        self.0 == NIL
+    }
+
+    #[inline]
+    pub fn unless_nil(self) -> Option<Self> {
+        (self.0 != NIL).then_some(self)
+    }
+
+    #[inline]
+    pub fn is_true(self) -> bool {
+        self.0 == TRUE
+    }
+
+    #[inline]
+    pub fn as_bool(self) -> Option<bool> {
+        matches!(self.0, TRUE | FALSE).then_some(self.0 == TRUE)
+    }
+
+    #[inline]
+    pub(super) fn is_type(self, wanted: Type) -> bool {
+        // SAFETY: anything but a special constant is a live object.
+        !rb_sys::SPECIAL_CONST_P(self.0) && unsafe { rb_sys::RB_BUILTIN_TYPE(self.0) } == wanted
+    }
+
+    /// Whether it is an object that some extension has made around its own data.
+    #[inline]
+    pub fn is_data(self) -> bool {
+        self.is_type(Type::RUBY_T_DATA)
+    }
+
+    #[inline]
+    pub fn is_frozen(self) -> bool {
+        self.magnus().is_frozen()
+    }
+
+    pub fn freeze_if(self, condition: bool) -> Self {
+        // SAFETY: any object can be frozen.
+        if condition { self.1.wrap(unsafe { rb_sys::rb_obj_freeze(self.0) }) } else { self }
+    }
+
+    pub fn call(self, method: &str, arguments: impl magnus::ArgList) -> Result<Self> {
+        Ok(self.1.value(self.magnus().funcall::<_, _, magnus::Value>(method, arguments)?))
+    }
+
+    /// An instance variable, or nil. Ruby code cannot reach one whose name has no `@`.
+    pub fn variable(self, name: &CStr) -> Self {
+        // SAFETY: any object can be asked for a variable.
+        self.1.wrap(unsafe { rb_sys::rb_iv_get(self.0, name.as_ptr()) })
+    }
+
+    pub fn set_variable(self, name: &CStr, value: Value) -> Result<()> {
+        // SAFETY: any object can be given a variable, and `protect` catches the error of a frozen one.
+        protect(|| unsafe { rb_sys::rb_iv_set(self.0, name.as_ptr(), value.0) }).map(drop)
+    }
+
+    /// The begin, end and step of a Range or a stepped range, and whether it includes its end.
+    pub fn range_parts(self) -> Result<Option<([Self; 3], bool)>> {
+        let mut parts = rb_sys::rb_arithmetic_sequence_components_t { begin: NIL, end: NIL, step: NIL, exclude_end: 0 };
+        // SAFETY: it takes any value, and `parts` is on the stack, where the GC sees what is put in it.
+        let found = holds(|| unsafe { rb_sys::rb_arithmetic_sequence_extract(self.0, &mut parts) } != 0)?;
+        Ok(found.then_some(([parts.begin, parts.end, parts.step].map(|raw| self.1.wrap(raw)), parts.exclude_end == 0)))
+    }
 }
 
-/// Whether it is an object that some extension has made around its own data.
-#[inline]
-pub fn is_data(value: VALUE) -> bool {
-    is_type(value, Type::RUBY_T_DATA)
+/// As [`protect`], for a C call that says yes or no.
+pub(super) fn holds(test: impl FnOnce() -> bool) -> Result<bool> {
+    Ok(protect(|| if test() { TRUE } else { FALSE })? == TRUE)
 }
 
-#[inline]
-pub fn is_frozen(value: VALUE) -> bool {
-    // SAFETY: anything but a special constant is a live object, and every object begins with its flags.
-    rb_sys::SPECIAL_CONST_P(value)
-        || unsafe { (*(value as *const rb_sys::RBasic)).flags } & rb_sys::ruby_fl_type::RUBY_FL_FREEZE as VALUE != 0
-}
-
-pub fn freeze(value: VALUE) -> VALUE {
-    // SAFETY: any object can be frozen.
-    unsafe { rb_sys::rb_obj_freeze(value) }
-}
-
-/// An instance variable, or nil. Ruby code cannot reach one whose name has no `@`.
-pub fn variable(object: VALUE, name: &CStr) -> VALUE {
-    // SAFETY: any object can be asked for a variable.
-    unsafe { rb_sys::rb_iv_get(object, name.as_ptr()) }
-}
-
-pub fn set_variable(object: VALUE, name: &CStr, value: VALUE) -> Result<()> {
-    // SAFETY: any object can be given a variable, and `protect` catches the error of a frozen one.
-    protect(|| unsafe { rb_sys::rb_iv_set(object, name.as_ptr(), value) }).map(drop)
-}
-
-/// The begin, end and step of a Range or a stepped range, and whether it includes its end.
-pub fn range_parts(value: VALUE) -> Result<Option<([VALUE; 3], bool)>> {
-    let mut parts = rb_sys::rb_arithmetic_sequence_components_t { begin: NIL, end: NIL, step: NIL, exclude_end: 0 };
-    // SAFETY: it takes any value, and `parts` is on the stack, where the GC sees what is put in it.
-    let found = protect(|| boolean(unsafe { rb_sys::rb_arithmetic_sequence_extract(value, &mut parts) } != 0))?;
-    Ok((found == TRUE).then_some(([parts.begin, parts.end, parts.step], parts.exclude_end == 0)))
-}
-
-/// A few words on a value for an error message. It runs none of the value's own code.
-#[cold]
-pub fn describe(value: VALUE) -> String {
-    const MOST_BYTES: usize = 40;
-    let text = with_name(value, |bytes| String::from_utf8_lossy(&bytes[..bytes.len().min(MOST_BYTES)]).into_owned());
-    match (value, text, simple_number(value)) {
-        (NIL, ..) => "nil".into(),
-        (_, Some(text), _) if is_type(value, Type::RUBY_T_STRING) => format!("the String {text:?}"),
-        (_, Some(text), _) => format!(":{text}"),
-        (.., Some(number)) => number.to_string(),
-        // SAFETY: every object has a class name, which is copied at once.
-        _ => format!("an instance of {}", unsafe { CStr::from_ptr(rb_sys::rb_obj_classname(value)) }.to_string_lossy()),
+/// A few words for an error message. It runs none of the value's own code.
+impl fmt::Display for Value<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        const MOST_BYTES: usize = 40;
+        let text = self.with_name(|bytes| String::from_utf8_lossy(&bytes[..bytes.len().min(MOST_BYTES)]).into_owned());
+        match (text, self.simple_number()) {
+            (Some(text), _) if self.is_string() => write!(out, "the String {text:?}"),
+            (Some(text), _) => write!(out, ":{text}"),
+            (_, Some(number)) => write!(out, "{number}"),
+            _ if self.is_nil() => write!(out, "nil"),
+            // SAFETY: the name is copied at once.
+            _ => write!(out, "an instance of {}", unsafe { self.magnus().classname().into_owned() }),
+        }
     }
 }

@@ -2,14 +2,13 @@
 
 use std::ffi::CStr;
 
-use magnus::rb_sys::AsRawValue;
 use magnus::value::ReprValue;
-use magnus::{Ruby, Value};
+use magnus::{ArgList, Ruby, kwargs};
 
-use super::{Result, VALUE, api};
+use super::{Result, Value, api};
 
 /// A build for another Ruby loads without complaint, and then misreads its objects.
-pub fn check_version(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
+pub fn check_version(ruby: &Ruby) -> Result<(), magnus::Error> {
     let built = format!("{}.{}.", rb_sys::RUBY_API_VERSION_MAJOR, rb_sys::RUBY_API_VERSION_MINOR);
     // SAFETY: the symbol is a constant C string in every Ruby.
     let running = unsafe { CStr::from_ptr((&raw const rb_sys::ruby_version).cast()) }.to_string_lossy();
@@ -20,11 +19,32 @@ pub fn check_version(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     Err(magnus::Error::new(ruby.exception_load_error(), message))
 }
 
-/// Calls a method of one of Belay's private Ruby modules.
-pub fn call_belay(module: &str, method: &str, arguments: impl magnus::ArgList) -> Result<VALUE> {
-    let belay: Value = api().class_object().funcall("const_get", ("Belay",))?;
-    let module: Value = belay.funcall("const_get", (module,))?;
-    Ok(module.funcall::<_, _, Value>(method, arguments)?.as_raw())
+fn call(module: &str, method: &str, arguments: impl ArgList) -> Result<magnus::Value> {
+    let belay: magnus::Value = api().class_object().funcall("const_get", ("Belay",))?;
+    Ok(belay.funcall::<_, _, magnus::Value>("const_get", (module,))?.funcall(method, arguments)?)
+}
+
+/// Calls a method of one of Belay's private Ruby modules. Returns whether it gave a true value.
+pub fn call_belay(module: &str, method: &str, arguments: impl ArgList) -> Result<bool> {
+    call(module, method, arguments).map(ReprValue::to_bool)
+}
+
+/// What such a method makes of `value`.
+pub fn convert_in_ruby<'gvl>(module: &str, method: &str, value: Value<'gvl>) -> Result<Value<'gvl>> {
+    Ok(value.gvl().value(call(module, method, (value,))?))
+}
+
+pub fn start_gc(is_major: bool) -> Result<()> {
+    let _: magnus::Value = api().module_gc().funcall("start", (kwargs!(&api(), "full_mark" => is_major),))?;
+    Ok(())
+}
+
+pub fn is_gc_disabled() -> bool {
+    api().gc_enable() && !api().gc_disable()
+}
+
+pub fn adjust_memory_usage(bytes: isize) {
+    api().gc_adjust_memory_usage(bytes);
 }
 
 /// The hook runs after the last Ruby code, and must touch no Ruby object.
