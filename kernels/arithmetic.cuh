@@ -3,7 +3,7 @@
 #include "types.cuh"
 
 // An integer as one whose overflow wraps instead of being undefined.
-template <class T> If<is_float<T>, T, If<sizeof(T) == 8, u64, u32>> ring(T x) { return x; }
+template <class T> If<is_float<T>, T, ByWidth<T, u32, u64>> ring(T x) { return x; }
 
 template <class T> struct Division { T quotient, rest; };
 

@@ -2,7 +2,7 @@
 #pragma once
 #include "launch.cuh"
 
-template <class T> using KeyOf = If<sizeof(T) == 8, i64, i32>;
+template <class T> using KeyOf = ByWidth<T, i32, i64>;
 
 template <class T> KeyOf<T> sort_key(T value) {
     typedef KeyOf<T> Key;

@@ -53,7 +53,8 @@ template <class T, int WIDTH> struct Pack { T at[WIDTH]; };
 enum Lie { PACKED, REPEATED, STRIDED };
 
 template <int BYTES>
-using Chunk = If<BYTES == 16, uint4, If<BYTES == 8, u64, If<BYTES == 4, u32, If<BYTES == 2, u16, u8>>>>;
+using Chunk =
+    If<BYTES == 16, uint4, If<BYTES == 8, u64, If<BYTES == 4, u32, If<BYTES == 2, u16, If<BYTES == 1, u8, void>>>>>;
 
 // Only `count` elements exist. The last stands in for the rest, so they can fail no op that it would not.
 template <class T, int WIDTH, Lie LIE> Pack<T, WIDTH> load(const T *first, i64 stride, u32 count) {

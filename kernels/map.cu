@@ -6,7 +6,7 @@ constexpr int ARRAYS = Formula::INPUTS + 1;
 struct Parameters {
     // The inputs, and then the output.
     void *arrays[ARRAYS];
-    u64 constants[Formula::CONSTANTS];
+    Scalar constants[Formula::CONSTANTS];
     Walk<RANK, ARRAYS> walk;
     u64 size;
     u64 *has_failed;

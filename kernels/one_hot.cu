@@ -5,12 +5,13 @@ struct Parameters {
     const u64 *labels;
     T *output;
     Divisor depth;
-    u64 size, one;
+    u64 size;
+    Scalar one;
 };
 
 KERNEL(one_hot) {
     FOR_THREADS(index, p.size) {
         const u64 row = p.depth.divide(index);
-        p.output[index] = p.labels[row] == index - row * p.depth.value ? T(p.one) : T(0);
+        p.output[index] = p.labels[row] == index - row * p.depth.value ? from_bits<T>(p.one) : T{};
     }
 }

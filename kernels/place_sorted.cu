@@ -21,6 +21,6 @@ KERNEL(place_sorted) {
         const i64 position = p.positions[lane * p.room + rank];
         i64 offsets[2] = {position * p.strides[INPUT], i64(rank) * p.strides[OUTPUT]};
         p.lanes.advance(lane, offsets);
-        p.output[offsets[OUTPUT]] = GIVES_POSITIONS ? T(position) : p.input[offsets[INPUT]];
+        p.output[offsets[OUTPUT]] = GIVES_POSITIONS ? from_bits<T>(Scalar{u64(position)}) : p.input[offsets[INPUT]];
     }
 }

@@ -5,7 +5,7 @@
 // pass into `totals`, having gone through the earlier ones from there, and a last launch writes the results.
 #include "scan.cuh"
 
-typedef If<sizeof(T) == 8, u64, u32> Key;
+typedef ByWidth<T, u32, u64> Key;
 constexpr u32 PASSES = sizeof(Key), DIGITS = 256, PER_THREAD = DIGITS / WARP;
 constexpr Key SIGN = Key(1) << (8 * sizeof(Key) - 1);
 

@@ -9,7 +9,7 @@ constexpr int RUN = WIDTH / CELLS;
 
 struct Parameters {
     void *arrays[ARRAYS];
-    u64 constants[Formula::CONSTANTS];
+    Scalar constants[Formula::CONSTANTS];
     Walk<KEPT_RANK, ARRAYS> kept;
     Walk<FOLDED_RANK, ARRAYS> folded;
     Teams teams;

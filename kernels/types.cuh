@@ -13,6 +13,10 @@ typedef float f32;
 typedef double f64;
 struct f16 { u16 bits; };
 struct bf16 { u16 bits; };
+// Only ever moved.
+struct alignas(16) u128 { u64 low, high; };
+// An element of any type among a kernel's parameters, in the low bytes.
+struct Scalar { u64 low, high; };
 
 template <class A, class B> constexpr bool is_same = false;
 template <class A> constexpr bool is_same<A, A> = true;
@@ -23,6 +27,8 @@ template <class T> constexpr bool is_signed = T(-1) < T(0);
 template <bool, class Then, class Else> struct Choice { typedef Then Type; };
 template <class Then, class Else> struct Choice<false, Then, Else> { typedef Else Type; };
 template <bool CONDITION, class Then, class Else> using If = typename Choice<CONDITION, Then, Else>::Type;
+// For code that is particular to numbers, and so does not compile for a wider type.
+template <class T, class UpTo4, class Of8> using ByWidth = If<sizeof(T) <= 4, UpTo4, If<sizeof(T) == 8, Of8, void>>;
 
 // The value whose bits are at the low end of `source`.
 template <class To, class From> To from_bits(const From &source) {

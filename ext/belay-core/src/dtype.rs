@@ -118,6 +118,27 @@ impl DType {
         }
     }
 
+    /// The unsigned dtype with the bits of an integer or a bool. A float stays as it is.
+    #[inline]
+    pub fn to_unsigned(self) -> DType {
+        match self {
+            Bool | I8 => U8,
+            I16 => U16,
+            I32 => U32,
+            I64 => U64,
+            other => other,
+        }
+    }
+
+    /// Whether elements are sorted as 32-bit keys, and not as 64-bit ones.
+    #[inline]
+    pub fn has_short_key(self) -> bool {
+        match self {
+            Bool | I8 | I16 | I32 | U8 | U16 | U32 | F16 | BF16 | F32 => true,
+            I64 | U64 | F64 => false,
+        }
+    }
+
     /// NumPy's `result_type` of two arrays.
     #[inline]
     pub fn promote(self, other: DType) -> DType {

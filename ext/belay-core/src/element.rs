@@ -1,6 +1,6 @@
 //! The Rust type behind each dtype, and the casts between them. All of it is branch-free, so loops vectorise.
 
-use crate::DType;
+use crate::{DType, Scalar};
 
 /// A byte that is 0 or 1. Unlike `bool`, any other byte in it is not undefined behaviour.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
@@ -29,9 +29,9 @@ pub trait Element: Copy + Default + Send + Sync + 'static {
     /// Integers wrap; floats truncate and saturate, NaN giving 0; a float result is rounded once.
     fn cast<To: Element>(self) -> To;
 
-    /// The element's bits in the low end of a word.
-    fn to_word(self) -> u64;
-    fn from_word(word: u64) -> Self;
+    /// The element's bits in the low bytes, with zeros above them.
+    fn to_word(self) -> Scalar;
+    fn from_word(word: Scalar) -> Self;
 }
 
 macro_rules! primitive_elements {
@@ -44,8 +44,8 @@ macro_rules! primitive_elements {
             #[inline(always)] fn from_f32(value: f32) -> Self { value as Self }
             #[inline(always)] fn from_f64(value: f64) -> Self { value as Self }
             #[inline(always)] fn cast<To: Element>(self) -> To { To::$from(self as $wide) }
-            #[inline(always)] fn to_word(self) -> u64 { let $value = self; $to_word as u64 }
-            #[inline(always)] fn from_word($word: u64) -> Self { $from_word as Self }
+            #[inline(always)] fn to_word(self) -> Scalar { let $value = self; $to_word as Scalar }
+            #[inline(always)] fn from_word($word: Scalar) -> Self { $from_word as Self }
         }
     )*};
 }
@@ -54,13 +54,13 @@ primitive_elements! {
     i8, I8, from_i64, i64, |x| x as u8, |word| word;
     i16, I16, from_i64, i64, |x| x as u16, |word| word;
     i32, I32, from_i64, i64, |x| x as u32, |word| word;
-    i64, I64, from_i64, i64, |x| x, |word| word;
+    i64, I64, from_i64, i64, |x| x as u64, |word| word;
     u8, U8, from_u64, u64, |x| x, |word| word;
     u16, U16, from_u64, u64, |x| x, |word| word;
     u32, U32, from_u64, u64, |x| x, |word| word;
     u64, U64, from_u64, u64, |x| x, |word| word;
     f32, F32, from_f32, f32, |x| x.to_bits(), |word| f32::from_bits(word as u32);
-    f64, F64, from_f64, f64, |x| x.to_bits(), |word| f64::from_bits(word);
+    f64, F64, from_f64, f64, |x| x.to_bits(), |word| f64::from_bits(word as u64);
 }
 
 impl From<bool> for Bool {
@@ -78,8 +78,8 @@ impl Element for Bool {
     #[inline(always)] fn from_f32(value: f32) -> Self { (value != 0.0).into() }
     #[inline(always)] fn from_f64(value: f64) -> Self { (value != 0.0).into() }
     #[inline(always)] fn cast<To: Element>(self) -> To { To::from_u64(self.0 as u64) }
-    #[inline(always)] fn to_word(self) -> u64 { self.0 as u64 }
-    #[inline(always)] fn from_word(word: u64) -> Self { Self(word as u8) }
+    #[inline(always)] fn to_word(self) -> Scalar { self.0.into() }
+    #[inline(always)] fn from_word(word: Scalar) -> Self { Self(word as u8) }
 }
 
 macro_rules! half_elements {
@@ -93,8 +93,8 @@ macro_rules! half_elements {
             #[inline(always)] fn from_f32(value: f32) -> Self { Self::narrow(value) }
             #[inline(always)] fn from_f64(value: f64) -> Self { Self::narrow(narrow_to_odd(value)) }
             #[inline(always)] fn cast<To: Element>(self) -> To { To::from_f32(self.widen()) }
-            #[inline(always)] fn to_word(self) -> u64 { self.0 as u64 }
-            #[inline(always)] fn from_word(word: u64) -> Self { Self(word as u16) }
+            #[inline(always)] fn to_word(self) -> Scalar { self.0.into() }
+            #[inline(always)] fn from_word(word: Scalar) -> Self { Self(word as u16) }
         }
     )*};
 }
@@ -162,60 +162,31 @@ impl BF16 {
 #[macro_export]
 macro_rules! with_element {
     ($dtype:expr, $type:ident => $body:expr) => {
+        $crate::with_element!(
+            $dtype, $type => $body;
+            Bool $crate::Bool, I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64,
+            F16 $crate::F16, BF16 $crate::BF16, F32 f32, F64 f64
+        )
+    };
+    ($dtype:expr, $type:ident => $body:expr; $($name:ident $element:ty),+ $(; $other:ident => $otherwise:expr)?) => {
         match $dtype {
-            $crate::DType::Bool => {
-                type $type = $crate::Bool;
+            $($crate::DType::$name => {
+                type $type = $element;
                 $body
-            }
-            $crate::DType::I8 => {
-                type $type = i8;
-                $body
-            }
-            $crate::DType::I16 => {
-                type $type = i16;
-                $body
-            }
-            $crate::DType::I32 => {
-                type $type = i32;
-                $body
-            }
-            $crate::DType::I64 => {
-                type $type = i64;
-                $body
-            }
-            $crate::DType::U8 => {
-                type $type = u8;
-                $body
-            }
-            $crate::DType::U16 => {
-                type $type = u16;
-                $body
-            }
-            $crate::DType::U32 => {
-                type $type = u32;
-                $body
-            }
-            $crate::DType::U64 => {
-                type $type = u64;
-                $body
-            }
-            $crate::DType::F16 => {
-                type $type = $crate::F16;
-                $body
-            }
-            $crate::DType::BF16 => {
-                type $type = $crate::BF16;
-                $body
-            }
-            $crate::DType::F32 => {
-                type $type = f32;
-                $body
-            }
-            $crate::DType::F64 => {
-                type $type = f64;
-                $body
-            }
+            })+
+            $($other => $otherwise,)?
         }
+    };
+}
+
+/// As [`with_element`], for a dtype that is known to be an integer.
+#[macro_export]
+macro_rules! with_integer {
+    ($dtype:expr, $type:ident => $body:expr) => {
+        $crate::with_element!(
+            $dtype, $type => $body; I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64;
+            other => unreachable!("{other} is not an integer dtype")
+        )
     };
 }
 

@@ -1,7 +1,7 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use crate::{DType, Element, Error, Kind, Result, error, with_element};
+use crate::{DType, Element, Error, Kind, Result, Scalar, error, with_element};
 
 /// A Ruby number, exactly as the caller wrote it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,7 +33,7 @@ impl Number {
 
     /// The bits of this number as an element of `dtype`. A fraction is truncated for an integer dtype.
     #[inline(always)]
-    pub fn to_word(self, dtype: DType) -> Result<u64> {
+    pub fn to_word(self, dtype: DType) -> Result<Scalar> {
         match (self, dtype) {
             (Self::Float(value), DType::F32) => Ok((value as f32).to_word()),
             (Self::Float(value), DType::F64) => Ok(value.to_word()),
@@ -41,7 +41,7 @@ impl Number {
         }
     }
 
-    fn convert(self, dtype: DType) -> Result<u64> {
+    fn convert(self, dtype: DType) -> Result<Scalar> {
         if let Some((least, greatest)) = dtype.integer_range() {
             let value = match self {
                 Self::Bool(value) => value as i128,
@@ -50,7 +50,8 @@ impl Number {
                 Self::Float(_) | Self::Huge(_) => i128::MAX,
             };
             let fits = (least..=greatest).contains(&value);
-            return if fits { Ok(value as u64 & u64::MAX >> (64 - 8 * dtype.size())) } else { Err(self.unfit(dtype)) };
+            let mask = Scalar::MAX >> (8 * (size_of::<Scalar>() - dtype.size()));
+            return if fits { Ok(value as Scalar & mask) } else { Err(self.unfit(dtype)) };
         }
         Ok(match self {
             Self::Int(value) => match i64::try_from(value) {
@@ -77,7 +78,7 @@ impl Number {
     }
 
     #[inline]
-    pub fn from_word(word: u64, dtype: DType) -> Self {
+    pub fn from_word(word: Scalar, dtype: DType) -> Self {
         match dtype.kind() {
             Kind::Bool => Self::Bool(word != 0),
             Kind::Unsigned => Self::Int(word as i128),

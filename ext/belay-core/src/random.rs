@@ -63,7 +63,7 @@ fn largest<T: Element>() -> f64 {
 /// The next value of `T` above one of its own.
 fn next_up<T: Element>(value: f64) -> f64 {
     let word = T::from_f64(value).to_word();
-    T::from_word(if value == 0.0 { 1 } else { word.wrapping_add_signed(value.signum() as i64) }).cast()
+    T::from_word(if value == 0.0 { 1 } else { word.wrapping_add_signed(value.signum() as _) }).cast()
 }
 
 /// The least and greatest value of `T` in `low..high`, whether those bounds are rounded to `T` or not. Failing that,

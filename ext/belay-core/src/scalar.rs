@@ -13,6 +13,20 @@ pub enum Width {
     Sixteen = 16,
 }
 
+impl Width {
+    pub const ALL: [Self; 5] = [Self::One, Self::Two, Self::Four, Self::Eight, Self::Sixteen];
+
+    pub const fn of<T>() -> Self {
+        assert!(size_of::<T>().is_power_of_two());
+        Self::ALL[size_of::<T>().ilog2() as usize]
+    }
+
+    #[inline(always)]
+    pub const fn bytes(self) -> usize {
+        self as usize
+    }
+}
+
 /// Evaluates `$body` with `$type` naming the unsigned integer of a [`Width`].
 #[macro_export]
 macro_rules! with_word {

@@ -25,7 +25,6 @@ pub mod scan;
 mod simd;
 #[cfg(test)]
 mod testing;
-mod words;
 
 pub use access::View;
 pub use ndarray;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use belay_core::{DType, Element, Job, Layout, Result, with_element};
+use belay_core::{DType, Element, Job, Layout, Result, Scalar, with_element};
 
 use crate::access::{Input, Output, View};
 use crate::memory::Block;
@@ -40,10 +40,10 @@ impl Dice {
     }
 
     /// An element's bits: often a small number or an edge of some dtype, otherwise anything.
-    pub fn element(&mut self, dtype: DType) -> u64 {
+    pub fn element(&mut self, dtype: DType) -> Scalar {
         let edge = 2f64.powi(self.pick(&[7, 8, 15, 16, 31, 32, 63, 64]));
         let number = match self.below(4) {
-            0 if dtype != DType::Bool => return self.word() >> (64 - 8 * dtype.size()),
+            0 if dtype != DType::Bool => return (self.word() >> (64 - 8 * dtype.size())) as Scalar,
             1 => self.pick(&[0.0, f64::NAN, f64::INFINITY, edge, edge - 0.5, edge - 1.0, edge.next_down()]),
             _ => self.below(40) as f64 / 4.0,
         };
@@ -71,7 +71,7 @@ impl Dice {
     }
 }
 
-pub fn word_of(number: f64, dtype: DType) -> u64 {
+pub fn word_of(number: f64, dtype: DType) -> Scalar {
     with_element!(dtype, T => T::from_f64(number).to_word())
 }
 
@@ -83,7 +83,7 @@ pub struct Array {
 
 impl Array {
     /// Fills the whole storage, gaps and a margin included, with the bits that `word_at` gives for each offset.
-    pub fn from_words(dtype: DType, layout: Layout, mut word_at: impl FnMut(usize) -> u64) -> Self {
+    pub fn from_words(dtype: DType, layout: Layout, mut word_at: impl FnMut(usize) -> Scalar) -> Self {
         let reach = layout.axes().map(|(length, stride)| length.saturating_sub(1) * stride.max(0) as usize);
         let length = layout.offset + reach.sum::<usize>() + 9;
         let block = Arc::new(Block::scratch(length * dtype.size()).unwrap());
@@ -104,7 +104,7 @@ impl Array {
         Self::from_words(dtype, dice.awkward_layout(shape, broadcasts), |_| dice.element(dtype))
     }
 
-    pub fn contiguous(dtype: DType, shape: &[usize], word_at: impl FnMut(usize) -> u64) -> Self {
+    pub fn contiguous(dtype: DType, shape: &[usize], word_at: impl FnMut(usize) -> Scalar) -> Self {
         Self::from_words(dtype, Layout::contiguous(shape), word_at)
     }
 
@@ -138,16 +138,16 @@ impl Array {
         with_element!(self.view.dtype, T => self.storage.get::<T>(offset).cast())
     }
 
-    fn word_at(&self, offset: usize) -> u64 {
+    fn word_at(&self, offset: usize) -> Scalar {
         with_element!(self.view.dtype, T => self.storage.get::<T>(offset).to_word())
     }
 
     /// The elements' bits in row-major order.
-    pub fn words(&self) -> Vec<u64> {
+    pub fn words(&self) -> Vec<Scalar> {
         self.view.layout.offsets().map(|offset| self.word_at(offset)).collect()
     }
 
-    pub fn whole_storage(&self) -> Vec<u64> {
+    pub fn whole_storage(&self) -> Vec<Scalar> {
         (0..self.storage.layout.size()).map(|offset| self.word_at(offset)).collect()
     }
 

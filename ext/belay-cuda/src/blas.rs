@@ -79,20 +79,13 @@ pub fn multiply(
     check_blas()?;
     stream.context.bind()?;
     let (single, double) = ([1f32, 0.0], [1f64, 0.0]);
-    let (kind, compute, [one, zero]) = match output.dtype {
-        DType::F64 => {
-            (CUDA_R_64F, CUBLAS_COMPUTE_64F, double.each_ref().map(|x| std::ptr::from_ref(x).cast::<c_void>()))
-        }
-        dtype => {
-            let kind = if dtype == DType::F32 {
-                CUDA_R_32F
-            } else if dtype == DType::F16 {
-                CUDA_R_16F
-            } else {
-                CUDA_R_16BF
-            };
-            (kind, CUBLAS_COMPUTE_32F, single.each_ref().map(|x| std::ptr::from_ref(x).cast()))
-        }
+    let in_single = (CUBLAS_COMPUTE_32F, single.each_ref().map(|x| std::ptr::from_ref(x).cast::<c_void>()));
+    let (kind, (compute, [one, zero])) = match output.dtype {
+        DType::F16 => (CUDA_R_16F, in_single),
+        DType::BF16 => (CUDA_R_16BF, in_single),
+        DType::F32 => (CUDA_R_32F, in_single),
+        DType::F64 => (CUDA_R_64F, (CUBLAS_COMPUTE_64F, double.each_ref().map(|x| std::ptr::from_ref(x).cast()))),
+        other => unreachable!("cuBLAS has no product of {other}"),
     };
     let mut retained = Retained::default();
     // cuBLAS counts in columns, where the same memory is the transpose: so it is asked for bᵀ aᵀ.

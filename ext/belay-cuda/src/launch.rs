@@ -1,6 +1,6 @@
 //! One launch of a kernel: its parameters, word by word, and its grid.
 
-use belay_core::Result;
+use belay_core::{Result, Scalar};
 
 use crate::compile::Source;
 use crate::driver::call;
@@ -23,6 +23,11 @@ impl Launch {
     pub fn word(mut self, word: u64) -> Self {
         self.words.push(word);
         self
+    }
+
+    /// An element of any dtype: kernels/types.cuh's `Scalar`.
+    pub fn scalar(self, scalar: Scalar) -> Self {
+        scalar_words(scalar).into_iter().fold(self, Self::word)
     }
 
     pub fn count(self, count: usize) -> Self {
@@ -86,6 +91,12 @@ impl Launch {
             }
         })
     }
+}
+
+/// The low word first.
+pub fn scalar_words(scalar: impl Into<u128>) -> [u64; 2] {
+    let bits = scalar.into();
+    [bits as u64, (bits >> 64) as u64]
 }
 
 fn divisor_words(divisor: u64) -> [u64; 3] {

@@ -70,7 +70,7 @@ impl Elements {
     #[inline(always)]
     pub fn address(&self, run: Run) -> *mut u8 {
         if run.length == 0 {
-            return std::ptr::dangling_mut::<u64>().cast();
+            return std::ptr::dangling_mut::<u128>().cast();
         }
         self.check(run.bounds());
         self.view.base.wrapping_add(run.start * self.element_size)

@@ -2,12 +2,11 @@
 
 use std::ops::Range;
 
-use belay_core::{DType, Element, Kind, with_element, with_float};
+use belay_core::{BF16, Bool, DType, Element, F16, Kind, Width, with_element, with_float, with_word};
 
 use crate::access::{Elements, Input, Output};
 use crate::runs::Run;
 use crate::simd::{prefetch_run, vectorized};
-use crate::words::with_word;
 
 /// The CPU cannot guess where a picked row begins, so this much of each is asked for this many picks early.
 const HEAD_BYTES: usize = 256;
@@ -41,9 +40,14 @@ impl Ends {
         assert!(self.dtypes_agree());
         let [array, partner] = self.arrays().map(|array| array.dtype);
         let run: Loop = match self {
-            Self::Gather(..) => with_word!(array.size(), T => copy::<T, true>),
-            Self::Scatter(..) => with_word!(array.size(), T => copy::<T, false>),
-            Self::Add(..) if array == partner => with_element!(array, T => add::<T, T>),
+            Self::Gather(..) => copy_loop::<true>(array.width()),
+            Self::Scatter(..) => copy_loop::<false>(array.width()),
+            Self::Add(..) if array == DType::Bool => add::<Bool, Bool>,
+            // Integers wrap alike whatever their sign.
+            Self::Add(..) if array == partner => with_element!(
+                array.to_unsigned(), T => add::<T, T>; U8 u8, U16 u16, U32 u32, U64 u64, F16 F16, BF16 BF16, F32 f32, F64 f64;
+                other => unreachable!("{other} has an unsigned form")
+            ),
             Self::Add(..) => with_float!(array, widening(partner)),
         };
         Mover { arrays: self.arrays(), run }
@@ -116,6 +120,10 @@ impl Side {
     }
 }
 
+fn copy_loop<const GATHER: bool>(width: Width) -> Loop {
+    with_word!(width, T => copy::<T, GATHER>)
+}
+
 /// # Safety
 /// As for [`Loop`].
 unsafe fn copy<T: Copy, const GATHER: bool>(array: Side, offsets: &[usize], partner: Side, picks: Run) {
@@ -179,6 +187,30 @@ unsafe fn add<T: Element, V: Element>(array: Side, offsets: &[usize], values: Si
                 (_, (1, 1)) => (0..length).for_each(|step| add_at(step, step)),
                 _ => (0..length).for_each(|step| add_at(step * strides.0, step * strides.1)),
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn elements_of_every_width_are_gathered_and_scattered_whole() {
+        for width in Width::ALL {
+            let mut buffers = [[0u128; 4]; 3];
+            buffers[0] = [1, 2, 3, 4].map(|at| 0x0102_0304_0506_0708_090a_0b0c_0d0e_0f10 * at);
+            let single = Run::adjacent(0, 1);
+            let [array, picked, back] =
+                buffers.each_mut().map(|it| Side { base: it.as_mut_ptr().cast(), outer: single, inner: single });
+            // SAFETY: each buffer has four elements of any width.
+            unsafe {
+                copy_loop::<true>(width)(array, &[3, 1], picked, Run::adjacent(0, 2));
+                copy_loop::<false>(width)(back, &[0, 2], picked, Run::adjacent(0, 2));
+            }
+            let [array, _, back] = buffers.map(|it| it.map(u128::to_ne_bytes).concat());
+            let [array, back] = [&array, &back].map(|it| it.chunks(width.bytes()).collect::<Vec<_>>());
+            assert_eq!(back[..4], [array[3], &[0; 16][..width.bytes()], array[1], &[0; 16][..width.bytes()]]);
         }
     }
 }

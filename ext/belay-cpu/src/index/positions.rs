@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use belay_core::selection::position_error;
-use belay_core::{DType, Element, Error, Kind, Layout, Result, error};
+use belay_core::{Element, Error, Kind, Layout, Result, error, with_integer};
 
 use crate::access::Input;
 use crate::runs::Runs;
@@ -11,21 +11,6 @@ use crate::simd::vectorized;
 
 /// How many offsets are worked out at a time, on the stack.
 pub const BATCH: usize = 512;
-
-macro_rules! with_integer {
-    ($dtype:expr, $type:ident => $body:expr) => {
-        with_integer!($dtype, $type => $body; I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64)
-    };
-    ($dtype:expr, $type:ident => $body:expr; $($name:ident $integer:ty),*) => {
-        match $dtype {
-            $(DType::$name => {
-                type $type = $integer;
-                $body
-            })*
-            other => unreachable!("positions of {other}"),
-        }
-    };
-}
 
 /// Positions along an axis of `length`, in row-major order.
 pub struct Positions {

@@ -1,4 +1,4 @@
-use belay_core::{DType, Expr, Node, NodeId, Step};
+use belay_core::{Expr, Node, NodeId, Scalar, Step, Width};
 use smallvec::SmallVec;
 
 use super::loops::{Kernel, cast_kernel, op_kernel, select_kernel, stopover};
@@ -20,9 +20,9 @@ pub(super) struct Instruction {
 
 #[derive(Clone, Copy)]
 pub(super) struct Constant {
-    pub word: u64,
+    pub word: Scalar,
     pub register: Register,
-    pub dtype: DType,
+    pub width: Width,
 }
 
 /// A formula as a list of loops over registers.
@@ -124,7 +124,7 @@ impl Program {
                 Step::Input(_) | Step::Position => continue,
                 Step::Constant(word) => {
                     values[at].register = self.new_register();
-                    self.constants.push(Constant { word, register: values[at].register, dtype: node.dtype });
+                    self.constants.push(Constant { word, register: values[at].register, width: node.dtype.width() });
                     continue;
                 }
                 Step::Cast(operand) => {
@@ -145,7 +145,7 @@ impl Program {
                     Some(pair) => pair.kernel(node.dtype, isa),
                     None => op_kernel(op, expr.dtype_of(first), isa).expect("an op with a body"),
                 },
-                Step::Select(_) => select_kernel(node.dtype, isa),
+                Step::Select(_) => select_kernel(node.dtype.width(), isa),
             };
             let reused = if at + 1 < nodes.len() { free.pop() } else { None };
             values[at].register = reused.unwrap_or_else(|| self.new_register());

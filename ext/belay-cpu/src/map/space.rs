@@ -1,6 +1,6 @@
 use std::cmp::Reverse;
 
-use belay_core::{Shape, Strides};
+use belay_core::{Shape, Strides, Width};
 use smallvec::{SmallVec, smallvec};
 
 use super::grid;
@@ -10,8 +10,8 @@ use crate::access::View;
 #[derive(Clone)]
 pub(crate) struct Track {
     pub start: *mut u8,
-    /// Bytes in an element, or 0 for row-major positions, which take the place of addresses.
-    pub size: usize,
+    /// None for row-major positions, which take the place of addresses.
+    pub width: Option<Width>,
     /// In bytes.
     pub strides: Strides,
 }
@@ -19,25 +19,31 @@ pub(crate) struct Track {
 impl Track {
     #[inline]
     pub fn of(view: &View) -> Self {
-        let mut track = Self { start: view.first(), size: view.dtype.size(), strides: copy_of(&view.layout.strides) };
-        track.strides.iter_mut().for_each(|stride| *stride = stride.wrapping_mul(track.size as isize));
-        track
+        let (width, mut strides) = (view.dtype.width(), copy_of(&view.layout.strides));
+        strides.iter_mut().for_each(|stride| *stride = stride.wrapping_mul(width as isize));
+        Self { start: view.first(), width: Some(width), strides }
     }
 
     /// Adjacent elements in row-major order.
     #[inline]
-    pub fn dense(start: *mut u8, size: usize, shape: &[usize]) -> Self {
+    pub fn dense(start: *mut u8, width: Option<Width>, shape: &[usize]) -> Self {
         let mut strides: Strides = smallvec![0; shape.len()];
-        let mut step = size.max(1);
+        let mut step = width.map_or(1, Width::bytes);
         for (stride, &length) in strides.iter_mut().zip(shape).rev() {
             *stride = step as isize;
             step *= length;
         }
-        Self { start, size, strides }
+        Self { start, width, strides }
     }
 
     pub fn positions(shape: &[usize]) -> Self {
-        Self::dense(std::ptr::null_mut(), 0, shape)
+        Self::dense(std::ptr::null_mut(), None, shape)
+    }
+
+    /// Bytes in an element, or 0 for positions.
+    #[inline(always)]
+    pub fn size(&self) -> usize {
+        self.width.map_or(0, Width::bytes)
     }
 
     #[inline(always)]
@@ -49,14 +55,14 @@ impl Track {
     /// Whether a box of this shape is adjacent elements in row-major order.
     #[inline(always)]
     pub fn is_dense(&self, extents: &[usize]) -> bool {
-        let mut step = self.size;
+        let mut step = self.size();
         for (&extent, &stride) in extents.iter().zip(&self.strides).rev() {
             if extent != 1 && stride != step as isize {
                 return false;
             }
             step *= extent;
         }
-        self.size != 0
+        self.width.is_some()
     }
 }
 
@@ -148,7 +154,7 @@ impl Space {
     pub fn window(&self, origin: &[usize], extents: &[usize]) -> Self {
         let mut window = Self::new(extents);
         for track in &self.tracks {
-            window.tracks.push(Track { start: track.at(origin), size: track.size, strides: copy_of(&track.strides) });
+            window.tracks.push(Track { start: track.at(origin), width: track.width, strides: copy_of(&track.strides) });
         }
         window.collapse();
         window
@@ -164,7 +170,7 @@ impl Space {
     /// An axis along which some array's elements lie closer than along the last: that array is transposed.
     #[inline]
     pub fn transposed_axis(&self) -> Option<usize> {
-        self.tracks.iter().filter(|track| track.size != 0).find_map(|track| {
+        self.tracks.iter().filter(|track| track.width.is_some()).find_map(|track| {
             let (last, others) = track.strides.split_last()?;
             let moving = others.iter().enumerate().filter(|(_, stride)| **stride != 0);
             let (axis, closest) = moving.min_by_key(|(_, stride)| stride.abs())?;

@@ -1,7 +1,7 @@
 //! A formula evaluator that takes one element at a time.
 
 use belay_core::ops::{Body, BodyVisitor};
-use belay_core::{DType, Element, Expr, Result, Step, with_element};
+use belay_core::{DType, Element, Expr, Result, Scalar, Step, with_element};
 
 use super::loops::canonical;
 use crate::access::View;
@@ -11,19 +11,19 @@ pub fn views(arrays: &[Array]) -> Vec<View> {
     arrays.iter().map(|array| array.view.clone()).collect()
 }
 
-struct ApplyOnce([u64; 3]);
+struct ApplyOnce([Scalar; 3]);
 
 impl BodyVisitor for ApplyOnce {
-    type Output = Result<u64>;
+    type Output = Result<Scalar>;
 
-    fn visit<T: Element, B: Body<T>>(self) -> Result<u64> {
+    fn visit<T: Element, B: Body<T>>(self) -> Result<Scalar> {
         let operands = self.0.map(T::from_word);
         Ok(canonical(if B::is_unusual(operands) { B::apply_unusual(operands)? } else { B::apply(operands) }).to_word())
     }
 }
 
 /// The formula's first `count` values in row-major order.
-pub fn evaluate(expr: &Expr, inputs: &[Array], count: usize) -> Result<Vec<u64>> {
+pub fn evaluate(expr: &Expr, inputs: &[Array], count: usize) -> Result<Vec<Scalar>> {
     let inputs: Vec<_> = inputs.iter().map(Array::words).collect();
     let mut words = vec![0; expr.nodes().len()];
     let mut evaluate_at = |position: usize| {
@@ -32,7 +32,7 @@ pub fn evaluate(expr: &Expr, inputs: &[Array], count: usize) -> Result<Vec<u64>>
             words[at] = match node.step {
                 Step::Input(index) => inputs[index as usize][position],
                 Step::Constant(word) => word,
-                Step::Position => position as u64,
+                Step::Position => position as Scalar,
                 Step::Cast(from) => with_element!(expr.dtype_of(from), From => {
                     with_element!(node.dtype, To => From::from_word(word(from)).cast::<To>().to_word())
                 }),
@@ -55,7 +55,7 @@ pub fn identity(dtype: DType) -> Expr {
 }
 
 #[track_caller]
-pub fn assert_same(actual: &[u64], expected: &[u64], context: impl std::fmt::Debug) {
+pub fn assert_same(actual: &[Scalar], expected: &[Scalar], context: impl std::fmt::Debug) {
     assert_eq!(actual.len(), expected.len(), "{context:?}");
     if let Some(at) = (0..actual.len()).find(|&at| actual[at] != expected[at]) {
         panic!("element {at} is {:#x}, not {:#x}: {context:?}", actual[at], expected[at]);

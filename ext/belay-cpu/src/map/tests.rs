@@ -1,4 +1,4 @@
-use belay_core::{DType, ErrorKind, Expr, Layout, Op, Result};
+use belay_core::{DType, ErrorKind, Expr, Layout, Op, Result, Scalar};
 
 use super::testing::*;
 use super::{MapJob, Operand, apply_contiguous};
@@ -54,7 +54,11 @@ fn ops_and_dtypes() -> impl Iterator<Item = (Op, DType)> {
 fn safe_operands(dice: &mut Dice, op: Op, dtype: DType, count: usize) -> [Array; 2] {
     [0, 1].map(|index| {
         let restricted = op.can_fail(dtype) && index == op.arity() - 1;
-        Array::contiguous(dtype, &[count], |_| if restricted { 1 + dice.below(9) as u64 } else { dice.element(dtype) })
+        Array::contiguous(
+            dtype,
+            &[count],
+            |_| if restricted { 1 + dice.below(9) as Scalar } else { dice.element(dtype) },
+        )
     })
 }
 
@@ -186,8 +190,10 @@ fn large_arrays_are_cut_into_chunks_whatever_their_shape() {
     for shape in [&[400_003][..], &[140_001, 3], &[3, 140_001], &[701, 613], &[50, 90, 100]] {
         let reversed: Vec<_> = shape.iter().rev().copied().collect();
         let transposed = Layout::contiguous(&reversed).permuted(&(0..shape.len()).rev().collect::<Vec<_>>());
-        let inputs =
-            [Array::from_words(DType::I32, transposed, |at| at as u64), Array::random(dice, DType::I32, shape, true)];
+        let inputs = [
+            Array::from_words(DType::I32, transposed, |at| at as Scalar),
+            Array::random(dice, DType::I32, shape, true),
+        ];
         let (expr, output) = (applying(Op::Subtract, DType::I32), Array::random(dice, DType::I32, shape, false));
         check(&expr, &inputs, &output);
         assert!(run(&expr, &inputs, &output).unwrap() > 1);
@@ -201,7 +207,7 @@ fn huge_outputs_are_written_whole_at_any_alignment() {
     let (plain, transposed) = (Layout::contiguous(&shape), Layout::contiguous(&[1453, 1451]).permuted(&[1, 0]));
     for (first, output) in [(&plain, &plain), (&plain, &padded), (&transposed, &padded)] {
         let inputs = [(first, 7), (&plain, 3)]
-            .map(|(layout, step)| Array::from_words(DType::I64, layout.clone(), |at| at as u64 * step));
+            .map(|(layout, step)| Array::from_words(DType::I64, layout.clone(), |at| at as Scalar * step));
         check(&expr, &inputs, &Array::from_words(DType::I64, output.clone(), |_| 1));
     }
 }
@@ -211,7 +217,9 @@ fn huge_transposed_copies_are_whole_to_their_edges() {
     let shapes = [(DType::U8, [2, 2051, 4097]), (DType::I16, [1, 4097, 2063]), (DType::I32, [3, 1031, 1409])];
     for (dtype, [batch, height, width]) in shapes.into_iter().chain([(DType::I64, [1, 1025, 2050])]) {
         let transposed = Layout::contiguous(&[batch, width, height]).permuted(&[0, 2, 1]);
-        let input = Array::from_words(dtype, transposed, |at| (at as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 57);
+        let input = Array::from_words(dtype, transposed, |at| {
+            ((at as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 57) as Scalar
+        });
         let padded = Layout::contiguous(&[batch, height, width + 5]).sliced(2, 3, width, 1);
         let (output, words) = (Array::from_words(dtype, padded, |_| 200), input.words());
         run(&identity(dtype), &[input], &output).unwrap();
@@ -225,7 +233,7 @@ fn huge_transposed_copies_are_whole_to_their_edges() {
 fn only_a_zero_within_the_array_is_a_division_error() {
     let expr = applying(Op::Div, DType::I32);
     for (zero, expected) in [(0, true), (1026, true), (1027, false)] {
-        let inputs = [0, 1].map(|_| Array::contiguous(DType::I32, &[1027], |at| (at != zero) as u64));
+        let inputs = [0, 1].map(|_| Array::contiguous(DType::I32, &[1027], |at| (at != zero) as Scalar));
         let result = run(&expr, &inputs, &Array::contiguous(DType::I32, &[1027], |_| 0));
         assert_eq!(result.err().map(|error| error.kind()), expected.then_some(ErrorKind::ZeroDivision));
     }

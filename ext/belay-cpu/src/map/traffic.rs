@@ -21,8 +21,8 @@ impl Traffic {
         let (count, (inputs, output)) = (space.size(), space.tracks.split_at(program.sources));
         let is_huge = |output: &Track| {
             let in_place = inputs.iter().any(|input| input.start == output.start);
-            count.saturating_mul(output.size) >= HUGE_BYTES
-                && output.strides.last() == Some(&(output.size as isize))
+            count.saturating_mul(output.size()) >= HUGE_BYTES
+                && output.strides.last() == Some(&(output.size() as isize))
                 && !in_place
         };
         Self { bypasses: cfg!(target_arch = "x86_64") && output.iter().any(is_huge) }

@@ -77,7 +77,7 @@ fn multiply_with<T: Element>(a: &mut Array<T>, b: &mut Array<T>, run: impl FnOnc
     let mut shape = a.layout.shape.clone();
     *shape.last_mut().unwrap() = *b.layout.shape.last().unwrap();
     let layout = Layout { offset: GUARD, ..Layout::contiguous(&shape) };
-    let (garbage, size) = (T::from_word(u64::MAX), layout.size());
+    let (garbage, size) = (T::from_word(!0), layout.size());
     let mut output = Array { storage: vec![garbage; size + 2 * GUARD], layout };
     // SAFETY: the three arrays are distinct and outlive the job.
     run(&mut unsafe { MatmulJob::new(a.view(), b.view(), output.view()) });

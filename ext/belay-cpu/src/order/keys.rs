@@ -1,22 +1,24 @@
 //! Integers that are ordered as the elements they stand for.
 
-use belay_core::{BF16, Bool, Element, F16};
+use belay_core::{BF16, Bool, Element, F16, Scalar};
 
 /// The key of a type of up to 32 bits fits in an `i32`. Both zeros have the key 0, and every NaN has one key, the
 /// greatest.
 pub trait Keyed: Element {
+    const SIGN: Scalar = 1 << (8 * size_of::<Self>() - 1);
+
     fn to_key(self) -> i64;
     fn for_key(key: i64) -> Self;
 
     /// Whether every bit but the sign is clear.
     #[inline(always)]
     fn is_float_zero(self) -> bool {
-        self.to_word() << (65 - 8 * size_of::<Self>()) == 0
+        self.to_word() & (Self::SIGN - 1) == 0
     }
 
     #[inline(always)]
     fn is_negative_zero(self) -> bool {
-        Self::DTYPE.is_float() && self.to_word() == 1 << (8 * size_of::<Self>() - 1)
+        Self::DTYPE.is_float() && self.to_word() == Self::SIGN
     }
 }
 
@@ -31,7 +33,7 @@ macro_rules! integer_keys {
 
             #[inline(always)]
             fn for_key(key: i64) -> Self {
-                Self::from_word((key as $key ^ $bias) as u64)
+                Self::from_word((key as $key ^ $bias) as Scalar)
             }
         }
     )*};
@@ -64,7 +66,7 @@ macro_rules! float_keys {
             #[inline(always)]
             fn for_key(key: i64) -> Self {
                 let key = key as $bits;
-                Self::from_word((key.wrapping_abs() | key & <$bits>::MIN) as u64)
+                Self::from_word((key.wrapping_abs() | key & <$bits>::MIN) as Scalar)
             }
         }
     )*};

@@ -6,7 +6,6 @@ use belay_core::{DType, Element, Job, Result, with_element};
 
 use crate::access::{Input, Output};
 use crate::runs::{Runs, piece};
-use crate::words::with_word;
 
 /// The labels that a chunk checks, and the elements that one writes.
 const CHUNK: usize = 1 << 16;
@@ -86,11 +85,10 @@ impl Job for OneHotJob {
     }
 
     fn run_chunk(&self, chunk: usize) -> Result<()> {
-        let one = with_element!(self.output.dtype, T => T::from_i64(1).to_word());
         match self.stage {
             Stage::Start => unreachable!("no phase has begun"),
             Stage::Check => self.check(chunk),
-            Stage::Fill => with_word!(self.output.dtype.size(), T => self.fill(chunk, T::from_word(one))),
+            Stage::Fill => with_element!(self.output.dtype, T => self.fill(chunk, T::from_i64(1))),
         }
         Ok(())
     }

@@ -13,36 +13,35 @@ use crate::runs::piece;
 /// The elements that a chunk of several lanes sorts.
 const CHUNK: usize = 1 << 14;
 
+/// Evaluates `$body` with `$type` naming the narrowest [`Word`] that holds a key, and a position if those are wanted.
+macro_rules! with_sort_word {
+    ($dtype:expr, $ranking:expr, $length:expr, $type:ident => $body:expr) => {
+        match ($ranking.gives_positions, $dtype.has_short_key()) {
+            (false, true) => with_sort_word!(i32, $type => $body),
+            (false, false) => with_sort_word!(i64, $type => $body),
+            (true, true) if u32::try_from($length).is_ok() => with_sort_word!(i64, $type => $body),
+            (true, _) => with_sort_word!(i128, $type => $body),
+        }
+    };
+    ($word:ty, $type:ident => $body:expr) => {{
+        type $type = $word;
+        $body
+    }};
+}
+
 /// Sorts each lane.
 pub struct SortJob(Box<dyn Job>);
 
 impl SortJob {
     pub(crate) fn over(source: Input, ranking: Ranking, output: Output) -> Self {
         let (dtype, lanes) = (source.dtype, Lanes::new(source, ranking, output));
-        Self(match word_bytes(dtype, ranking, lanes.length) {
-            4 => method::<i32>(lanes, longest_run::<i32>()),
-            8 => method::<i64>(lanes, longest_run::<i64>()),
-            _ => method::<i128>(lanes, longest_run::<i128>()),
-        })
+        Self(with_sort_word!(dtype, ranking, lanes.length, W => method::<W>(lanes, longest_run::<W>())))
     }
 
     /// The most that it takes for `size` elements, in lanes of `length` whose first `kept` are wanted.
     pub fn scratch_bytes(dtype: DType, ranking: Ranking, [size, length, kept]: [usize; 3]) -> usize {
         let lanes = [size / length.max(1), length, kept];
-        match word_bytes(dtype, ranking, length) {
-            4 => LongLanes::<i32>::scratch_bytes(lanes),
-            8 => LongLanes::<i64>::scratch_bytes(lanes),
-            _ => LongLanes::<i128>::scratch_bytes(lanes),
-        }
-    }
-}
-
-fn word_bytes(dtype: DType, ranking: Ranking, length: usize) -> usize {
-    match (ranking.gives_positions, dtype.size() <= 4) {
-        (false, true) => 4,
-        (false, false) => 8,
-        (true, true) if u32::try_from(length).is_ok() => 8,
-        (true, _) => 16,
+        with_sort_word!(dtype, ranking, length, W => LongLanes::<W>::scratch_bytes(lanes))
     }
 }
 

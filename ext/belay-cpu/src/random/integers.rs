@@ -3,12 +3,18 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use belay_core::Element;
 use belay_core::random::takes_whole_block;
+use belay_core::{Element, with_element};
 
 use crate::access::Output;
 use crate::simd::vectorized;
-use crate::words::with_word;
+
+/// Integers wrap alike whatever their sign, so dtypes of one width share their loops.
+macro_rules! with_unsigned {
+    ($dtype:expr, $type:ident => $body:expr) => {
+        with_element!($dtype.to_unsigned(), $type => $body; U8 u8, U16 u16, U32 u32, U64 u64; other => unreachable!("{other}"))
+    };
+}
 
 #[derive(Clone, Copy)]
 pub struct Integers {
@@ -27,7 +33,7 @@ impl Integers {
     }
 
     pub fn write(self, words: &[u64], output: &Output, positions: Range<usize>) {
-        with_word!(output.dtype.size(), T => scale::<T>(self, words, output.cells(output.flat(positions))))
+        with_unsigned!(output.dtype, T => scale::<T>(self, words, output.cells(output.flat(positions))))
     }
 }
 
@@ -36,26 +42,26 @@ fn scale<T: Element>(integers: Integers, words: &[u64], output: &[Cell<T>]) {
     if integers.is_wide() {
         for (element, &[lower, upper]) in output.iter().zip(words.as_chunks().0) {
             let step = (upper as u128 * span + ((lower as u128 * span) >> 64)) >> 64;
-            element.set(T::from_word(low.wrapping_add(step as u64)));
+            element.set(T::from_u64(low.wrapping_add(step as u64)));
         }
     } else {
         vectorized!(for (element, &word) in output.iter().zip(words) {
             let span = span as u32 as u64;
             let step = ((word >> 32) * span + ((word as u32 as u64 * span) >> 32)) >> 32;
-            element.set(T::from_word(low.wrapping_add(step)));
+            element.set(T::from_u64(low.wrapping_add(step)));
         });
     }
 }
 
 /// Grows a shuffle of `0..first` by one number for each word (Fisher-Yates, inside out).
 pub fn extend_shuffle(words: &[u64], output: &Output, first: usize) {
-    with_word!(output.dtype.size(), T => insert::<T>(words, output.cells(output.flat(0..first + words.len())), first))
+    with_unsigned!(output.dtype, T => insert::<T>(words, output.cells(output.flat(0..first + words.len())), first))
 }
 
 fn insert<T: Element>(words: &[u64], output: &[Cell<T>], first: usize) {
     for (number, &word) in (first..).zip(words) {
         let place = ((word as u128 * (number as u128 + 1)) >> 64) as usize;
         output[number].set(output[place].get());
-        output[place].set(T::from_word(number as u64));
+        output[place].set(T::from_u64(number as u64));
     }
 }

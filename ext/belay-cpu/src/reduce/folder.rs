@@ -23,14 +23,14 @@ impl Folder {
     pub fn choose(reduction: Reduction, dtype: DType) -> (Self, u64) {
         macro_rules! by_key {
             ($fold:ident) => {
-                match (dtype, dtype.size()) {
-                    (DType::F32, _) => Self::of::<$fold<f32>>(),
-                    (DType::F64, _) => Self::of::<$fold<f64>>(),
-                    (_, 1) => Self::of::<$fold<i8>>(),
-                    (DType::I16 | DType::U16, _) => Self::of::<$fold<i16>>(),
-                    (_, 4) => Self::of::<$fold<i32>>(),
-                    (_, 8) => Self::of::<$fold<i64>>(),
-                    _ => unreachable!("{dtype} is widened before it is reduced"),
+                match dtype {
+                    DType::F32 => Self::of::<$fold<f32>>(),
+                    DType::F64 => Self::of::<$fold<f64>>(),
+                    DType::Bool | DType::I8 | DType::U8 => Self::of::<$fold<i8>>(),
+                    DType::I16 | DType::U16 => Self::of::<$fold<i16>>(),
+                    DType::I32 | DType::U32 => Self::of::<$fold<i32>>(),
+                    DType::I64 | DType::U64 => Self::of::<$fold<i64>>(),
+                    DType::F16 | DType::BF16 => unreachable!("{dtype} is widened before it is reduced"),
                 }
             };
         }

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use belay_core::{DType, Element};
+use belay_core::{DType, Element, Scalar};
 
 use crate::map::canonical;
 
@@ -110,7 +110,7 @@ pub(super) trait Key: Element + PartialOrd {
 
     #[inline(always)]
     fn flipped(self, flip: u64) -> Self {
-        Self::from_word(self.to_word() ^ flip)
+        Self::from_word(self.to_word() ^ flip as Scalar)
     }
 
     #[inline(always)]

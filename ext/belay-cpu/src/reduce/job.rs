@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use belay_core::{DType, Element, Expr, Job, Reduction, Result, Shape, Step, with_element};
+use belay_core::{DType, Element, Expr, Job, Reduction, Result, Shape, Step, Width, with_element};
 
 use super::folder::Folder;
 use super::folds::Settings;
@@ -94,8 +94,7 @@ struct Folding {
     order: Order,
     folder: Folder,
     settings: Settings,
-    /// Bytes in one of the formula's values.
-    value_size: usize,
+    value_width: Width,
     /// From the folder's results to the output's dtype.
     rounding: Kernel,
     output: View,
@@ -143,10 +142,10 @@ impl Folding {
         let (folder, flip) = Folder::choose(reduction, expr.dtype_of(root));
         let slice = grid::cell_shape(&order.cell, program.chunk_size() * CHUNK_SLACK, None);
         let result = if folder.result.is_float() { folder.result } else { output.dtype };
-        let is_far = |input: &Track| input.is_dense(&space.shape) && space.size() * input.size >= FAR_BYTES;
+        let is_far = |input: &Track| input.is_dense(&space.shape) && space.size() * input.size() >= FAR_BYTES;
         Self {
             settings: Settings { flip, divisor },
-            value_size: expr.dtype_of(root).size(),
+            value_width: expr.dtype_of(root).width(),
             rounding: cast_kernel(result, output.dtype, Isa::current()),
             slot_bytes: folder.sizes.map(|size| (size * order.accumulators()).next_multiple_of(LINE)),
             slices: grid::cell_count(&order.cell, &slice),
@@ -193,7 +192,7 @@ impl Folding {
         unsafe {
             match (self.program.bare_input(&window), &window.shape[..]) {
                 (Some(rows), &[_, length]) if rows.is_dense(&[1, length]) && cursor.turns_with(length) => {
-                    let gap = rows.strides[0] - (length * rows.size) as isize;
+                    let gap = rows.strides[0] - (length * rows.size()) as isize;
                     (self.folder.feed)(&mut cursor, rows.start, window.size(), gap);
                 }
                 _ => self.stream(&window, &mut |values, count| (self.folder.feed)(&mut cursor, values, count, 0))?,
@@ -214,11 +213,11 @@ impl Folding {
             // SAFETY: the caller's promise.
             return unsafe { self.program.stream(window, consume) };
         }
-        let panel = grid::cell_shape(&window.shape, STAGE_BYTES / self.value_size, None);
-        Scratch::lend_bytes(&STAGE, panel.iter().product::<usize>() * self.value_size, |stage| {
+        let panel = grid::cell_shape(&window.shape, STAGE_BYTES / self.value_width.bytes(), None);
+        Scratch::lend_bytes(&STAGE, panel.iter().product::<usize>() * self.value_width.bytes(), |stage| {
             (0..grid::cell_count(&window.shape, &panel)).try_for_each(|index| {
                 let mut part = window.cell(&panel, index);
-                part.tracks.push(Track::dense(stage, self.value_size, &part.shape));
+                part.tracks.push(Track::dense(stage, Some(self.value_width), &part.shape));
                 // SAFETY: the stage has room for a panel.
                 unsafe { self.program.store(&part, Traffic::default())? };
                 consume(stage, part.size());

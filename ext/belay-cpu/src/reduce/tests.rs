@@ -1,4 +1,4 @@
-use belay_core::{DType, Element, ErrorKind, Expr, Job, Layout, Op, Reduction, Result, with_element};
+use belay_core::{DType, Element, ErrorKind, Expr, Job, Layout, Op, Reduction, Result, Scalar, with_element};
 
 use super::ReduceJob;
 use crate::map::testing::*;
@@ -47,7 +47,7 @@ impl<'a> Case<'a> {
         )
     }
 
-    fn run_as(&self, expr: &Expr, inputs: &[Array], dtype: DType) -> Result<Vec<u64>> {
+    fn run_as(&self, expr: &Expr, inputs: &[Array], dtype: DType) -> Result<Vec<Scalar>> {
         let (mut job, output) = self.job(expr, inputs, dtype);
         run_scrambled(&mut job)?;
         let (storage, words) = (output.whole_storage(), output.words());
@@ -55,14 +55,14 @@ impl<'a> Case<'a> {
         Ok(words)
     }
 
-    fn run(&self, input: &Array) -> Vec<u64> {
+    fn run(&self, input: &Array) -> Vec<Scalar> {
         let locates = matches!(self.reduction, Reduction::ArgMin | Reduction::ArgMax);
         let dtype = if locates { DType::I64 } else { input.view.dtype };
         self.run_as(&identity(input.view.dtype), std::slice::from_ref(input), dtype).unwrap()
     }
 
     /// Applies `fold` to each output's values.
-    fn reference(&self, words: &[u64], fold: impl Fn(&[u64]) -> u64) -> Vec<u64> {
+    fn reference(&self, words: &[Scalar], fold: impl Fn(&[Scalar]) -> Scalar) -> Vec<Scalar> {
         let order: Vec<_> = self.axes(false).chain(self.axes(true)).collect();
         let sorted: Vec<_> = Layout::contiguous(self.shape).permuted(&order).offsets().map(|at| words[at]).collect();
         sorted.chunks(self.axes(true).map(|axis| self.shape[axis]).product()).map(fold).collect()
@@ -73,7 +73,7 @@ fn cases<'a>(reduction: Reduction, shapes: &'a [&'a [usize]]) -> impl Iterator<I
     shapes.iter().flat_map(move |shape| (0..1 << shape.len()).map(move |axes| Case::new(reduction, shape, axes)))
 }
 
-fn number(word: u64, dtype: DType) -> f64 {
+fn number(word: Scalar, dtype: DType) -> f64 {
     with_element!(dtype, T => T::from_word(word).cast())
 }
 
@@ -85,11 +85,13 @@ fn repeated(value: f64, dtype: DType, shape: &[usize]) -> Array {
 fn integer_sums_and_products_wrap() {
     let dice = &mut Dice(1);
     for case in [SMALL, LARGE].into_iter().flat_map(|shapes| cases(Reduction::Sum, shapes)) {
-        let input = Array::from_words(DType::I64, dice.awkward_layout(case.shape, true), |_| dice.word() | 1);
+        let input = Array::from_words(DType::I64, dice.awkward_layout(case.shape, true), |_| dice.word() as Scalar | 1);
         let (words, context) = (input.words(), (&input.view.layout, case.reduced.clone()));
-        let sums = case.reference(&words, |values| values.iter().fold(0, |a, b| a.wrapping_add(*b)));
+        let sums =
+            case.reference(&words, |values| values.iter().fold(0, |a, &b| u64::from_word(b).wrapping_add(a)).to_word());
         assert_same(&case.run(&input), &sums, &context);
-        let products = case.reference(&words, |values| values.iter().fold(1, |a, b| a.wrapping_mul(*b)));
+        let products =
+            case.reference(&words, |values| values.iter().fold(1, |a, &b| u64::from_word(b).wrapping_mul(a)).to_word());
         assert_same(&Case { reduction: Reduction::Prod, ..case }.run(&input), &products, &context);
     }
 }
@@ -129,7 +131,7 @@ fn bools_are_counted() {
 }
 
 /// The position of the first NaN, or else of the first extreme.
-fn first_extreme(words: &[u64], dtype: DType, least: bool) -> usize {
+fn first_extreme(words: &[Scalar], dtype: DType, least: bool) -> usize {
     with_element!(dtype, T => {
         let key = |at: usize| {
             let value = T::from_word(words[at]);
@@ -144,7 +146,7 @@ fn first_extreme(words: &[u64], dtype: DType, least: bool) -> usize {
 fn check_extremes(mut case: Case, input: &Array) {
     let (dtype, words) = (input.view.dtype, input.words());
     // Zeros of either sign count as one value, and so do all NaNs.
-    let plain = |word: u64| match number(word, dtype) {
+    let plain = |word: Scalar| match number(word, dtype) {
         0.0 => 0,
         value if value.is_nan() => 1,
         _ => word,
@@ -156,7 +158,7 @@ fn check_extremes(mut case: Case, input: &Array) {
         case.reduction = position;
         assert_same(
             &case.run(input),
-            &case.reference(&words, |words| first_extreme(words, dtype, least) as u64),
+            &case.reference(&words, |words| first_extreme(words, dtype, least) as Scalar),
             &context,
         );
         case.reduction = value;
@@ -236,7 +238,7 @@ fn long_sums_do_not_drift() {
 fn totals_carry_over_from_wave_to_wave() {
     let shape = [20_000, 2100];
     let input =
-        Array::from_words(DType::I64, Layout::contiguous(&[2100]).broadcast_to(&shape).unwrap(), |at| at as u64);
+        Array::from_words(DType::I64, Layout::contiguous(&[2100]).broadcast_to(&shape).unwrap(), |at| at as Scalar);
     let expected: Vec<_> = (0..2100).map(|column| column * 20_000).collect();
     assert_same(&Case::new(Reduction::Sum, &shape, 1).run(&input), &expected, ());
 }
@@ -245,7 +247,7 @@ fn totals_carry_over_from_wave_to_wave() {
 fn positions_pass_two_to_the_31() {
     let shape = [(1 << 15) + 1, 1 << 16];
     let column = Layout::contiguous(&[shape[0], 1]).broadcast_to(&shape).unwrap();
-    let input = Array::from_words(DType::U8, column, |at| (at == 1 << 15) as u64);
+    let input = Array::from_words(DType::U8, column, |at| (at == 1 << 15) as Scalar);
     assert_eq!(Case::new(Reduction::ArgMax, &shape, 3).run(&input), [1 << 31]);
 }
 
@@ -273,7 +275,7 @@ fn empty_folds_give_the_identity() {
 fn the_formulas_error_ends_the_job() {
     let mut expr = identity(DType::I64);
     expr.apply(Op::Reciprocal, &[0]);
-    let inputs = [Array::contiguous(DType::I64, &[9000], |at| (at != 8999) as u64)];
+    let inputs = [Array::contiguous(DType::I64, &[9000], |at| (at != 8999) as Scalar)];
     let error = Case::new(Reduction::Sum, &[9000], 1).run_as(&expr, &inputs, DType::I64).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::ZeroDivision);
 }

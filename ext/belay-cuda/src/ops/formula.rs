@@ -1,13 +1,13 @@
 //! An expression as CUDA source. Its constants are parameters, so `a + 1` and `a + 2` share a kernel.
 
 use belay_core::ops::Hazard;
-use belay_core::{Expr, Node, Step};
+use belay_core::{Expr, Node, Scalar, Step};
 
 use super::walk::Lie;
 use crate::compile::{Source, type_name};
 use crate::launch::Launch;
 
-fn constants(expr: &Expr) -> impl Iterator<Item = u64> {
+fn constants(expr: &Expr) -> impl Iterator<Item = Scalar> {
     expr.nodes().iter().filter_map(|node| if let Step::Constant(word) = node.step { Some(word) } else { None })
 }
 
@@ -27,7 +27,7 @@ pub fn hazard(expr: &Expr) -> Option<Hazard> {
 
 impl Launch {
     pub fn constants(self, expr: &Expr) -> Self {
-        constants(expr).chain([0]).take(constant_slots(expr)).fold(self, Self::word)
+        constants(expr).chain([0]).take(constant_slots(expr)).fold(self, Self::scalar)
     }
 }
 
@@ -38,7 +38,7 @@ impl Source {
         let mut source = self.line("#include \"arithmetic.cuh\"").define("WIDTH", width).line(format_args!(
             "struct Formula {{\ntypedef {result} Result;\nenum {{ INPUTS = {inputs}, CONSTANTS = {slots} }};\n\
              static Pack<Result, WIDTH> evaluate(void *const *arrays, const i64 *offsets, const i64 *strides, \
-             const u64 *constants, u64 position, u32 count, bool &has_failed) {{"
+             const Scalar *constants, u64 position, u32 count, bool &has_failed) {{"
         ));
         for node in expr.nodes() {
             if let Step::Input(at) = node.step {

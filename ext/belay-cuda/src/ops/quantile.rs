@@ -32,7 +32,7 @@ pub fn quantile(
         [0..leading, leading..shape.len()].map(|axes| Walk::over(shape, &[source], axes).for_size(size));
     let length = elements.size();
     let slices = (FULL_GRID / targets).min(length / LEAST_SLICE).max(length.div_ceil(MOST_SLICE)).max(1);
-    let key = if source.dtype == DType::F32 || source.dtype.size() < 4 { DType::F32 } else { DType::F64 };
+    let key = source.dtype.to_float().widened();
     let passes = key.size();
 
     let (mut staged, wanted) = (run.staging(8 * quantiles.len())?, run.scratch(&[quantiles.len()], DType::F64)?);

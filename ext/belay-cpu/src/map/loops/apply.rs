@@ -2,13 +2,13 @@
 
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
+use std::ops::{BitAnd, BitOr, Not};
 
 use belay_core::ops::{Body, BodyVisitor};
-use belay_core::{DType, Element, Op, Result};
+use belay_core::{DType, Element, Op, Result, Width, with_word};
 
 use super::kernel::{Kernel, Loop, Operands};
 use crate::simd::Isa;
-use crate::words::with_word;
 
 /// Makes every NaN the same one. Which operand's NaN an instruction passes on is up to the compiler, which may decide
 /// one way in a loop's vector part and the other in its tail.
@@ -99,7 +99,7 @@ pub fn op_kernel(op: Op, dtype: DType, isa: Isa) -> Option<Kernel> {
 
 struct Select<T>(PhantomData<T>);
 
-impl<T: Element> Loop for Select<T> {
+impl<T: Copy + Default + Not<Output = T> + BitAnd<Output = T> + BitOr<Output = T>> Loop for Select<T> {
     type Output = T;
 
     #[inline(always)]
@@ -108,14 +108,14 @@ impl<T: Element> Loop for Select<T> {
             // SAFETY: the operands are as long as the output.
             let (mask, set, clear) =
                 unsafe { (*mask.add(index), *set.cast::<T>().add(index), *clear.cast::<T>().add(index)) };
-            // An `if` would become a choice between addresses, and then a gather.
-            let keep = ((mask != 0) as u64).wrapping_neg();
-            result.write(T::from_word(set.to_word() & keep | clear.to_word() & !keep));
+            // An `if` on the values would become a choice between addresses, and then a gather.
+            let keep = if mask != 0 { !T::default() } else { T::default() };
+            result.write(set & keep | clear & !keep);
         }
         Ok(())
     }
 }
 
-pub fn select_kernel(dtype: DType, isa: Isa) -> Kernel {
-    with_word!(dtype.size(), T => Kernel::of::<Select<T>>(isa))
+pub fn select_kernel(width: Width, isa: Isa) -> Kernel {
+    with_word!(width, T => Kernel::of::<Select<T>>(isa))
 }

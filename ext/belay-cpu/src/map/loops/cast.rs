@@ -3,11 +3,10 @@
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
-use belay_core::{BF16, Bool, DType, Element, F16, Result};
+use belay_core::{BF16, Bool, DType, Element, F16, Result, with_word};
 
 use super::kernel::{Kernel, Loop, Operands};
 use crate::simd::Isa;
-use crate::words::with_word;
 
 /// The dtype that a cast passes through, if it has no loop of its own. It holds every value of `from`.
 pub fn stopover(from: DType, to: DType) -> Option<DType> {
@@ -31,7 +30,7 @@ pub fn cast_kernel(from: DType, to: DType, isa: Isa) -> Kernel {
         };
     }
     if from == to || !from.is_float() && to.is_integer() && from.size() == to.size() {
-        return with_word!(to.size(), T => Kernel::of::<Cast<T, T>>(isa));
+        return with_word!(to.width(), T => Kernel::of::<Move<T>>(isa));
     }
     #[cfg(target_arch = "x86_64")]
     match (from, to) {
@@ -80,6 +79,20 @@ unsafe fn convert<From: Copy, To>(output: &mut [MaybeUninit<To>], values: *const
     for (index, result) in output.iter_mut().enumerate() {
         // SAFETY: the caller's promise.
         result.write(cast(unsafe { *values.cast::<From>().add(index) }));
+    }
+}
+
+struct Move<T>(PhantomData<T>);
+
+impl<T> Loop for Move<T> {
+    type Output = T;
+    const WIDEST: Isa = Isa::Baseline;
+
+    #[inline(always)]
+    unsafe fn run(output: &mut [MaybeUninit<T>], [values, ..]: Operands) -> Result<()> {
+        // SAFETY: the operand is as long as the output, and apart from it.
+        unsafe { output.as_mut_ptr().copy_from_nonoverlapping(values.cast(), output.len()) };
+        Ok(())
     }
 }
 

@@ -1,23 +1,22 @@
 //! Moves boxes of elements between any two sets of strides.
 
-use belay_core::Element;
+use belay_core::{Scalar, Width, with_word};
 use smallvec::SmallVec;
 
 use super::transpose::{self, transpose};
 use crate::map::axis::{Axis, UNIT};
 use crate::simd::{copy_past_cache, vectorized};
-use crate::words::with_word;
 
 /// Rows shorter than this cost more to start than to copy.
 const SHORT_ROW: usize = 8;
 
-/// Writes `count` copies of the element of `size` bytes whose bits are `word`.
+/// Writes `count` copies of the element whose bits are `word`.
 ///
 /// # Safety
 /// `target` is aligned and has room for them.
-pub(super) unsafe fn fill(target: *mut u8, word: u64, size: usize, count: usize) {
+pub(super) unsafe fn fill(target: *mut u8, word: Scalar, width: Width, count: usize) {
     // SAFETY: the caller's promise.
-    unsafe { with_word!(size, T => vectorized!(fill_row(target.cast(), T::from_word(word), count))) }
+    unsafe { with_word!(width, T => vectorized!(fill_row(target.cast(), word as T, count))) }
 }
 
 /// # Safety
@@ -28,12 +27,12 @@ unsafe fn fill_row<T: Copy>(target: *mut T, value: T, count: usize) {
     (0..count).for_each(|index| unsafe { target.add(index).write(value) });
 }
 
-/// Copies a box of elements of `size` bytes. With a `size` of 0 it writes the source's addresses, as int64s.
+/// Copies a box of elements. With no `width` it writes the source's addresses, as int64s.
 ///
 /// # Safety
 /// Both boxes are aligned and allocated, and they do not overlap. If it `bypasses` the cache, a fence follows.
 pub(super) unsafe fn copy_box(
-    size: usize,
+    width: Option<Width>,
     extents: &[usize],
     (target, to): (*mut u8, &[isize]),
     (source, from): (*const u8, &[isize]),
@@ -49,13 +48,19 @@ pub(super) unsafe fn copy_box(
         }
     }
     let last = axes.pop().unwrap_or(UNIT);
+    let size = width.map_or(0, Width::bytes);
     let step = size as isize;
     let fills_vector = |axis: &Axis| axis.length * size >= transpose::VECTOR;
-    if last.to == step && last.from != 0 && last.from != step && fills_vector(&last) {
+    if let Some(width) = width
+        && last.to == step
+        && last.from != 0
+        && last.from != step
+        && fills_vector(&last)
+    {
         let across = axes.iter().position(|axis| axis.from == step && fills_vector(axis));
         if let Some(across) = across.map(|at| axes.remove(at)) {
             // SAFETY: each plane lies within the boxes.
-            let plane = |to, from| unsafe { with_word!(size, T => copy_transposed::<T>(to, from, across, last)) };
+            let plane = |to, from| unsafe { with_word!(width, T => copy_transposed::<T>(to, from, across, last)) };
             return for_each_plane(&axes, target, source, &plane);
         }
     }
@@ -66,12 +71,12 @@ pub(super) unsafe fn copy_box(
     };
     // SAFETY: each plane lies within the boxes.
     for_each_plane(&axes, target, source, &|target, source| unsafe {
-        match size {
-            0 => number_rows(target, source, rows, row),
+        match width {
+            None => number_rows(target, source, rows, row),
             _ if bypasses && row.to == step && row.from == step => {
                 rows.for_each(target, source, |target, source| copy_past_cache(target, source, row.length * size));
             }
-            _ => with_word!(size, T => copy_rows::<T>(target, source, rows, row)),
+            Some(width) => with_word!(width, T => copy_rows::<T>(target, source, rows, row)),
         }
     });
 }
@@ -155,6 +160,53 @@ pub(super) unsafe fn copy_rows<T: Copy>(target: *mut u8, source: *const u8, rows
             _ => each_row!(|target, source| {
                 row.for_each(target.cast(), source.cast(), |target: *mut T, source| *target = *source)
             }),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::map::loops::select_kernel;
+    use crate::simd::Isa;
+    use crate::testing::Dice;
+
+    fn elements(words: &[u128], width: Width) -> Vec<Vec<u8>> {
+        words
+            .iter()
+            .flat_map(|word| word.to_ne_bytes())
+            .collect::<Vec<_>>()
+            .chunks(width.bytes())
+            .map(Vec::from)
+            .collect()
+    }
+
+    #[test]
+    fn elements_of_every_width_are_copied_filled_and_selected_whole() {
+        let dice = &mut Dice(1);
+        for width in Width::ALL.into_iter().cycle().take(400) {
+            let shape = [dice.pick(&[1, 2, 3]), dice.pick(&[1, 5, 33]), dice.pick(&[2, 17, 32])];
+            let [from, to] = [true, false].map(|broadcasts| dice.awkward_layout(&shape, broadcasts));
+            let length = from.offsets().chain(to.offsets()).max().unwrap() + 1;
+            let source: Vec<u128> = (0..length).map(|_| (dice.word() as u128) << 64 | dice.word() as u128).collect();
+            let (mut copied, mut filled, mut chosen) = (vec![0u128; length], vec![0u128; length], vec![0u128; length]);
+            let (flags, word): (Vec<u8>, _) = ((0..length).map(|at| at as u8 % 3).collect(), source[0] as Scalar);
+            let [from_strides, to_strides] =
+                [&from, &to].map(|it| it.strides.iter().map(|stride| stride * width as isize).collect::<Vec<_>>());
+            // SAFETY: each buffer has `length` elements of any width.
+            unsafe {
+                let target = (copied.as_mut_ptr().cast::<u8>().add(to.offset * width.bytes()), &to_strides[..]);
+                let first = source.as_ptr().cast::<u8>().add(from.offset * width.bytes());
+                copy_box(Some(width), &shape, target, (first, &from_strides), false);
+                fill(filled.as_mut_ptr().cast(), word, width, length);
+                let operands = [flags.as_ptr(), source.as_ptr().cast(), filled.as_ptr().cast()];
+                select_kernel(width, Isa::current()).run(chosen.as_mut_ptr().cast(), operands, length).unwrap();
+            }
+            let [source, copied, filled, chosen] = [source, copied, filled, chosen].map(|it| elements(&it, width));
+            assert!(from.offsets().zip(to.offsets()).all(|(from, to)| source[from] == copied[to]), "{width:?}");
+            let constant = [&word.to_le_bytes()[..], &[0; 16]].concat();
+            assert!(filled[..length].iter().all(|element| element[..] == constant[..width.bytes()]), "{width:?}");
+            assert!((0..length).all(|at| chosen[at] == *if flags[at] != 0 { &source[at] } else { &filled[at] }));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use belay_core::{DType, Element, Op, Result, error};
+use belay_core::{DType, Element, Op, Result, Scalar, Width, error};
 
 use super::copy::fill;
 use crate::access::{Input, Line, Output};
@@ -15,7 +15,7 @@ pub enum Operand {
     /// The address of adjacent elements.
     Elements(*const u8),
     /// The bits of one element, which stands for all.
-    Constant(u64),
+    Constant(Scalar),
 }
 
 /// Applies one op to short runs of one dtype. A unary op ignores its second operand.
@@ -38,30 +38,30 @@ pub unsafe fn apply_contiguous(
         match [operands[0], operands[op.arity().min(2) - 1]] {
             _ if count == 0 => Ok(()),
             [Operand::Elements(first), Operand::Elements(second)] => kernel.run(output, [first, second, first], count),
-            operands => apply_with_constants(kernel, dtype.size(), operands, output, op.result_dtype(dtype), count),
+            operands => apply_with_constants(kernel, dtype.width(), operands, output, op.result_dtype(dtype), count),
         }
     }
 }
 
 /// # Safety
-/// As for [`apply_contiguous`], with operands of `size` bytes.
+/// As for [`apply_contiguous`], with operands of this `width`.
 unsafe fn apply_with_constants(
     kernel: Kernel,
-    size: usize,
+    width: Width,
     operands: [Operand; 2],
     output: *mut u8,
     result: DType,
     count: usize,
 ) -> Result<()> {
     type Splat = MaybeUninit<[Line; 16]>;
-    let block = count.min(size_of::<Splat>() >> size.trailing_zeros());
+    let block = count.min(size_of::<Splat>() >> width.bytes().trailing_zeros());
     let mut splats = [Splat::uninit(); 2];
     let [first, second] = [0, 1].map(|at| match operands[at] {
-        Operand::Elements(start) => (start, size),
+        Operand::Elements(start) => (start, width.bytes()),
         Operand::Constant(word) => {
             let splat = splats[at].as_mut_ptr().cast();
             // SAFETY: a splat has room for a block.
-            unsafe { fill(splat, word, size, block) };
+            unsafe { fill(splat, word, width, block) };
             (splat.cast_const(), 0)
         }
     });

@@ -22,10 +22,11 @@ thread_local!(static PANEL: Scratch = const { Scratch::new() });
 pub(super) fn cell_shape(program: &Program, space: &Space, traffic: Traffic) -> Option<Shape> {
     let ([], [source, _], true) = (&program.instructions[..], &space.tracks[..], traffic.bypasses) else { return None };
     let (across, last) = (space.transposed_axis()?, space.shape.len() - 1);
-    let has_runs = source.strides[across] == source.size as isize && space.shape[across] * source.size >= RUN_BYTES;
+    let has_runs = source.strides[across] == source.size() as isize && space.shape[across] * source.size() >= RUN_BYTES;
     (has_runs && space.shape[last] >= PANEL_RUNS).then(|| {
         let mut cell: Shape = smallvec![1; last + 1];
-        (cell[across], cell[last]) = (space.shape[across].min(PANELS_PER_CHUNK * RUN_BYTES / source.size), PANEL_RUNS);
+        (cell[across], cell[last]) =
+            (space.shape[across].min(PANELS_PER_CHUNK * RUN_BYTES / source.size()), PANEL_RUNS);
         cell
     })
 }
@@ -36,7 +37,7 @@ pub(super) fn cell_shape(program: &Program, space: &Space, traffic: Traffic) -> 
 /// As for [`Program::store`], for a window of two axes on a cell of [`cell_shape`].
 pub(super) unsafe fn copy(window: &Space) -> Result<()> {
     let (source, target, _fence) = (&window.tracks[0], &window.tracks[1], Fence);
-    let (height, width, size) = (window.shape[0], window.shape[1], source.size);
+    let (height, width, size) = (window.shape[0], window.shape[1], source.size());
     // The spare line keeps the rows from all falling into the same few sets of the cache.
     let (rows, pitch) = (RUN_BYTES / size, PANEL_RUNS * size + LINE);
     let strides = [pitch as isize, size as isize];
@@ -45,8 +46,8 @@ pub(super) unsafe fn copy(window: &Space) -> Result<()> {
             let (origin, extents) = ([row, 0], [rows.min(height - row), width]);
             // SAFETY: the box lies within the window, and fits into the panel.
             unsafe {
-                copy_box(size, &extents, (panel, &strides), (source.at(&origin), &source.strides), false);
-                copy_box(size, &extents, (target.at(&origin), &target.strides), (panel, &strides), true);
+                copy_box(source.width, &extents, (panel, &strides), (source.at(&origin), &source.strides), false);
+                copy_box(source.width, &extents, (target.at(&origin), &target.strides), (panel, &strides), true);
             }
         }
         Ok(())

@@ -3,7 +3,7 @@
 
 use std::ptr::null_mut;
 
-use belay_core::{Result, Shape};
+use belay_core::{Result, Shape, Width, with_word};
 use smallvec::{SmallVec, smallvec};
 
 use super::copy::copy_rows;
@@ -14,7 +14,6 @@ use crate::map::program::Program;
 use crate::map::space::{Space, Track};
 use crate::map::traffic::Traffic;
 use crate::simd::{copy_past_cache, prefetch_run};
-use crate::words::with_word;
 
 /// Shorter rows are better taken several to a tile.
 const LEAST_ROW_BYTES: usize = 1 << 10;
@@ -26,7 +25,7 @@ const HEAD_START_BYTES: usize = 512;
 struct Run {
     start: *mut u8,
     stride: isize,
-    size: usize,
+    width: Width,
     /// Where the row after it most likely starts.
     following: *const u8,
 }
@@ -39,7 +38,7 @@ impl Run {
 
     #[inline(always)]
     fn is_dense(&self) -> bool {
-        self.stride == self.size as isize
+        self.stride == self.width as isize
     }
 }
 
@@ -54,9 +53,9 @@ pub(super) struct Sweep<'a, 'b> {
 
 impl Sweep<'_, '_> {
     pub fn suits(program: &Program, space: &Space, sink: &Sink) -> bool {
-        let is_adjacent = |track: &Track| track.strides.last() == Some(&(track.size as isize));
+        let is_adjacent = |track: &Track| track.strides.last() == Some(&(track.size() as isize));
         space.shape.last().is_some_and(|length| length * program.widest >= LEAST_ROW_BYTES)
-            && space.tracks.iter().all(|track| track.size != 0)
+            && space.tracks.iter().all(|track| track.width.is_some())
             && match sink {
                 Sink::Store(output) => is_adjacent(output) && !program.instructions.is_empty(),
                 Sink::Stream(_) => true,
@@ -83,7 +82,12 @@ impl Sweep<'_, '_> {
             let run_of = |track: &Track| {
                 let (start, down) = (track.at(&origin), track.strides[last.saturating_sub(1)]);
                 let following = start.wrapping_offset(if last == 0 { down * row[last] as isize } else { down });
-                Run { start, stride: track.strides[last], size: track.size, following }
+                Run {
+                    start,
+                    stride: track.strides[last],
+                    width: track.width.expect("a sweep has no positions"),
+                    following,
+                }
             };
             let runs: SmallVec<[Run; 9]> = space.tracks.iter().map(run_of).collect();
             // SAFETY: the row lies within the space.
@@ -114,10 +118,10 @@ impl Sweep<'_, '_> {
             let count = tile.min(length - column);
             for run in prefetched.iter().filter(|run| run.is_dense()) {
                 let ahead = match (column + distance).checked_sub(length) {
-                    Some(beyond) => run.following.wrapping_add(beyond * run.size),
+                    Some(beyond) => run.following.wrapping_add(beyond * run.width.bytes()),
                     None => run.at(column + distance),
                 };
-                prefetch_run(ahead, count * run.size);
+                prefetch_run(ahead, count * run.width.bytes());
             }
             // SAFETY: the tile lies within the row, and no loop writes to an operand of its own.
             unsafe {
@@ -126,8 +130,8 @@ impl Sweep<'_, '_> {
                     if run.is_dense() {
                         register.values = source;
                     } else if register.gathered.replace(source) != Some(source) || run.stride != 0 {
-                        let row = Axis { length: count, to: run.size as isize, from: run.stride };
-                        with_word!(run.size, T => copy_rows::<T>(register.home, source, UNIT, row));
+                        let row = Axis { length: count, to: run.width as isize, from: run.stride };
+                        with_word!(run.width, T => copy_rows::<T>(register.home, source, UNIT, row));
                     }
                 }
                 let target = output.first().map_or(null_mut(), |output| output.at(column));
@@ -145,8 +149,8 @@ impl Sweep<'_, '_> {
                         consume(values, count);
                     }
                     Sink::Store(_) if direct.is_some() => {}
-                    Sink::Store(output) if traffic.bypasses => copy_past_cache(target, values, count * output.size),
-                    Sink::Store(output) => target.copy_from_nonoverlapping(values, count * output.size),
+                    Sink::Store(output) if traffic.bypasses => copy_past_cache(target, values, count * output.size()),
+                    Sink::Store(output) => target.copy_from_nonoverlapping(values, count * output.size()),
                 }
             }
             column += count;

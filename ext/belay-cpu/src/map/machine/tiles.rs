@@ -2,7 +2,7 @@
 
 use std::ptr::null_mut;
 
-use belay_core::{Result, Shape};
+use belay_core::{Result, Shape, Width};
 use smallvec::{SmallVec, smallvec};
 
 use super::copy::{copy_box, fill};
@@ -86,7 +86,7 @@ impl Program {
             for constant in &self.constants {
                 let home = registers[constant.register as usize].home;
                 // SAFETY: a register has room for a tile.
-                unsafe { fill(home, constant.word, constant.dtype.size(), capacity) };
+                unsafe { fill(home, constant.word, constant.width, capacity) };
             }
             let (tracks, registers) = (&space.tracks[..], &mut registers[..]);
             if sweeps {
@@ -179,9 +179,9 @@ impl Machine<'_, '_> {
 /// # Safety
 /// The tile exists, and `target` has room for it.
 unsafe fn gather(target: *mut u8, track: &Track, source: *const u8, extents: &[usize]) {
-    let dense = Track::dense(target, if track.size == 0 { size_of::<i64>() } else { track.size }, extents);
+    let dense = Track::dense(target, track.width.or(Some(Width::of::<i64>())), extents);
     // SAFETY: the caller's promise.
-    unsafe { copy_box(track.size, extents, (target, &dense.strides), (source, &track.strides), false) }
+    unsafe { copy_box(track.width, extents, (target, &dense.strides), (source, &track.strides), false) }
 }
 
 /// Unpacks `values` into the tile of `track` that begins at `target`.
@@ -190,15 +190,15 @@ unsafe fn gather(target: *mut u8, track: &Track, source: *const u8, extents: &[u
 /// The tile exists, and there are as many values. If it `bypasses` the cache, a [`Fence`] follows.
 #[inline(always)]
 unsafe fn scatter(target: *mut u8, track: &Track, values: *mut u8, extents: &[usize], bypasses: bool) {
-    let bytes = extents.iter().product::<usize>() * track.size;
+    let bytes = extents.iter().product::<usize>() * track.size();
     // SAFETY: the caller's promise.
     unsafe {
         match track.is_dense(extents) {
             true if bypasses => copy_past_cache(target, values, bytes),
             true => target.copy_from_nonoverlapping(values, bytes),
             false => {
-                let dense = Track::dense(values, track.size, extents);
-                copy_box(track.size, extents, (target, &track.strides), (values, &dense.strides), bypasses);
+                let dense = Track::dense(values, track.width, extents);
+                copy_box(track.width, extents, (target, &track.strides), (values, &dense.strides), bypasses);
             }
         }
     }

@@ -1,5 +1,7 @@
 //! Transposes a plane by squares that are one vector wide.
 
+use belay_core::Width;
+
 use crate::map::axis::Axis;
 use crate::simd::{Isa, prefetch_run};
 
@@ -89,11 +91,12 @@ unsafe fn transpose_pairs<T>((target, source): (*mut u8, *const u8), across: Axi
             let before = rows;
             for index in 0..side / 2 {
                 let (a, b) = (before[index], before[index + side / 2]);
-                [rows[2 * index], rows[2 * index + 1]] = match size_of::<T>() {
-                    1 => [_mm256_unpacklo_epi8(a, b), _mm256_unpackhi_epi8(a, b)],
-                    2 => [_mm256_unpacklo_epi16(a, b), _mm256_unpackhi_epi16(a, b)],
-                    4 => [_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b)],
-                    _ => [_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b)],
+                [rows[2 * index], rows[2 * index + 1]] = match const { Width::of::<T>() } {
+                    Width::One => [_mm256_unpacklo_epi8(a, b), _mm256_unpackhi_epi8(a, b)],
+                    Width::Two => [_mm256_unpacklo_epi16(a, b), _mm256_unpackhi_epi16(a, b)],
+                    Width::Four => [_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b)],
+                    Width::Eight => [_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b)],
+                    Width::Sixteen => [a, b],
                 };
             }
         }
@@ -115,11 +118,12 @@ fn interleave<T>(first: Vector, second: Vector) -> [Vector; 2] {
     // SAFETY: every x86-64 has SSE2, and any bits are a vector.
     unsafe {
         let [a, b] = transmute::<[Vector; 2], [__m128i; 2]>([first, second]);
-        transmute::<[__m128i; 2], [Vector; 2]>(match size_of::<T>() {
-            1 => [_mm_unpacklo_epi8(a, b), _mm_unpackhi_epi8(a, b)],
-            2 => [_mm_unpacklo_epi16(a, b), _mm_unpackhi_epi16(a, b)],
-            4 => [_mm_unpacklo_epi32(a, b), _mm_unpackhi_epi32(a, b)],
-            _ => [_mm_unpacklo_epi64(a, b), _mm_unpackhi_epi64(a, b)],
+        transmute::<[__m128i; 2], [Vector; 2]>(match const { Width::of::<T>() } {
+            Width::One => [_mm_unpacklo_epi8(a, b), _mm_unpackhi_epi8(a, b)],
+            Width::Two => [_mm_unpacklo_epi16(a, b), _mm_unpackhi_epi16(a, b)],
+            Width::Four => [_mm_unpacklo_epi32(a, b), _mm_unpackhi_epi32(a, b)],
+            Width::Eight => [_mm_unpacklo_epi64(a, b), _mm_unpackhi_epi64(a, b)],
+            Width::Sixteen => [a, b],
         })
     }
 }

@@ -5,7 +5,7 @@ mod sort;
 
 use std::cmp::Ordering;
 
-use belay_core::{DType, Element, Layout, with_element};
+use belay_core::{DType, Element, Layout, Scalar, with_element};
 
 use crate::testing::{Array, Dice};
 
@@ -44,7 +44,7 @@ fn patterned(dice: &mut Dice, dtype: DType, layout: Layout) -> Array {
     let (pattern, size) = (dice.below(10), layout.size());
     let mut word_at = |at: usize| {
         let value = match pattern {
-            0 | 1 if dtype != DType::Bool => return dice.word(),
+            0 | 1 if dtype != DType::Bool => return dice.word() as Scalar,
             2 => at as f64,
             3 => -(at as f64),
             4 => at.min(size - at) as f64,

@@ -27,7 +27,7 @@ pub fn one_hot(run: &mut Run, labels: &View, output: &View) -> Result<()> {
     let mut blame = picks.add_positions(run, labels, Bounds { least: 0, length: depth, stride: 1 })?;
     let launch = Launch::default().reads(&picks.offsets).writes(output).divisor(depth).count(size);
     let one = Number::Int(1).to_word(output.dtype)?;
-    launch.word(one).threads(run, Source::new("one_hot").alias_bits("T", output.dtype), size)?;
+    launch.scalar(one).threads(run, Source::new("one_hot").alias_bits("T", output.dtype), size)?;
     run.judge(move || blame.position()?.map_or(Ok(()), |label| Err(label_error(label, depth))));
     Ok(())
 }

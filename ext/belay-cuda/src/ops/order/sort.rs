@@ -45,7 +45,7 @@ pub fn sort(run: &mut Run, source: &View, ranking: Ranking, output: &View) -> Re
 pub fn sorted_positions(run: &Run, source: &View, kept: usize, descending: bool) -> Result<View> {
     let (shape, axis) = (&source.layout.shape, source.layout.ndim() - 1);
     let (length, lanes) = (shape[axis], Walk::over(shape, &[source], 0..axis).for_size(source.layout.size()));
-    let key = if source.dtype.size() == 8 { DType::I64 } else { DType::I32 };
+    let key = if source.dtype.has_short_key() { DType::I32 } else { DType::I64 };
     // Short lanes share a tile.
     let mut span = length.next_power_of_two().min(TILE);
     let (parts, count) = (length.div_ceil(span), lanes.size());
