@@ -16,6 +16,8 @@ Gem::Specification.new do |spec|
   spec.requirements = ["Rust 1.89 or later", "libclang", "a C compiler", "make"]
 
   spec.extensions = ["ext/belay/extconf.rb"]
+  # The extension's methods have no Ruby source, so their `ri` pages come from this generated file.
+  spec.extra_rdoc_files = ["docs/reference.rb"]
   spec.files = Dir.glob(
     %w[
       CHANGELOG.md LICENSE README.md Cargo.toml Cargo.lock docs/**/*.{md,svg} examples/**/*.{rb,ru} lib/**/*.rb

@@ -2,6 +2,21 @@
 
 # Rolling windows.
 module Belay
+  # Gains `rolling`.
+  #--
+  # These come before Rolling, since the RDoc of Ruby 3.1 would otherwise file them inside it.
+  class NDArray
+    # A Belay::Rolling over every n successive elements along an axis, with sum, mean, var, std, min and max.
+    def rolling(n, axis: 0, &block)
+      Rolling.__send__(:new, self, n, axis, &block)
+    end
+  end
+
+  # As Belay::NDArray#rolling, for an array or for what Belay.array takes.
+  def self.rolling(values, ...)
+    ((values in NDArray) ? values : array(values)).rolling(...)
+  end
+
   # Every n successive elements along an axis. Like a view it copies nothing, so each statistic sees the array as it is
   # when that statistic is called.
   class Rolling
@@ -37,11 +52,4 @@ module Belay
 
     def kind_of(value) = Kernel.instance_method(:class).bind_call(value)
   end
-
-  # Gains `rolling`.
-  class NDArray
-    def rolling(n, axis: 0, &block) = Rolling.__send__(:new, self, n, axis, &block)
-  end
-
-  def self.rolling(values, ...) = ((values in NDArray) ? values : array(values)).rolling(...)
 end

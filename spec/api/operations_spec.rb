@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "../../rakelib/reference/descriptions"
 require_relative "api_helper"
 require_relative "operation_table"
 
@@ -63,8 +64,9 @@ RSpec.describe "Operations" do
     end
   end
 
-  it "has a worked example of each name that Belay.operations lists" do
-    expect(Belay.operations).to match_array(OperationTable.rows.map(&:name).uniq)
+  it "has a worked example of each name that Belay.operations lists, here or in its description" do
+    described = Descriptions.all.select(&:invocable?).map { _1.name.to_sym }
+    expect(Belay.operations).to match_array(OperationTable.rows.map(&:name) | described)
   end
 
   describe "Belay.invoke" do

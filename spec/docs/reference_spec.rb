@@ -27,20 +27,20 @@ RSpec.describe "the reference", :unchecked do
     missing.map { |name| "#{mod}: #{name}" }
   end
 
-  describe "docs/api.md" do
-    let(:page) { Docs::Page.new("docs/api.md") }
+  describe "docs/api.md, with docs/reference.md" do
+    def names(**options) = %w[docs/api.md docs/reference.md].flat_map { |name| Docs::Page.new(name).names(**options) }
 
     it "names every public class and module" do
-      expect(public_modules(Belay).map(&:name) - page.names).to eq([])
+      expect(public_modules(Belay).map(&:name) - names).to eq([])
     end
 
     it "names every method of Belay and of its arrays" do
-      expect([Belay, Belay::NDArray].flat_map { |mod| unnamed(mod, page.names) }).to eq([])
+      expect([Belay, Belay::NDArray].flat_map { |mod| unnamed(mod, names) }).to eq([])
     end
 
     it "names every other method beside its class" do
       others = public_modules(Belay) - [Belay, Belay::NDArray]
-      expect(others.flat_map { |mod| unnamed(mod, page.names(beside: mod.name)) }).to eq([])
+      expect(others.flat_map { |mod| unnamed(mod, names(beside: mod.name)) }).to eq([])
     end
   end
 

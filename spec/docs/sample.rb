@@ -11,8 +11,10 @@ module Docs
 
     include Subprocess
 
+    # spec/reference/ runs the examples of the generated page, all in one process.
     def self.all
-      Page.all.flat_map { |page| page.ruby_blocks.map { |line, code| new("#{page.name}:#{line}", code) } }
+      pages = Page.all.reject { |page| page.name == "docs/reference.md" }
+      pages.flat_map { |page| page.ruby_blocks.map { |line, code| new("#{page.name}:#{line}", code) } }
     end
 
     attr_reader :name

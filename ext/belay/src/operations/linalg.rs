@@ -13,41 +13,80 @@ const QR_MODES: &[(&str, Option<Extent>)] =
 const IS_UPPER: &[(&str, bool)] = &[("lower", false), ("upper", true), ("L", false), ("U", true)];
 
 pub fn declare(rows: &mut Rows) {
+    //| # Linear algebra
+    //| The `x` for which `a.matmul(x)` is `b`, where `a` is square. A singular `a` gives a `Belay::LinAlgError`.
+    //| A `b` with one axis is a vector; otherwise its batch axes broadcast with those of `a`.
+    //|   Belay::Linalg.solve([[3, 1], [1, 2]], [9, 8]).to_a # => [2.0, 3.0]
     rows.add(Scope::Linalg, "solve", "a, b, out:", |it| {
         let (a, b) = (it.operand_at(0)?, it.operand_at(1)?);
         it.compute(|call| linalg::solve(call, &a, &b))
     });
+    //| The inverse of a square matrix. A singular one gives a `Belay::LinAlgError`.
+    //|   Belay::Linalg.inv([[1, 2], [3, 4]]).to_a # => [[-2.0, 1.0], [1.5, -0.5]]
     rows.add(Scope::Linalg, "inv", "a, out:", |it| {
         let a = it.operand_at(0)?;
         it.compute(|call| linalg::inv(call, &a))
     });
+    //| The determinant of a square matrix.
+    //|   Belay::Linalg.det([[1, 2], [3, 4]]).item # => -2.0
     rows.add(Scope::Linalg, "det", "a, out:", |it| {
         let a = it.operand_at(0)?;
         it.compute(|call| linalg::det(call, &a))
     });
+    //| The lower triangular `l` for which `l.matmul(l.T)` is `a`, a symmetric positive definite matrix.
+    //| It reads only the lower triangle. With `upper: true` it reads the upper one, and gives `l.T`.
+    //| @param upper: bool = false
+    //|   Belay::Linalg.cholesky([[4, 2], [2, 10]]).to_a # => [[2.0, 0.0], [1.0, 3.0]]
     rows.add(Scope::Linalg, "cholesky", "a, upper:, out:", |it| {
         let (a, upper) = (it.operand_at(0)?, it.or("upper", false, decode::flag)?);
         it.compute(|call| linalg::cholesky(call, &a, upper))
     });
+    //| Factors a matrix into `[q, r]`, where `q` has orthonormal columns and `r` is upper triangular.
+    //| `mode: :complete` makes `q` square, and `mode: :r` gives `r` alone.
+    //| @param mode: :reduced | :complete = :reduced
+    //| @return NDArray if mode: :r
+    //| @return [NDArray, NDArray]
+    //|   Belay::Linalg.qr([[3], [4]]).map { _1.abs.to_a } # => [[[0.6], [0.8]], [[5.0]]]
     rows.add(Scope::Linalg, "qr", "a, mode:, out:", |it| {
         let extent = it.or("mode", Some(Extent::Reduced), |mode, what| decode::choice(mode, what, QR_MODES))?;
         let a = it.operand_at(0)?;
         factors(it, extent.is_some(), |call| linalg::qr(call, &a, extent))
     });
+    //| The singular value decomposition `[u, s, vt]`, with `s` descending, or `s` alone with `compute_uv: false`.
+    //| `u` and `vt` are square; with `full_matrices: false` they have only one vector for each singular value.
+    //| @param full_matrices: bool = true; compute_uv: true = true
+    //| @return NDArray if compute_uv: false
+    //| @return [NDArray, NDArray, NDArray]
+    //|   u, s, vt = Belay::Linalg.svd([[0, 2], [3, 0], [0, 0]])
+    //|   [u.shape, s.to_a, vt.shape] # => [[3, 3], [3.0, 2.0], [2, 2]]
     rows.add(Scope::Linalg, "svd", "a, full_matrices:, compute_uv:, out:", |it| {
         let extent = if it.or("full_matrices", true, decode::flag)? { Extent::Complete } else { Extent::Reduced };
         let vectors = it.or("compute_uv", true, decode::flag)?.then_some(extent);
         let a = it.operand_at(0)?;
         factors(it, vectors.is_some(), |call| linalg::svd(call, &a, vectors))
     });
+    //| The `[values, vectors]` of a symmetric matrix: its eigenvalues ascending, and an eigenvector in each column.
+    //| It reads only the triangle that `uplo` names.
+    //| @param uplo: :lower | :upper | :L | :U = :lower
+    //| @return [NDArray, NDArray]
+    //|   Belay::Linalg.eigh([[2, 1], [1, 2]]).first.to_a # => [1.0, 3.0]
     rows.add(Scope::Linalg, "eigh", "a, uplo:", |it| {
         let (a, upper) = (it.operand_at(0)?, it.or("uplo", false, |uplo, what| decode::choice(uplo, what, IS_UPPER))?);
         factors(it, true, |call| linalg::eigh(call, &a, upper))
     });
+    //| The `x` of least norm that brings `a.matmul(x)` closest to `b`, for one matrix. Singular values up to `rcond`
+    //| times the greatest count as 0; by default `rcond` is `Float::EPSILON` times the longer side of `a`.
+    //| @param rcond: Numeric? = nil
+    //|   Belay::Linalg.lstsq([[0, 1], [1, 1], [2, 1]], [1, 3, 5]).to_a # => [2.0, 1.0]
     rows.add(Scope::Linalg, "lstsq", "a, b, rcond:, out:", |it| {
         let (a, b, rcond) = (it.operand_at(0)?, it.operand_at(1)?, it.optional("rcond", decode::float)?);
         it.compute(|call| linalg::lstsq(call, &a, &b, rcond))
     });
+    //| A vector norm over one axis, or a matrix norm over two. `ord` is a power, or for a matrix `:fro` or `:nuc`.
+    //| With neither `ord` nor `axis`, it is the 2-norm of all the elements.
+    //| @param ord: order? = nil
+    //|   Belay::Linalg.norm([3, -4]).item # => 5.0
+    //|   Belay::Linalg.norm([[3, -4], [1, 1]], 1, axis: 1).to_a # => [7.0, 2.0]
     rows.add(Scope::Linalg, "norm", "array, ord?, axis:, keepdims:, out:", |it| {
         let axes = it.optional("axis", decode::axes)?;
         let (order, keepdims) = (it.optional("ord", order)?, it.or("keepdims", false, decode::flag)?);

@@ -1,4 +1,5 @@
 //! Every method that takes keywords, as a row: its name, its signature and what it runs.
+//! The comment above a row is its description, in the form that rakelib/reference/source.rb gives.
 
 mod creation;
 mod elementwise;
@@ -81,10 +82,15 @@ static ROWS: OnceLock<FxHashMap<ID, Row>> = OnceLock::new();
 
 pub fn init(ruby: &Ruby, belay: RModule, class: RClass) -> Result<(), magnus::Error> {
     let mut rows = Rows::default();
-    [elementwise::declare, reduction::declare, shape::declare, creation::declare, random::declare, network::declare]
-        .iter()
-        .chain(&[scan::declare, order::declare, linalg::declare])
-        .for_each(|declare| declare(&mut rows));
+    creation::declare(&mut rows);
+    elementwise::declare(&mut rows);
+    linalg::declare(&mut rows);
+    network::declare(&mut rows);
+    order::declare(&mut rows);
+    random::declare(&mut rows);
+    reduction::declare(&mut rows);
+    scan::declare(&mut rows);
+    shape::declare(&mut rows);
     let generator = belay.define_class("Random", ruby.class_object())?;
     random::SHARED.set(generator);
     let linalg = belay.define_module("Linalg")?;

@@ -18,18 +18,31 @@ const DRAWS: &CStr = c"@draws";
 pub static SHARED: Global = Global::new();
 
 pub fn declare(rows: &mut Rows) {
+    //| # Random numbers
+    //| Draws floats evenly from `low` up to but not including `high`.
+    //| @param low: Numeric = 0; high: Numeric = 1
+    //|   Belay::Random.new(1).uniform(3).to_a # => [0.8947, 0.7113, 0.8741]
     rows.add(Scope::Generator, "uniform", "generator, shape, low:, high:, dtype:, device:", |it| {
         let (low, high) = (it.or("low", 0.0, decode::float)?, it.or("high", 1.0, decode::float)?);
         draw(it, Distribution::Uniform { low, high }, &decode::shape(it.at(1))?, DType::default_float())
     });
+    //| Draws floats from the normal distribution with the given mean and standard deviation.
+    //| @param mean: Numeric = 0; std: Numeric = 1
+    //|   Belay::Random.new(1).normal(3, mean: 10).to_a # => [10.5113, 12.0592, 11.1326]
     rows.add(Scope::Generator, "normal", "generator, shape, mean:, std:, dtype:, device:", |it| {
         let (mean, std) = (it.or("mean", 0.0, decode::float)?, it.or("std", 1.0, decode::float)?);
         draw(it, Distribution::Normal { mean, std }, &decode::shape(it.at(1))?, DType::default_float())
     });
+    //| Draws integers evenly from `low` up to but not including `high`.
+    //| @param low: Integer = 0; high: Integer; dtype: dtype? = :int64
+    //|   Belay::Random.new(1).integers([2, 3], high: 10).to_a # => [[8, 7, 8], [6, 5, 9]]
     rows.add(Scope::Generator, "integers", "generator, shape, low:, high!, dtype:, device:", |it| {
         let (low, high) = (it.or("low", 0, decode::wide_integer)?, it.required("high", decode::wide_integer)?);
         draw(it, Distribution::Integers { low, high }, &decode::shape(it.at(1))?, DType::I64)
     });
+    //| The integers from 0 to `n - 1` in a random order.
+    //| @param dtype: dtype? = :int64
+    //|   Belay::Random.new(1).permutation(5).to_a # => [0, 1, 4, 2, 3]
     rows.add(Scope::Generator, "permutation", "generator, n, dtype:, device:", |it| {
         draw(it, Distribution::Permutation, &[it.required("n", decode::count)?], DType::I64)
     });

@@ -8,20 +8,51 @@ use crate::decode;
 use crate::ruby::Result;
 
 const ACCUMULATIONS: [(&str, &str, Accumulation); 4] = [
+    //| # Scans and windows
+    //| The running sum along an axis.
+    //| @param axis: Integer? = nil
+    //|   Belay.array([[1, 2], [3, 4]]).cumsum.to_a # => [1, 3, 6, 10]
     ("cumsum", "array, axis:, dtype:, out:", Accumulation::Sum),
+    //| The running product along an axis.
+    //| @param axis: Integer? = nil
+    //|   Belay.array([[1, 2], [3, 4]]).cumprod(axis: 0).to_a # => [[1, 2], [3, 8]]
     ("cumprod", "array, axis:, dtype:, out:", Accumulation::Prod),
+    //| The least element so far along an axis. It is NaN from the first NaN on.
+    //| @param axis: Integer? = nil
+    //|   Belay.array([3, 4, 1, 2]).cummin.to_a # => [3, 3, 1, 1]
     ("cummin", "array, axis:, out:", Accumulation::Min),
+    //| The greatest element so far along an axis. It is NaN from the first NaN on.
+    //| @param axis: Integer? = nil
+    //|   Belay.array([3, 1, 4, 2]).cummax.to_a # => [3, 3, 4, 4]
     ("cummax", "array, axis:, out:", Accumulation::Max),
 ];
 
 const WINDOW: &str = "array, n, axis:, out:";
 const SPREAD: &str = "array, n, axis:, ddof:, out:";
 const STATISTICS: [(&str, &str, Statistic); 6] = [
+    //| At each position, the sum of the `n` elements that end there, as a float. The first `n - 1` are NaN.
+    //| @param axis: Integer = 0
+    //|   Belay.array([1, 2, 4, 8]).rolling_sum(2).to_a # => [Float::NAN, 3.0, 6.0, 12.0]
     ("rolling_sum", WINDOW, Statistic::Sum),
+    //| At each position, the mean of the `n` elements that end there. The first `n - 1` are NaN.
+    //| @param axis: Integer = 0
+    //|   Belay.array([1, 2, 4, 8]).rolling_mean(2).to_a # => [Float::NAN, 1.5, 3.0, 6.0]
     ("rolling_mean", WINDOW, Statistic::Mean),
+    //| At each position, the variance of the `n` elements that end there. The first `n - 1` are NaN.
+    //| @param axis: Integer = 0
+    //|   Belay.array([1, 2, 4, 8]).rolling_var(2).to_a # => [Float::NAN, 0.25, 1.0, 4.0]
     ("rolling_var", SPREAD, Statistic::Variance),
+    //| At each position, the standard deviation of the `n` elements that end there. The first `n - 1` are NaN.
+    //| @param axis: Integer = 0
+    //|   Belay.array([1, 2, 4, 8]).rolling_std(2).to_a # => [Float::NAN, 0.5, 1.0, 2.0]
     ("rolling_std", SPREAD, Statistic::Deviation),
+    //| At each position, the least of the `n` elements that end there, as a float. The first `n - 1` are NaN.
+    //| @param axis: Integer = 0
+    //|   Belay.array([3, 1, 4, 2]).rolling_min(2).to_a # => [Float::NAN, 1.0, 1.0, 2.0]
     ("rolling_min", WINDOW, Statistic::Min),
+    //| At each position, the greatest of the `n` elements that end there, as a float. The first `n - 1` are NaN.
+    //| @param axis: Integer = 0
+    //|   Belay.array([3, 1, 4, 2]).rolling_max(2).to_a # => [Float::NAN, 3.0, 4.0, 4.0]
     ("rolling_max", WINDOW, Statistic::Max),
 ];
 
@@ -40,22 +71,40 @@ pub fn declare(rows: &mut Rows) {
             it.compute_into(|call, out| scan::rolling(call, &array, rolling, axis, out))
         });
     }
+    //| The exponentially weighted mean along an axis, for an `alpha` above 0 and at most 1.
+    //| `y[0] = x[0]`, and then `y[i] = alpha * x[i] + (1 - alpha) * y[i - 1]`.
+    //| @param alpha: Numeric; axis: Integer = 0
+    //|   Belay.array([[0], [8], [8]]).ewm_mean(alpha: 0.5).to_a # => [[0.0], [4.0], [6.0]]
     rows.operation("ewm_mean", "array, alpha!, axis:, out:", |it| {
         let (array, alpha, axis) = (it.array()?, it.required("alpha", decode::float)?, it.one_axis(0)?);
         it.compute_into(|call, out| scan::ewm_mean(call, &array, alpha, axis, out))
     });
+    //| Each element less the one before it along an axis, taken `n` times, so the axis gets `n` shorter.
+    //| @param n: Integer = 1; axis: Integer = -1
+    //|   Belay.array([[1, 4, 9, 16]]).diff.to_a # => [[3, 5, 7]]
     rows.operation("diff", "array, n?, axis:, out:", |it| {
         let (array, order, axis) = (it.array()?, it.or("n", 1, decode::count)?, it.one_axis(-1)?);
         it.compute_into(|call, out| scan::diff(call, &array, order, axis, out))
     });
+    //| A frozen view of every `n` successive elements: `axis` counts the windows, and a new last axis runs along each.
+    //| @param axis: Integer = 0
+    //|   Belay.arange(4).sliding_window(3).to_a # => [[0, 1, 2], [1, 2, 3]]
     rows.operation("sliding_window", WINDOW, |it| {
         let view = scan::sliding_window(&it.array()?, it.required("n", decode::count)?, it.one_axis(0)?)?;
         it.view(&view, true)
     });
+    //| # Covariance
+    //| The covariance of each pair of variables. Each row is a variable, or each column with `rowvar: false`.
+    //| `y` adds more variables.
+    //| @param ddof: Numeric = 1; dtype: dtype? = :float64
+    //|   Belay.array([[1, 2, 3], [6, 4, 2]]).cov.to_a # => [[1.0, -2.0], [-2.0, 4.0]]
     rows.operation("cov", "array, y?, rowvar:, ddof:, dtype:, out:", |it| {
         let (variables, ddof) = (variables(it)?, it.or("ddof", 1.0, decode::float)?);
         it.compute_into(|call, out| variables.covariance(call, ddof, out))
     });
+    //| The Pearson correlation of each pair of variables, from -1 to 1. The variables are given as to `cov`.
+    //| @param dtype: dtype? = :float64
+    //|   Belay.array([1, 2, 3]).corrcoef([1, 3, 2]).to_a # => [[1.0, 0.5], [0.5, 1.0]]
     rows.operation("corrcoef", "array, y?, rowvar:, dtype:, out:", |it| {
         let variables = variables(it)?;
         it.compute_into(|call, out| variables.correlation(call, out))

@@ -1,0 +1,57 @@
+# frozen_string_literal: true
+
+require_relative "operation"
+
+module Descriptions
+  # Finds the descriptions in a Rust file. Each is a run of `//|` lines directly above an operation's row:
+  #
+  #   //| # Sorting and searching
+  #   //| The `k` largest elements along an axis, and their positions.
+  #   //| @param axis: Integer? = -1; largest: bool = true
+  #   //| @return [NDArray, NDArray]
+  #   //|   Belay.array([10, 50, 30]).topk(2).map(&:to_a) # => [[50, 30], [1, 2]]
+  #   rows.operation("topk", "array, k, axis:, largest:", |it| {
+  #
+  # The heading is optional, and lasts until the file's next one. The parameters are those of the row, and `@param`
+  # gives a type and a default only where Parameter::COMMON does not. The result is an NDArray unless `@return` says
+  # otherwise; `@return TYPE if mode: :r` and `@return TYPE if no keywords` add overloads. The example is indented.
+  class Source
+    DESCRIPTION = %r{(?:^ *//\|.*\n)+}
+    # A row of the binding has a signature, as a string or a constant. A row of the elementwise table has operands.
+    ROW = /\A[^"]*?(?:Scope::(?<scope>\w+),\s*)?"(?<name>\w+[?!]?)"
+           (?:,\s*(?:"(?<signature>[^"]+)"|(?<constant>[A-Z_]+))|\ \((?<operands>\w+(?:,\ \w+)?)\))/x
+
+    # `others` are the texts in which to look for a constant that this file does not define.
+    def initialize(path, text, others)
+      @path = path
+      @text = text
+      @others = others
+    end
+
+    def operations
+      section = File.basename(@path, ".rs").tr("_", " ").capitalize
+      @text.enum_for(:scan, DESCRIPTION).map { Regexp.last_match }.map do |comment|
+        lines = comment[0].lines(chomp: true).map { _1.sub(%r{\A *//\| ?}, "") }
+        section = lines.shift.delete_prefix("# ") if lines.first.start_with?("# ")
+        operation(section, lines, comment.post_match)
+      rescue ArgumentError => e
+        raise ArgumentError, "#{@path}:#{comment.pre_match.count("\n") + 1}: #{e.message}"
+      end
+    end
+
+    private
+
+    def operation(section, lines, code)
+      row = ROW.match(code) or raise ArgumentError, "a description must be followed by a row's name and signature"
+      Operation.new(name: row[:name], scope: row[:scope] || "Operation", signature: signature(row), section:, lines:)
+    end
+
+    def signature(row)
+      return row[:signature] if row[:signature]
+
+      constant = row[:constant] || (row[:operands].include?(",") ? "BINARY" : "UNARY")
+      found = [@text, *@others].filter_map { _1[/const #{constant}: &str = "(.+)";/, 1] }
+      found.first or raise ArgumentError, "there is no signature named #{constant}"
+    end
+  end
+end
