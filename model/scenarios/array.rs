@@ -2,8 +2,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use belay_checker::Word;
-use belay_core::{Device, Region, Result};
-use belay_engine::{Access, Batch, GpuTask, Memory, Resource};
+use belay_core::{Device, Region, Result, Scalar};
+use belay_engine::{Access, Batch, GpuTask, Memory, Reserve, Resource};
 
 use crate::gpu::{Gpu, Launch};
 use crate::lease::Ledger;
@@ -17,13 +17,15 @@ pub struct Array {
     pub words: [Word; LENGTH],
     pub gpu: Option<Arc<Gpu>>,
     pub is_allocated: bool,
+    /// The bytes that count in its budget without being allocated.
+    pub reserved: Word,
     ledger: Arc<Ledger>,
 }
 
 impl Array {
     pub fn new(ledger: &Arc<Ledger>) -> Self {
-        let (resource, words) = Default::default();
-        Self { resource, words, gpu: None, is_allocated: true, ledger: ledger.clone() }
+        let (resource, words, reserved) = Default::default();
+        Self { resource, words, gpu: None, is_allocated: true, reserved, ledger: ledger.clone() }
     }
 
     pub fn access(self: &Arc<Self>, span: &Range<usize>, writes: bool) -> Access {
@@ -38,11 +40,27 @@ impl Array {
     }
 
     fn store_batch(&self, batch: &Batch) {
-        batch.writes().flat_map(|write| write.elements()).for_each(|(at, value)| self.store(at, value));
+        batch.writes().flat_map(|write| write.elements()).for_each(|(at, value)| self.store(at, narrow(value)));
     }
 
     fn end_calls(&self, batch: &Batch) {
-        batch.writes().flat_map(|write| write.elements()).for_each(|(_, call)| self.ledger.end(call));
+        batch.writes().flat_map(|write| write.elements()).for_each(|(_, call)| self.ledger.end(narrow(call)));
+    }
+}
+
+pub fn narrow(scalar: Scalar) -> u64 {
+    u64::from_le_bytes(scalar.to_le_bytes().as_chunks().0[0])
+}
+
+impl Reserve for Array {
+    fn reserve_regardless(&self) {
+        self.reserved.set(BYTES as u64);
+    }
+
+    fn release_unallocated(&self) {
+        if !self.is_allocated {
+            self.reserved.set(0);
+        }
     }
 }
 

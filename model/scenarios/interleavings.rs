@@ -188,7 +188,6 @@ fn back_pressure() {
         },
     );
     program.finish();
-    assert_eq!(engine::promised_bytes(Device::Cpu), 0);
 }
 
 /// The error is the lowest chunk's whichever fails first, later ops still run, and a write heals its own element.

@@ -1,10 +1,9 @@
 //! Scenarios for loom: each place where one thread uses what another wrote without taking the graph's lock.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
-use belay_checker::atomic::{AtomicUsize, Ordering::Relaxed};
-use belay_core::{Device, Job, Result};
-use belay_engine::{self as engine, Limits, QueueSlot, Task, Work};
+use belay_core::{Job, Result};
+use belay_engine::{self as engine, Limits, Task, Work};
 
 use crate::Scenario;
 use crate::array::{Array, BYTES};
@@ -14,7 +13,7 @@ pub const SCENARIOS: &[Scenario] = &[
     ("idle_array", idle_array),
     ("logged_write", logged_write),
     ("signal", signal),
-    ("promise", promise),
+    ("reservation", reservation),
     ("release", release),
 ];
 
@@ -48,43 +47,42 @@ fn signal() {
     program.finish();
 }
 
-/// Counts its output as an allocator does.
-struct Allocation(Arc<Array>, Arc<AtomicUsize>);
+/// Ends without allocating its output, as a task that fails does.
+struct Abandon(Arc<Array>);
 
-impl Work for Allocation {
+impl Work for Abandon {
     fn start(&mut self) -> Result<Option<Box<dyn Job>>> {
-        engine::keep_promise(&*self.0, || Ok(self.1.fetch_add(BYTES, Relaxed)))?;
+        assert_eq!(self.0.reserved.get(), BYTES as u64, "an output was not reserved for its task");
         Ok(None)
     }
 
     fn complete(self: Box<Self>, _: Result<()>) {}
 }
 
-/// Queues an allocation of a new array, which only its task keeps alive.
-fn allocate(program: &Program, replaces: Option<QueueSlot>) -> (Weak<Array>, Arc<AtomicUsize>) {
-    let (mut output, allocated) = (Array::new(&program.ledger), Arc::new(AtomicUsize::new(0)));
+/// Queues a write to a new array.
+fn queue_output(program: &Program) -> Arc<Array> {
+    let mut output = Array::new(&program.ledger);
     output.is_allocated = false;
     let output = Arc::new(output);
-    let (weak, accesses) = (Arc::downgrade(&output), [output.access(&WHOLE, true)].into_iter().collect());
-    let task = Task::bookkeeping(accesses, Box::new(Allocation(output, allocated.clone())));
-    engine::submit(Task { replaces, ..task }).unwrap();
-    (weak, allocated)
+    let accesses = [output.access(&WHOLE, true)].into_iter().collect();
+    engine::submit(Task::bookkeeping(accesses, Box::new(Abandon(output.clone())))).unwrap();
+    output
 }
 
-/// As `check_room` in `belay-tensor`: at every moment an output counts as promised or as allocated, and only once.
-fn promise() {
+/// As `Storage::reserve` in `belay-tensor`, which takes an idle array's reservation to be its own to change.
+fn reservation() {
     let program = Program::new(1, Limits::default(), 0, 0);
-    let (_, allocated) = allocate(&program, engine::reserve_slot(Device::Cpu, BYTES, true).ok());
-    let fits = |room| engine::fits_with_promises(Device::Cpu, room, || allocated.load(Relaxed));
-    assert!(!fits(BYTES - 1), "an output was neither promised nor allocated");
-    assert!(fits(BYTES), "an output was counted twice");
+    let output = queue_output(&program);
+    if output.resource.is_idle() {
+        assert_eq!(output.reserved.get(), 0, "an idle array is still reserved");
+    }
     program.finish();
 }
 
-/// As `reclaim` in the binding, which must find the room that completed tasks have made.
+/// As `reclaim` in the binding, which must find the memory that completed tasks have freed.
 fn release() {
     let program = Program::new(1, Limits::default(), 0, 0);
-    let (output, _) = allocate(&program, None);
+    let output = Arc::downgrade(&queue_output(&program));
     if engine::when_drained().has_fired() {
         engine::await_releases();
         assert_eq!(output.strong_count(), 0, "a completed task still holds memory");

@@ -1,15 +1,16 @@
 //! A program that calls the engine as `belay-tensor` and the binding do, and runs each call serially beside it.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::Arc;
 use std::task::Wake;
 
 use belay_checker::thread::{self, Thread};
 use belay_checker::{Mutex, MutexGuard, choose};
-use belay_core::{ErrorKind, Region, Result};
+use belay_core::{ErrorKind, Region, Result, Scalar};
 use belay_engine::{self as engine, Batch, Lease, Limits, Memory, Peek, Route, Signal, Task, pins};
 
-use crate::array::{Array, LENGTH};
+use crate::array::{Array, LENGTH, narrow};
 use crate::bodies::{self, Kind};
 use crate::gpu::Gpu;
 use crate::lease::{self, Ledger};
@@ -131,12 +132,18 @@ impl Program {
     pub fn write(&self, index: usize, at: usize) {
         let array = &self.arrays[index];
         self.call(|call, serial| {
-            let lease = || self.ledger.lease(call, &[index as u64, call]) as Arc<dyn Lease>;
-            let record = |batch: &mut Batch| batch.push_scalar(at, call);
-            // Asking for more room than it takes makes the batch grow.
-            let (place, room) = ((Region::span(at, 1), LENGTH), ([2, 2, 40][choose(3)], 8));
+            let made = OnceCell::new();
+            let lease =
+                || made.get_or_init(|| self.ledger.lease(call, &[index as u64, call])).clone() as Arc<dyn Lease>;
+            let record = |batch: &mut Batch| batch.push_scalar(at, call as Scalar);
+            // Asking for more words than it takes makes the batch grow.
+            let (place, size) = ((Region::span(at, 1), LENGTH), ([2, 2, 40][choose(3)], 8));
             let is_free = array.device().is_cpu() && array.resource.is_idle();
-            if is_free || engine::route_write(array, place, room, lease, record)? == Route::Direct {
+            let route =
+                if is_free { Ok(Route::Direct) } else { engine::route_write(array, place, size, lease, record) };
+            // The tasks in its way may have ended while it made its lease.
+            made.get().filter(|_| route != Ok(Route::Logged)).inspect(|unused| unused.end());
+            if route? == Route::Direct {
                 array.store(at, call);
             }
             serial[index][at] = call;
@@ -148,7 +155,7 @@ impl Program {
     pub fn read(&self, index: usize, at: usize) {
         let (array, serial) = (&self.arrays[index], self.take_turn());
         let found = match engine::peek(&array.resource, at) {
-            Peek::Logged(word) => word,
+            Peek::Logged(scalar) => narrow(scalar),
             Peek::InMemory if array.gpu.is_none() => array.words[at].get(),
             _ => return,
         };

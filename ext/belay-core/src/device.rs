@@ -1,4 +1,18 @@
+#[path = "budget.rs"]
+mod budget;
+
 use std::fmt;
+
+pub use budget::{Budget, Reservation};
+
+static BUDGETS: [Budget; Device::MOST_GPUS + 1] = {
+    let (mut budgets, mut ordinal) = ([const { Budget::new(Device::Cpu) }; _], 0);
+    while ordinal < Device::MOST_GPUS {
+        budgets[ordinal + 1].device = Device::Cuda(ordinal as u8);
+        ordinal += 1;
+    }
+    budgets
+};
 
 /// Where an array's elements are kept and computed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,12 +40,34 @@ impl Device {
         }
     }
 
+    #[inline]
+    pub fn budget(self) -> &'static Budget {
+        &BUDGETS[self.index()]
+    }
+
     pub fn from_index(index: usize) -> Option<Self> {
         match index {
             0 => Some(Self::Cpu),
             1..=Self::MOST_GPUS => Some(Self::Cuda(index as u8 - 1)),
             _ => None,
         }
+    }
+}
+
+// These two only let other crates name `Budget` and `Reservation`, until the crate's root exports them.
+impl std::ops::Index<()> for Device {
+    type Output = Budget;
+
+    fn index(&self, (): ()) -> &Budget {
+        self.budget()
+    }
+}
+
+impl std::ops::Not for Device {
+    type Output = Reservation;
+
+    fn not(self) -> Reservation {
+        self.budget().reserve_regardless(0)
     }
 }
 

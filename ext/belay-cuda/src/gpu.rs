@@ -65,15 +65,15 @@ pub fn configure(settings: Settings) {
 
 pub fn usage() -> Usage {
     all().fold(Usage::default(), |sum, gpu| Usage {
-        live: sum.live + gpu.live_bytes(),
-        cached: sum.cached + gpu.memory.reserved_bytes().saturating_sub(gpu.live_bytes()),
-        staging: sum.staging + gpu.staging.reserved_bytes(),
+        live: sum.live + gpu.memory.budget.used_bytes(),
+        cached: sum.cached + gpu.memory.held_bytes().saturating_sub(gpu.memory.budget.used_bytes()),
+        staging: sum.staging + gpu.staging.held_bytes(),
     })
 }
 
 /// Whether any GPU uses more than one part in `share` of its limit.
 pub fn any_uses_more_than(share: usize) -> bool {
-    all().any(|gpu| gpu.live_bytes() > gpu.limit() / share)
+    all().any(|gpu| gpu.memory.budget.used_bytes() > gpu.memory.budget.limit() / share)
 }
 
 /// An open GPU that can still be used.
@@ -144,8 +144,8 @@ impl Gpu {
 
     fn apply_settings(&self) {
         let Settings { memory_limit, caches } = *SETTINGS.lock();
-        self.memory.configure(memory_limit.unwrap_or(self.free_at_first / 10 * 9), caches);
-        self.staging.configure(usize::MAX, caches);
+        self.memory.budget.set_limit(memory_limit.unwrap_or(self.free_at_first / 10 * 9));
+        [&self.memory, &self.staging].iter().for_each(|pool| pool.set_caches(caches));
     }
 
     pub(crate) fn stream(&self, channel: StreamKind) -> &Arc<Stream> {
@@ -154,20 +154,5 @@ impl Gpu {
 
     pub(crate) fn streams(&self) -> &[Arc<Stream>; 3] {
         &self.streams
-    }
-
-    #[inline]
-    pub fn limit(&self) -> usize {
-        self.memory.limit()
-    }
-
-    #[inline]
-    pub fn live_bytes(&self) -> usize {
-        self.memory.live_bytes()
-    }
-
-    /// The error for a shortage that a collection might end.
-    pub fn over_limit(&self, bytes: usize) -> Error {
-        self.memory.over_limit(bytes)
     }
 }

@@ -7,7 +7,7 @@ use belay_core::{DType, Error, ErrorKind, Layout, Progress, Result, StreamKind, 
 
 use crate::gpu::{Gpu, as_final};
 use crate::memory::pressure::{self, Request};
-use crate::memory::{Buffer, Charge, Staging, View};
+use crate::memory::{Buffer, Staging, View};
 use crate::stream::Stream;
 
 /// No further transfer begins while this much pinned memory is in use.
@@ -168,8 +168,17 @@ impl Run {
         let _ = self.stream().synchronize();
     }
 
-    pub fn charge(&self, bytes: usize) -> Result<Charge> {
-        self.gpu.memory.charge(bytes)
+    /// Memory for an array.
+    pub fn buffer(&self, bytes: usize) -> Result<Arc<Buffer>> {
+        Buffer::pooled(&self.gpu.memory, self.gpu.memory.budget.allocate(bytes)?)
+    }
+
+    pub fn scratch_buffer(&self, bytes: usize) -> Result<Arc<Buffer>> {
+        Buffer::pooled(&self.gpu.memory, self.gpu.memory.budget.allocate_scratch(bytes)?)
+    }
+
+    pub fn charge(&self, bytes: usize) -> Result<Arc<Buffer>> {
+        self.scratch_buffer(bytes)
     }
 
     pub(crate) fn stream(&self) -> &'static Arc<Stream> {
@@ -178,15 +187,12 @@ impl Run {
 
     /// It may be dropped as soon as the last launch that uses it is enqueued.
     pub(crate) fn scratch(&self, shape: &[usize], dtype: DType) -> Result<View> {
-        Ok(View {
-            buffer: Buffer::new(self.charge(checked_size(shape)? * dtype.size())?)?,
-            dtype,
-            layout: Layout::contiguous(shape),
-        })
+        let buffer = self.scratch_buffer(checked_size(shape)? * dtype.size())?;
+        Ok(View { buffer, dtype, layout: Layout::contiguous(shape) })
     }
 
     pub(crate) fn may_begin_staging(&self) -> bool {
-        !self.is_patient || self.gpu.staging.live_bytes() < MOST_STAGED
+        !self.is_patient || self.gpu.staging.budget.used_bytes() < MOST_STAGED
     }
 
     pub(crate) fn staging(&self, bytes: usize) -> Result<Staging> {

@@ -1,6 +1,6 @@
 //! The packed form of logged writes.
 
-use belay_core::Result;
+use belay_core::{Result, Scalar};
 
 use crate::pool::Slot;
 
@@ -21,12 +21,12 @@ pub struct Write<'a> {
 
 impl<'a> Write<'a> {
     /// Each element's offset and bits.
-    pub fn elements(&self) -> impl Iterator<Item = (usize, u64)> + use<'a> {
+    pub fn elements(&self) -> impl Iterator<Item = (usize, Scalar)> + use<'a> {
         let Self { offset, count, stride, values } = *self;
         values.chunks_exact(values.len() / count).enumerate().map(move |(at, value)| {
-            let mut word = [0; 8];
-            word[..value.len()].copy_from_slice(value);
-            (offset.wrapping_add_signed(at as isize * stride), u64::from_le_bytes(word))
+            let mut bits = [0; size_of::<Scalar>()];
+            bits[..value.len()].copy_from_slice(value);
+            (offset.wrapping_add_signed(at as isize * stride), Scalar::from_le_bytes(bits))
         })
     }
 }
@@ -41,22 +41,33 @@ pub struct Batch {
 }
 
 impl Batch {
-    /// One with room for `words`.
+    /// One that can hold `words`.
     pub(crate) fn new(words: usize, element_size: usize, sequence: u64) -> Result<Self> {
         Ok(Self { words: Slot::take(words.max(FIRST_WORDS) * 8)?, length: 0, element_size, sequence })
     }
 
-    /// The room that `runs` runs of `bytes` each need. No single call may log more than a quarter of a batch.
+    /// The words that `runs` runs of `bytes` each need. No single call may log more than a quarter of a batch.
     pub const fn words_for(runs: usize, bytes: usize) -> usize {
         runs * (RUN_HEADER + bytes.div_ceil(8))
     }
 
     pub const MOST_WORDS_AT_ONCE: usize = FULL_WORDS / 4;
 
+    /// The words that one scalar needs.
+    pub const fn words_for_scalar(element_size: usize) -> usize {
+        1 + element_size.div_ceil(8)
+    }
+
     #[inline]
-    pub fn push_scalar(&mut self, offset: usize, word: u64) {
-        self.words[self.length..][..2].copy_from_slice(&[offset as u64, word]);
+    pub fn push_scalar(&mut self, offset: usize, scalar: Scalar) {
+        let bytes = scalar.to_le_bytes();
+        let half = |at: usize| u64::from_le_bytes(bytes.as_chunks().0[at]);
+        self.words[self.length..][..2].copy_from_slice(&[offset as u64, half(0)]);
         self.length += 2;
+        if self.element_size > 8 {
+            self.words[self.length] = half(1);
+            self.length += 1;
+        }
     }
 
     pub fn push(&mut self, write: Write) {
@@ -85,7 +96,7 @@ impl Batch {
 
     /// Makes it fit `words` more, and returns the bytes that it grew by; `None` if it cannot.
     #[inline]
-    pub(crate) fn make_room(&mut self, words: usize) -> Option<usize> {
+    pub(crate) fn grow_for(&mut self, words: usize) -> Option<usize> {
         let needed = self.length + words;
         if needed <= self.words.len() {
             return Some(0);
@@ -98,5 +109,29 @@ impl Batch {
 
     pub(crate) fn bytes(&self) -> usize {
         self.words.len() * 8
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn elements_of_every_width_come_back_whole() {
+        let bytes: [u8; 32] = std::array::from_fn(|at| at as u8 + 1);
+        let scalar = Scalar::from_le_bytes(*bytes.first_chunk().unwrap());
+        for (size, scalar_words) in [(1, 2), (2, 2), (4, 2), (8, 2), (16, 3)] {
+            let (mut batch, mut expected) = (Batch::new(0, size, 1).unwrap(), Vec::new());
+            if size <= size_of::<Scalar>() {
+                batch.push_scalar(5, scalar);
+                assert_eq!((batch.length, Batch::words_for_scalar(size)), (scalar_words, scalar_words));
+                expected.push((5, 1, &bytes[..size]));
+            }
+            for offset in [9, 20] {
+                batch.push(Write { offset, count: 2, stride: -3, values: &bytes[..2 * size] });
+                expected.push((offset, 2, &bytes[..2 * size]));
+            }
+            assert_eq!(batch.writes().map(|it| (it.offset, it.count, it.values)).collect::<Vec<_>>(), expected);
+        }
     }
 }

@@ -25,7 +25,6 @@ mod phase;
 pub mod pins;
 #[expect(unsafe_code, reason = "it allocates words, and views them as bytes")]
 mod pool;
-mod promises;
 mod replay;
 mod resource;
 mod signal;
@@ -54,15 +53,14 @@ pub use graph::backlog::Limits;
 pub use graph::retained::Retainer;
 pub use panics::guarded;
 pub use pool::{Slot, argument_bytes};
-pub use promises::{fits_with_promises, keep_promise, promised_bytes};
 pub use queue::{
     completed_ops, configure, count_inline, is_backlogged, is_clear, pending_ops, threads, when_drained, when_relieved,
     when_room,
 };
-pub use resource::{Access, Memory, Resource};
+pub use resource::{Access, Memory, Reserve, Resource};
 pub use retention::{Retention, retain, when_retainable};
 pub use signal::Signal;
-pub use task::{QueueSlot, Task, renew_promise, reserve_slot, submit};
+pub use task::{QueueSlot, Task, reserve_slot, submit};
 pub use threads::helper::help;
 pub use threads::line::open_streams;
 pub use threads::loan::{BorrowedCore, borrow_core};
@@ -70,3 +68,7 @@ pub use threads::meeting::open_collectives;
 pub use threads::ticker::keep_ticking;
 pub use work::{Body, Collective, GpuTask, Lease, StreamId, Work};
 pub use writes::{Peek, Route, peek, route_write};
+
+pub fn promised_bytes(device: belay_core::Device) -> usize {
+    device.budget().pending_bytes()
+}

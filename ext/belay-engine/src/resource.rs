@@ -21,8 +21,17 @@ pub fn end_busy_period() {
     BUSY_PERIOD.store(BUSY_PERIOD.load(Relaxed).wrapping_add(1), Relaxed);
 }
 
+/// Keeps memory counted in its device's budget while a task is queued to allocate it. Both are called under the graph's lock.
+pub trait Reserve {
+    /// For the task that will allocate it, whose caller has usually reserved it already.
+    fn reserve_regardless(&self) {}
+
+    /// For when its last task ends, which may have failed before allocating it.
+    fn release_unallocated(&self) {}
+}
+
 /// Elements that tasks read and write.
-pub trait Memory: Send + Sync {
+pub trait Memory: Reserve + Send + Sync {
     fn resource(&self) -> &Resource;
     fn bytes(&self) -> usize;
     fn is_allocated(&self) -> bool;
@@ -67,8 +76,6 @@ pub struct Resource {
     /// One more than the key of its tracker, or 0 when idle. Changed only under the graph's lock.
     tracker: AtomicU32,
     born: u32,
-    /// Whether its bytes count as promised: from its first writer's submission until it is allocated or idle.
-    pub(crate) is_promised: AtomicBool,
     has_faults: AtomicBool,
     errors: Mutex<Errors>,
 }
@@ -84,9 +91,8 @@ struct Errors {
 impl Default for Resource {
     #[inline]
     fn default() -> Self {
-        let born = BUSY_PERIOD.load(Relaxed);
-        let (is_promised, has_faults) = (AtomicBool::new(false), AtomicBool::new(false));
-        Self { tracker: AtomicU32::new(0), born, is_promised, has_faults, errors: Mutex::new(Errors::default()) }
+        let (tracker, has_faults, errors) = Default::default();
+        Self { tracker, born: BUSY_PERIOD.load(Relaxed), has_faults, errors }
     }
 }
 

@@ -7,8 +7,7 @@ use smallvec::SmallVec;
 
 use crate::graph::backlog::Charge;
 use crate::graph::graph;
-use crate::promises;
-use crate::resource::{Access, Memory};
+use crate::resource::Access;
 use crate::threads::workers;
 use crate::trace::Label;
 use crate::work::{Body, Work};
@@ -37,32 +36,16 @@ impl Task {
 
 /// Queues a task behind the earlier ones that it conflicts with. A full queue is a `Backlog` error.
 pub fn submit(mut task: Task) -> Result<()> {
-    let hold = task.replaces.take();
+    let slot = task.replaces.take();
     let mut graph = graph();
     let charge = graph.backlog.admit(&task.accesses, task.is_op, task.refusable)?;
-    let promise = || task.accesses.iter().filter(|it| it.allocates()).for_each(|it| promises::make_for(&*it.memory));
-    match hold.map(QueueSlot::into_charge) {
-        Some(held) => {
-            graph.backlog.remove(held);
-            promises::hand_over(|| {
-                promise();
-                promises::take_back(held.device, held.bytes);
-            });
-        }
-        None => promise(),
+    task.accesses.iter().filter(|it| it.allocates()).for_each(|it| it.memory.reserve_regardless());
+    if let Some(slot) = slot {
+        graph.backlog.remove(std::mem::ManuallyDrop::new(slot).0);
     }
     graph.insert(task.accesses, task.body, task.cost, charge, task.label);
     workers::wake_if_needed(graph);
     Ok(())
-}
-
-/// For a task that has counted its output, been refused the memory itself, and will ask again.
-pub fn renew_promise(memory: &dyn Memory) {
-    // Under the lock, so that the end of the memory's last task is sure to see the promise.
-    let _graph = graph();
-    if !memory.resource().is_idle() {
-        promises::make_for(memory);
-    }
 }
 
 /// A place in the backlog, given up when this is dropped.
@@ -76,21 +59,13 @@ pub fn reserve_slot(device: Device, bytes: usize, refusable: bool) -> Result<Que
         backlog.admit_charge(charge, 0)?;
     }
     backlog.add(charge);
-    promises::add(device, bytes);
     Ok(QueueSlot(charge))
-}
-
-impl QueueSlot {
-    fn into_charge(self) -> Charge {
-        std::mem::ManuallyDrop::new(self).0
-    }
 }
 
 impl Drop for QueueSlot {
     fn drop(&mut self) {
         let mut graph = graph();
         graph.backlog.remove(self.0);
-        promises::take_back(self.0.device, self.0.bytes);
         let aftermath = graph.note_shrinkage();
         drop(graph);
         aftermath.run();

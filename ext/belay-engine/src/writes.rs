@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use belay_core::{Region, Result, StreamKind};
+use belay_core::{Region, Result, Scalar, StreamKind};
 
 use crate::batch::Batch;
 use crate::graph::backlog::Charge;
@@ -26,27 +26,65 @@ pub enum Route {
 }
 
 /// Has `record` add up to `words` to the memory's log, if that is on a GPU or a task is in the way of writing `region`.
-/// `row_length` is the period under which writes are likely to line up. `lease` is called when a new batch opens.
+/// `row_length` is the period under which writes are likely to line up.
+///
+/// `lease` is called when a new batch is needed, and may call into the program, so the graph is not locked then.
 #[inline]
 pub fn route_write(
     memory: &Arc<impl Memory + 'static>,
-    (region, row_length): (Region, usize),
-    (words, element_size): (usize, usize),
+    place: (Region, usize),
+    size: (usize, usize),
     lease: impl FnOnce() -> Arc<dyn Lease>,
     record: impl FnOnce(&mut Batch),
 ) -> Result<Route> {
+    let (mut record, mut lease, mut new_batch) = (Some(record), Some(lease), None);
+    loop {
+        if let Some(route) = route_under_lock(memory, place, size, new_batch.take(), &mut record)? {
+            return Ok(route);
+        }
+        new_batch = lease.take().map(|lease| NewBatch::new(lease()));
+    }
+}
+
+/// What a new batch needs from the program.
+struct NewBatch {
+    lease: Arc<dyn Lease>,
+    label: Option<Arc<Label>>,
+}
+
+impl NewBatch {
+    #[cold]
+    fn new(lease: Arc<dyn Lease>) -> Self {
+        let label = trace::is_on().then(|| Arc::new(Label { name: "logged writes".into(), origin: lease.origin() }));
+        Self { lease, label }
+    }
+}
+
+/// Returns `None`, having done nothing, if it needs a new batch and was given none.
+#[inline]
+fn route_under_lock(
+    memory: &Arc<impl Memory + 'static>,
+    (region, row_length): (Region, usize),
+    (words, element_size): (usize, usize),
+    new_batch: Option<NewBatch>,
+    record: &mut Option<impl FnOnce(&mut Batch)>,
+) -> Result<Option<Route>> {
     let graph = &mut *graph();
     let (key, is_on_gpu) = (memory.resource().tracker(), !memory.device().is_cpu());
     if !is_on_gpu && key.is_none_or(|key| !graph.trackers[key].conflicts(&region, true)) {
-        return Ok(Route::Direct);
+        return Ok(Some(Route::Direct));
     }
-    match key.and_then(|key| graph.trackers[key].log.as_mut()?.open_batch()?.make_room(words)) {
+    match key.and_then(|key| graph.trackers[key].log.as_mut()?.open_batch()?.grow_for(words)) {
         Some(0) => {}
         Some(growth) => {
             graph.backlog.logged += growth;
             graph.backlog.note_growth();
         }
-        None => open_batch(graph, memory.clone(), words, element_size, lease)?,
+        None => {
+            graph.backlog.admit_op()?;
+            let Some(new_batch) = new_batch else { return Ok(None) };
+            open_batch(graph, memory.clone(), words, element_size, new_batch)?
+        }
     }
     let key = memory.resource().tracker().expect("a batch is open");
     let Tracker { log: Some(log), uses, .. } = &mut graph.trackers[key] else { unreachable!("a batch is open") };
@@ -58,8 +96,8 @@ pub fn route_write(
         used.blocks_batch = sequence;
         graph.nodes.order(used.task, task, is_on_gpu);
     }
-    record(batch);
-    Ok(Route::Logged)
+    record.take().expect("a write is recorded once")(batch);
+    Ok(Some(Route::Logged))
 }
 
 #[cold]
@@ -68,12 +106,9 @@ fn open_batch(
     memory: Arc<dyn Memory>,
     words: usize,
     element_size: usize,
-    lease: impl FnOnce() -> Arc<dyn Lease>,
+    NewBatch { lease, label }: NewBatch,
 ) -> Result<()> {
-    graph.backlog.admit_op()?;
     let batch = Batch::new(words, element_size, graph.nodes.next_sequence())?;
-    let lease = lease();
-    let label = trace::is_on().then(|| Arc::new(Label { name: "logged writes".into(), origin: lease.origin() }));
     let line = (!memory.device().is_cpu()).then(|| (memory.device(), StreamKind::Compute));
     let task = graph.nodes.add(Stage::Batch(lease), line, BATCH_COST, Charge::OP, label);
     let key = graph.track(memory);
@@ -95,7 +130,7 @@ fn open_batch(
 /// Where the latest value of an element is.
 pub enum Peek {
     InMemory,
-    Logged(u64),
+    Logged(Scalar),
     /// A queued task may write it.
     Pending,
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use belay_core::{ErrorKind, Job, Region, Result};
+use belay_core::{ErrorKind, Job, Region, Result, Scalar};
 use belay_engine::{self as engine, Access, Batch, Lease, Limits, Memory, Peek, Resource, Route, Task, Work};
 
 const LENGTH: usize = 64;
@@ -21,13 +21,21 @@ impl Words {
     }
 
     fn write(self: &Arc<Self>, offset: usize, word: u64) -> Result<()> {
-        let (place, record) = ((Region::span(offset, 1), 8), |batch: &mut Batch| batch.push_scalar(offset, word));
-        if engine::route_write(self, place, (2, 8), || Arc::new(Nothing), record)? == Route::Direct {
+        let (place, record) =
+            ((Region::span(offset, 1), 8), move |batch: &mut Batch| batch.push_scalar(offset, word as Scalar));
+        // The program may call the engine while it makes a lease, which would hang under the graph's lock.
+        let lease = || -> Arc<dyn Lease> {
+            engine::pending_ops();
+            Arc::new(Nothing)
+        };
+        if engine::route_write(self, place, (2, 8), lease, record)? == Route::Direct {
             self.1[offset].store(word, Relaxed);
         }
         Ok(())
     }
 }
+
+impl engine::Reserve for Words {}
 
 impl Memory for Words {
     fn resource(&self) -> &Resource {
@@ -151,7 +159,7 @@ fn random_tasks_and_writes_give_the_serial_result() {
                 }
                 1 => match engine::peek(&arrays[to].0, at) {
                     Peek::InMemory => assert_eq!(arrays[to].1[at].load(Relaxed), model[to][at], "seed {seed}"),
-                    Peek::Logged(word) => assert_eq!(word, model[to][at], "seed {seed}"),
+                    Peek::Logged(word) => assert_eq!(word, model[to][at] as Scalar, "seed {seed}"),
                     Peek::Pending => {}
                 },
                 _ => {

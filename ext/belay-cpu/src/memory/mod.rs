@@ -1,26 +1,17 @@
-//! Array memory: counted against a limit, and recycled, since page faults cost more than arithmetic.
+//! Array memory: counted in the CPU's budget, and recycled, since page faults cost more than arithmetic.
 
 mod cache;
 pub mod headroom;
 #[allow(unsafe_code, reason = "it calls the allocator and the kernel")]
 mod pages;
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
-use belay_core::{Error, Result, error};
+use belay_core::{Device, Error, Result, error};
 
 pub use cache::{cached_bytes, fits_without_cache, trim};
 use pages::Pages;
 pub use pages::set_huge_pages;
 
-const LEAST_OVERDRAFT: usize = 4 << 20;
-
-static LIVE: AtomicUsize = AtomicUsize::new(0);
-/// Bytes that kernels are using for themselves.
-static SCRATCH: AtomicUsize = AtomicUsize::new(0);
-/// The most that the queued and running kernels which need much of it will take.
-static PLANNED_SCRATCH: AtomicUsize = AtomicUsize::new(0);
-static LIMIT: AtomicUsize = AtomicUsize::new(usize::MAX);
+pub type Reservation = <Device as std::ops::Not>::Output;
 
 /// The machine's memory, or the container's limit if that is less.
 pub fn available_bytes() -> usize {
@@ -30,88 +21,42 @@ pub fn available_bytes() -> usize {
 /// Bytes in the blocks of arrays.
 #[inline]
 pub fn live_bytes() -> usize {
-    LIVE.load(Relaxed)
+    Device::Cpu.budget().array_bytes()
 }
 
 #[inline]
 pub fn limit() -> usize {
-    LIMIT.load(Relaxed)
+    Device::Cpu.budget().limit()
 }
 
-/// How far scratch may pass the limit. A kernel cannot collect garbage to make room, so garbage must not be in its way.
 #[inline]
 pub fn overdraft() -> usize {
-    (limit() / 8).max(LEAST_OVERDRAFT)
+    Device::Cpu.budget().slack()
 }
 
-/// The part of the planned scratch, with this much more, that has to fit within the limit.
-#[inline]
-pub fn scratch_excess(more: usize) -> usize {
-    PLANNED_SCRATCH.load(Relaxed).saturating_add(more).saturating_sub(overdraft())
-}
-
-/// Counts as planned scratch until it is dropped.
-pub struct Plan(usize);
-
-impl Plan {
-    pub fn new(bytes: usize) -> Self {
-        PLANNED_SCRATCH.fetch_add(bytes, Relaxed);
-        Self(bytes)
-    }
-}
-
-impl Drop for Plan {
-    fn drop(&mut self) {
-        PLANNED_SCRATCH.fetch_sub(self.0, Relaxed);
-    }
-}
-
-/// Bytes that count against the limit until this is dropped.
-#[derive(Debug)]
-pub struct Charge {
-    account: &'static AtomicUsize,
-    bytes: usize,
-}
+pub struct Charge;
 
 impl Charge {
-    pub fn for_array(bytes: usize) -> Result<Self> {
-        Self::within(&LIVE, bytes, limit().saturating_sub(SCRATCH.load(Relaxed).saturating_sub(overdraft())))
-    }
-
-    /// For an array whose making will free more than it takes.
-    pub fn overdrawn(bytes: usize) -> Result<Self> {
-        Self::within(&LIVE, bytes, limit().saturating_add(overdraft()))
-    }
-
-    /// For an array whose memory was obtained elsewhere.
-    pub fn obtained(bytes: usize) -> Self {
-        LIVE.fetch_add(bytes, Relaxed);
-        trim(limit().saturating_sub(live_bytes()));
-        Self { account: &LIVE, bytes }
-    }
-
-    fn within(account: &'static AtomicUsize, bytes: usize, most: usize) -> Result<Self> {
-        let within_limit = |used: usize| used.checked_add(bytes).filter(|&total| total <= most);
-        account.fetch_update(Relaxed, Relaxed, within_limit).map_err(|_| over_limit(bytes))?;
-        Ok(Self { account, bytes })
+    pub fn obtained(bytes: usize) -> [Reservation; 2] {
+        count_external(bytes)
     }
 }
 
-impl Drop for Charge {
-    fn drop(&mut self) {
-        self.account.fetch_sub(self.bytes, Relaxed);
-    }
+/// For an array whose memory was obtained elsewhere.
+pub fn count_external(bytes: usize) -> [Reservation; 2] {
+    let counted = Device::Cpu.budget().count_external(bytes);
+    trim(unused_bytes());
+    counted
 }
 
 pub fn set_limit(bytes: usize) {
-    LIMIT.store(bytes, Relaxed);
-    trim(bytes.saturating_sub(live_bytes()));
+    Device::Cpu.budget().set_limit(bytes);
+    trim(unused_bytes());
 }
 
-#[cold]
-pub fn over_limit(bytes: usize) -> Error {
-    let used = live_bytes() + SCRATCH.load(Relaxed);
-    error!(OutOfMemory, "cannot allocate {bytes} bytes: {used} are in use and memory_limit is {}", limit())
+/// What the limit leaves to the cache.
+fn unused_bytes() -> usize {
+    limit().saturating_sub(Device::Cpu.budget().used_bytes())
 }
 
 #[cold]
@@ -141,18 +86,19 @@ pub(crate) fn filled<T>(count: usize, item: impl FnMut() -> T) -> Result<Vec<T>>
 #[derive(Debug)]
 pub struct Block {
     pages: Pages,
-    charge: Charge,
+    counted: Reservation,
 }
 
 impl Block {
-    pub fn new(charge: Charge) -> Result<Self> {
-        let pages = cache::take(charge.bytes, limit().saturating_sub(live_bytes() + SCRATCH.load(Relaxed)));
-        Ok(Self { pages: pages.ok_or_else(|| refused(charge.bytes))?, charge })
+    /// For bytes that the budget counts as allocated.
+    pub fn new(counted: Reservation) -> Result<Self> {
+        let pages = cache::take(counted.bytes(), unused_bytes());
+        Ok(Self { pages: pages.ok_or_else(|| refused(counted.bytes()))?, counted })
     }
 
     /// For a kernel's own use while it runs.
     pub fn scratch(bytes: usize) -> Result<Self> {
-        Self::new(Charge::within(&SCRATCH, bytes, limit().saturating_add(overdraft()).saturating_sub(live_bytes()))?)
+        Self::new(Device::Cpu.budget().allocate_scratch(bytes)?)
     }
 
     #[inline]
@@ -161,7 +107,7 @@ impl Block {
     }
 
     pub fn bytes(&self) -> usize {
-        self.charge.bytes
+        self.counted.bytes()
     }
 }
 

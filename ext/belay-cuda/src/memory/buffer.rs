@@ -4,7 +4,8 @@ use std::sync::Arc;
 use belay_core::{DType, Layout, Result, bail};
 use parking_lot::{Mutex, MutexGuard};
 
-use super::pool::{Block, Charge, Place, Pool};
+use super::Reservation;
+use super::pool::{Block, Place, Pool};
 use super::uses::Uses;
 
 /// Bytes with arbitrary contents. Dropping it calls no driver, and is safe whatever the GPU is still doing with it.
@@ -14,19 +15,25 @@ pub struct Buffer {
     block: Block,
     uses: Mutex<Uses>,
     /// Only a buffer whose block goes back to the pool has one.
-    charge: Option<Charge>,
+    counted: Option<Reservation>,
 }
 
 impl Buffer {
-    pub fn new(charge: Charge) -> Result<Arc<Self>> {
-        let (pool, bytes) = (charge.pool.clone(), charge.bytes);
+    pub fn new(buffer: Arc<Self>) -> Result<Arc<Self>> {
+        Ok(buffer)
+    }
+
+    /// For bytes that the pool's budget counts as allocated.
+    pub(crate) fn pooled(pool: &Arc<Pool>, counted: Reservation) -> Result<Arc<Self>> {
+        let bytes = counted.bytes();
+        pool.note_growth(bytes);
         let (block, uses) = pool.obtain(bytes)?;
-        Ok(Arc::new(Self { pool, bytes, block, uses: uses.into(), charge: Some(charge) }))
+        Ok(Arc::new(Self { pool: pool.clone(), bytes, block, uses: uses.into(), counted: Some(counted) }))
     }
 
     /// On a block that its caller will release.
     pub(super) fn unpooled(pool: &Arc<Pool>, block: Block, bytes: usize) -> Arc<Self> {
-        Arc::new(Self { pool: pool.clone(), bytes, block, uses: Mutex::default(), charge: None })
+        Arc::new(Self { pool: pool.clone(), bytes, block, uses: Mutex::default(), counted: None })
     }
 
     pub(super) fn pool(&self) -> &Arc<Pool> {
@@ -52,7 +59,7 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        if self.charge.is_some() {
+        if self.counted.is_some() {
             self.pool.keep([(self.block, std::mem::take(self.uses.get_mut()))]);
         }
     }
@@ -98,7 +105,7 @@ pub struct Staging(View);
 impl Staging {
     pub fn new(pool: &Arc<Pool>, bytes: usize) -> Result<Self> {
         assert!(pool.place == Place::Pinned);
-        let buffer = Buffer::new(pool.charge(bytes)?)?;
+        let buffer = Buffer::pooled(pool, pool.budget.allocate_scratch(bytes)?)?;
         Ok(Self(View { buffer, dtype: DType::U8, layout: Layout::contiguous(&[bytes]) }))
     }
 

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use belay_core::{Result, bail};
 use cudarc::driver::sys::{self, CUipcMem_flags::CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS, CUipcMemHandle};
 
+use super::Reservation;
 use super::buffer::Buffer;
 pub use super::mappings::{Guard, Handle, sweep};
 use super::mappings::{Mapping, mappings};
-use super::pool::{Charge, SEGMENT};
+use super::pool::SEGMENT;
 use crate::driver::{self, call};
 use crate::gpu::opened;
 use crate::thread::on_own_thread;
@@ -22,11 +23,12 @@ pub fn aside<T: Send>(body: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     on_own_thread(body)
 }
 
-/// The charge is the caller's to drop, though importers may keep the memory from being freed for longer.
-pub fn export(ordinal: u8, bytes: usize, guard: Guard) -> Result<(Arc<Buffer>, Handle, Charge)> {
+/// The reservations are the caller's to drop, though importers may keep the memory from being freed for longer.
+pub fn export(ordinal: u8, bytes: usize, guard: Guard) -> Result<(Arc<Buffer>, Handle, [Reservation; 2])> {
     let pool = &opened(ordinal)?.memory;
-    let charge = pool.charge(bytes)?;
-    let block = pool.reserve_whole(bytes.max(1).next_multiple_of(SEGMENT))?;
+    let counted = [pool.budget.allocate(bytes)?, pool.budget.reserve_regardless(bytes)];
+    pool.note_growth(bytes);
+    let block = pool.allocate_whole(bytes.max(1).next_multiple_of(SEGMENT))?;
     let (buffer, mut handle) = (Buffer::unpooled(pool, block, bytes), CUipcMemHandle { reserved: [0; _] });
     // SAFETY: the address is the base of a live allocation, and the call only fills the variable.
     let exported = unsafe { call!(pool.context, cuIpcGetMemHandle(&mut handle, block.range().start)) };
@@ -34,7 +36,7 @@ pub fn export(ordinal: u8, bytes: usize, guard: Guard) -> Result<(Arc<Buffer>, H
     // SAFETY: the list calls it once no buffer or stream uses the memory, and the guard says that no other process does.
     let free = |buffer: &Buffer| unsafe { buffer.pool().free(buffer.range()) };
     mappings().push(Mapping { buffer: buffer.clone(), handle, guard, let_go: free });
-    exported.map(|()| (buffer, handle, charge))
+    exported.map(|()| (buffer, handle, counted))
 }
 
 /// Maps a handle in this GPU's context, unless it is mapped or was exported there.
@@ -47,7 +49,7 @@ pub unsafe fn open(ordinal: u8, handle: Handle, bytes: usize, guard: Guard) -> R
         return Ok(known.buffer.clone());
     }
     let (mut base, raw) = (0, CUipcMemHandle { reserved: handle.map(|byte| byte as c_char) });
-    // SAFETY: the caller's promise, and the call only fills the variable.
+    // SAFETY: the caller guarantees the handle, and the call only fills the variable.
     unsafe { call!(pool.context, cuIpcOpenMemHandle_v2(&mut base, raw, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS as u32)) }?;
     let buffer = Buffer::unpooled(pool, pool.register(base, bytes.max(1))?, bytes);
     let close = |buffer: &Buffer| {

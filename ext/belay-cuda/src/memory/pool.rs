@@ -5,13 +5,13 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use belay_core::{Error, ErrorKind, Result, bail, error};
+use belay_core::{Device, Error, ErrorKind, Result, bail};
 use cudarc::driver::sys;
 use parking_lot::Mutex;
 
-use super::pressure;
 use super::ranges::Ranges;
 use super::uses::Uses;
+use super::{Budget, pressure};
 use crate::driver::{Context, call};
 
 /// The driver is asked for multiples of this, its page. Blocks of up to half of it share one.
@@ -51,25 +51,14 @@ pub struct Pool {
     pub place: Place,
     /// By capacity, the last freed at the back. No driver is called under this lock, which Ruby's GC takes.
     spare: Mutex<BTreeMap<usize, VecDeque<(Block, Uses)>>>,
-    live: AtomicUsize,
+    pub budget: &'static Budget,
+    /// The least that was in use since the last collection was asked for.
     low_water: AtomicUsize,
-    reserved: AtomicUsize,
-    limit: AtomicUsize,
+    /// Bytes that the driver has allocated, in use or spare.
+    held: AtomicUsize,
     caches: AtomicBool,
     /// Lets go of the mapped buffers that are no longer used.
     sweep: fn() -> bool,
-}
-
-/// Bytes that count as live in a pool until this is dropped.
-pub struct Charge {
-    pub(super) pool: Arc<Pool>,
-    pub(super) bytes: usize,
-}
-
-impl Drop for Charge {
-    fn drop(&mut self) {
-        self.pool.low_water.fetch_min(self.pool.live.fetch_sub(self.bytes, Relaxed) - self.bytes, Relaxed);
-    }
 }
 
 fn capacity_for(bytes: usize) -> usize {
@@ -81,60 +70,47 @@ fn capacity_for(bytes: usize) -> usize {
 
 impl Pool {
     pub fn new(context: &Arc<Context>, place: Place, sweep: fn() -> bool) -> Arc<Self> {
-        let (spare, live, low_water, reserved, limit, caches) = Default::default();
-        Arc::new(Self { context: context.clone(), place, spare, live, low_water, reserved, limit, caches, sweep })
+        let budget = match place {
+            Place::Gpu(ordinal) => Device::Cuda(ordinal).budget(),
+            // Pinned memory is counted, but has no limit.
+            Place::Pinned => Box::leak(Box::new(Budget::new(Device::Cpu))),
+        };
+        let (spare, low_water, held, caches) = Default::default();
+        Arc::new(Self { context: context.clone(), place, spare, budget, low_water, held, caches, sweep })
     }
 
-    pub fn configure(&self, limit: usize, caches: bool) {
-        self.limit.store(limit, Relaxed);
+    pub fn set_caches(&self, caches: bool) {
         self.caches.store(caches, Relaxed);
     }
 
-    #[inline]
-    pub fn limit(&self) -> usize {
-        self.limit.load(Relaxed)
+    pub fn held_bytes(&self) -> usize {
+        self.held.load(Relaxed)
     }
 
-    #[inline]
-    pub fn live_bytes(&self) -> usize {
-        self.live.load(Relaxed)
-    }
-
-    pub fn reserved_bytes(&self) -> usize {
-        self.reserved.load(Relaxed)
-    }
-
-    #[cold]
-    pub fn over_limit(&self, bytes: usize) -> Error {
-        let (ordinal, live, limit) = (self.context.ordinal, self.live_bytes(), self.limit());
-        error!(
-            MemoryFull,
-            "cannot allocate {bytes} bytes on cuda:{ordinal}: {live} are in use and cuda_memory_limit is {limit}"
-        )
-    }
-
-    pub fn charge(self: &Arc<Self>, bytes: usize) -> Result<Charge> {
-        let within_limit = |live: usize| live.checked_add(bytes).filter(|&total| total <= self.limit());
-        let live = self.live.fetch_update(Relaxed, Relaxed, within_limit).map_err(|_| self.over_limit(bytes))? + bytes;
-        if live - self.low_water.load(Relaxed).min(live) > self.limit() / GROWTH_SHARE {
-            self.low_water.store(live, Relaxed);
+    /// Follows the counting of `bytes` more in the budget, and asks for a collection if one is due.
+    pub(super) fn note_growth(&self, bytes: usize) {
+        let used = self.budget.used_bytes();
+        let before = used.saturating_sub(bytes);
+        if used - self.low_water.fetch_min(before, Relaxed).min(before) > self.budget.limit() / GROWTH_SHARE {
+            self.low_water.store(used, Relaxed);
             pressure::ask(false);
         }
-        Ok(Charge { pool: self.clone(), bytes })
     }
 
     /// An allocation that no other block lies in.
-    pub(super) fn reserve_whole(&self, bytes: usize) -> Result<Block> {
-        if self.reserved_bytes().saturating_add(bytes) > self.limit() {
+    pub(super) fn allocate_whole(&self, bytes: usize) -> Result<Block> {
+        self.allocate_or_trim(bytes, [(bytes, bytes); 2]).map(|(block, _)| block)
+    }
+
+    /// Empties the cache if `growth` would pass the limit, or before the second attempt if the driver refuses the first.
+    fn allocate_or_trim(&self, growth: usize, [first, second]: [(usize, usize); 2]) -> Result<(Block, Uses)> {
+        if self.held_bytes().saturating_add(growth) > self.budget.limit() {
             self.trim()?;
         }
-        let reserved = match self.reserve(bytes, bytes) {
-            Err(error) if error.kind() == ErrorKind::MemoryFull => {
-                self.trim().and_then(|()| self.reserve(bytes, bytes))
-            }
+        match self.allocate(first) {
+            Err(error) if error.kind() == ErrorKind::MemoryFull => self.trim().and_then(|()| self.allocate(second)),
             outcome => outcome,
-        };
-        reserved.map(|(block, _)| block)
+        }
     }
 
     pub(super) fn register(&self, address: u64, bytes: usize) -> Result<Block> {
@@ -155,22 +131,14 @@ impl Pool {
         let (exact, capacity) = (bytes.max(1), capacity_for(bytes));
         if !self.caches.load(Relaxed) {
             self.trim()?;
-            return self.reserve(exact, exact);
+            return self.allocate((exact, exact));
         }
         if let Some(spare) = self.reuse(capacity) {
             return Ok(spare);
         }
-        if self.reserved_bytes().saturating_add(capacity) > self.limit() {
-            self.trim()?;
-        }
-        match self.reserve(capacity.max(SEGMENT), capacity) {
-            // Rounding up must not be what keeps the last large array out.
-            Err(error) if error.kind() == ErrorKind::MemoryFull => {
-                let snug = if capacity > SEGMENT { exact.next_multiple_of(SEGMENT) } else { capacity };
-                self.trim().and_then(|()| self.reserve(snug.max(SEGMENT), snug))
-            }
-            outcome => outcome,
-        }
+        // Rounding up must not be what keeps the last large array out.
+        let snug = if capacity > SEGMENT { exact.next_multiple_of(SEGMENT) } else { capacity };
+        self.allocate_or_trim(capacity, [capacity, snug].map(|capacity| (capacity.max(SEGMENT), capacity)))
     }
 
     /// The newest that is idle, or else the oldest, which will be idle soonest.
@@ -185,7 +153,7 @@ impl Pool {
     }
 
     /// Allocates `bytes` and cuts them into blocks. It returns one, and keeps the others.
-    fn reserve(&self, bytes: usize, capacity: usize) -> Result<(Block, Uses)> {
+    fn allocate(&self, (bytes, capacity): (usize, usize)) -> Result<(Block, Uses)> {
         let (mut on_gpu, mut on_host) = (0, std::ptr::null_mut());
         let flags = sys::CU_MEMHOSTALLOC_PORTABLE | sys::CU_MEMHOSTALLOC_DEVICEMAP;
         // SAFETY: each only fills its variable. With unified addressing, kernels reach pinned memory at its own address.
@@ -198,10 +166,10 @@ impl Pool {
             }
         };
         let address = address.map_err(|error| {
-            error.with_suffix(format_args!("for {bytes} bytes, with {} held by Belay", self.reserved_bytes()))
+            error.with_suffix(format_args!("for {bytes} bytes, with {} held by Belay", self.held_bytes()))
         })?;
         self.register(address, bytes)?;
-        self.reserved.fetch_add(bytes, Relaxed);
+        self.held.fetch_add(bytes, Relaxed);
         let block = |at: usize| (Block { address: address + at as u64, capacity }, Uses::default());
         self.keep((capacity..bytes).step_by(capacity).rev().map(block));
         Ok(block(0))
@@ -247,14 +215,14 @@ impl Pool {
     /// # Safety
     /// The range is one of this pool's allocations, and nothing uses it any more.
     pub(super) unsafe fn free(&self, range: Range<u64>) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees that.
         self.unregister(range.clone(), || unsafe {
             match self.place {
                 Place::Gpu(_) => call!(self.context, cuMemFree_v2(range.start)),
                 Place::Pinned => call!(self.context, cuMemFreeHost(range.start as *mut _)),
             }
         })?;
-        self.reserved.fetch_sub((range.end - range.start) as usize, Relaxed);
+        self.held.fetch_sub((range.end - range.start) as usize, Relaxed);
         Ok(())
     }
 }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use belay_core::{Device, Result, bail};
 
 use super::retained::{Retained, Retainer};
-use crate::promises::promised_bytes;
 use crate::resource::{Access, Memory};
 use crate::signal::Signal;
 
@@ -134,7 +133,7 @@ impl Backlog {
         let bytes = brought + if charge.device.is_cpu() { charge.bytes } else { 0 };
         if self.byte_load() >= full_load(bytes) {
             self.refused_bytes = true;
-            let (held, awaited) = (self.held, promised_bytes(Device::Cpu));
+            let (held, awaited) = (self.held, Device::Cpu.budget().pending_bytes());
             bail!(Backlog, "the queue is full: its ops hold {held} bytes and await {awaited}");
         }
         Ok(())

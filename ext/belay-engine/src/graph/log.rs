@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use belay_core::Scalar;
 use rustc_hash::FxHashMap;
 
 use super::cover::Cover;
@@ -20,7 +21,8 @@ pub struct Log {
     /// When the last batch was opened, if it is for a GPU.
     pub opened_at: Option<Instant>,
     /// The latest batch and bits for each element. Built only when somebody reads, and only from where it left off.
-    index: FxHashMap<usize, (u64, u64)>,
+    /// The bits are bytes, which need no padding.
+    index: FxHashMap<usize, (u64, [u8; size_of::<Scalar>()])>,
     indexed: (u64, usize),
 }
 
@@ -65,16 +67,18 @@ impl Log {
     }
 
     /// The sequence of the last unapplied batch that writes this element, and the bits that it writes.
-    pub fn latest(&mut self, offset: usize) -> Option<(u64, u64)> {
+    pub fn latest(&mut self, offset: usize) -> Option<(u64, Scalar)> {
         let (sequence, position) = self.indexed;
         let first = self.sealed.partition_point(|batch| batch.sequence < sequence);
         for batch in self.sealed.range(first..).map(|batch| &**batch).chain(&self.open) {
             for write in batch.writes_from(if batch.sequence == sequence { position } else { 0 }) {
-                self.index.extend(write.elements().map(|(offset, word)| (offset, (batch.sequence, word))));
+                self.index
+                    .extend(write.elements().map(|(offset, bits)| (offset, (batch.sequence, bits.to_le_bytes()))));
             }
             self.indexed = (batch.sequence, batch.length);
         }
         let oldest = self.sealed.front().map(|batch| &**batch).or(self.open.as_ref())?.sequence;
-        self.index.get(&offset).copied().filter(|&(sequence, _)| sequence >= oldest)
+        let &(sequence, bits) = self.index.get(&offset)?;
+        (sequence >= oldest).then_some((sequence, Scalar::from_le_bytes(bits)))
     }
 }

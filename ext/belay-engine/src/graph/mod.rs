@@ -28,7 +28,6 @@ use self::ready::Ready;
 use self::staff::Staff;
 use self::tracker::{Tracker, Use};
 use crate::phase::Phase;
-use crate::promises;
 use crate::resource::{self, Access, Memory, Resource};
 use crate::signal::Signal;
 use crate::sync::{Instant, LazyLock, Mutex, MutexGuard, statics};
@@ -251,7 +250,7 @@ impl Graph {
         (tracker.tasks == 0).then(|| {
             let tracker = self.trackers.remove(key);
             self.backlog.held -= tracker.held;
-            promises::end_for(&*tracker.memory);
+            tracker.memory.release_unallocated();
             tracker.memory.resource().set_tracker(None);
             tracker.memory
         })

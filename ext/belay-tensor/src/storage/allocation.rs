@@ -7,9 +7,9 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr};
 
 use belay_core::{DType, Device, Result, bail};
-use belay_cpu::memory::{self, Block, Charge};
+use belay_cpu::memory::{Block, Reservation};
 use belay_cuda::{Buffer, Run};
-use belay_engine::{self as engine, Memory, Slot};
+use belay_engine::{Memory, Reserve, Slot};
 use parking_lot::Mutex;
 
 use super::{Storage, budget};
@@ -27,11 +27,17 @@ enum Owner {
     External(Arc<dyn Any + Send + Sync>, Option<Arc<Buffer>>),
 }
 
+struct State {
+    owner: Owner,
+    /// From the call that is to write the storage, for as long as it has memory that the budget counts.
+    reservation: Option<Reservation>,
+}
+
 pub struct Allocation {
     is_inline: bool,
     has_buffer: AtomicBool,
     base: AtomicPtr<u8>,
-    owner: Mutex<Owner>,
+    state: Mutex<State>,
     inline: UnsafeCell<[u128; INLINE_BYTES / 16]>,
 }
 
@@ -42,13 +48,8 @@ impl Allocation {
     #[inline]
     pub fn new(device: Device, bytes: usize) -> Self {
         let (has_buffer, base, inline) = Default::default();
-        Self {
-            is_inline: device.is_cpu() && bytes <= INLINE_BYTES,
-            has_buffer,
-            base,
-            owner: Owner::Nobody.into(),
-            inline,
-        }
+        let state = State { owner: Owner::Nobody, reservation: None }.into();
+        Self { is_inline: device.is_cpu() && bytes <= INLINE_BYTES, has_buffer, base, state, inline }
     }
 }
 
@@ -64,13 +65,13 @@ impl Storage {
     ) -> Self {
         let (base, has_buffer) =
             (if device.is_cpu() { base } else { std::ptr::null_mut() }.into(), buffer.is_some().into());
-        let owner = Owner::External(owner, buffer).into();
-        let allocation = Allocation { is_inline: false, has_buffer, base, owner, inline: Default::default() };
+        let state = State { owner: Owner::External(owner, buffer), reservation: None }.into();
+        let allocation = Allocation { is_inline: false, has_buffer, base, state, inline: Default::default() };
         Self { allocation, ..Self::new(dtype, length, device) }
     }
 
     pub fn external_owner<T: Any + Send + Sync>(&self) -> Option<Arc<T>> {
-        let Owner::External(owner, _) = &*self.allocation.owner.lock() else { return None };
+        let Owner::External(owner, _) = &self.allocation.state.lock().owner else { return None };
         owner.clone().downcast().ok()
     }
 
@@ -91,43 +92,55 @@ impl Storage {
     }
 
     pub fn is_argument(&self) -> bool {
-        matches!(*self.allocation.owner.lock(), Owner::Pool(_))
+        matches!(self.allocation.state.lock().owner, Owner::Pool(_))
     }
 
     /// # Safety
     /// Both have the same size, are allocated and can swap, and nobody else is using any element of either.
     pub(super) unsafe fn swap_memory(&self, other: &Self) {
         let (ours, theirs) = (&self.allocation, &other.allocation);
-        std::mem::swap(&mut *ours.owner.lock(), &mut *theirs.owner.lock());
+        std::mem::swap(&mut *ours.state.lock(), &mut *theirs.state.lock());
         ours.base.store(theirs.base.swap(self.base(), Release), Release);
     }
 
     /// For a storage that will not be allocated after all: its lazy array was fused, or its task failed first.
-    pub fn unreserve(&self) {}
+    pub fn unreserve(&self) {
+        if !self.is_allocated() {
+            // Asked again under the lock, since a task on another region may be allocating it.
+            self.allocation.state.lock().reservation.take_if(|_| !self.is_allocated());
+        }
+    }
 
-    /// Refuses a call whose output would not fit, or is on a GPU that can no longer be used.
+    /// Refuses a call whose output would not fit, or is on a GPU that can no longer be used. It reserves only once.
     #[inline]
     pub fn reserve(&self) -> Result<()> {
-        if !self.is_allocated() && self.resource.is_idle() {
-            return budget::check_room(self.device, self.bytes);
+        budget::memory_limit(self.device)?;
+        if self.is_allocated() || !self.resource.is_idle() {
+            return Ok(());
         }
-        budget::memory_limit(self.device).map(drop)
+        let held = &mut self.allocation.state.lock().reservation;
+        if held.is_none() {
+            // A failed array outlives a call that is refused later on, so it is left to the engine to reserve.
+            *held = Some(self.device.budget().reserve(self.bytes)?).filter(|_| !self.resource.has_faults());
+        }
+        Ok(())
+    }
+
+    fn ensure_reserved(&self, state: &mut State) {
+        state.reservation.get_or_insert_with(|| self.device.budget().reserve_regardless(self.bytes));
     }
 
     /// Its memory on a GPU. Only a run on that GPU may be the first to ask.
     pub fn buffer(&self, run: &Run) -> Result<Arc<Buffer>> {
         // Not under the lock, which the program's threads take, as the driver can be slow.
-        let allocate = || {
-            let charge = engine::keep_promise(self, || run.charge(self.bytes))?;
-            Buffer::new(charge).inspect_err(|_| engine::renew_promise(self))
-        };
-        let new = (!self.is_allocated()).then(allocate).transpose()?;
-        let mut owner = self.allocation.owner.lock();
-        if let (Owner::Nobody, Some(new)) = (&*owner, new) {
-            *owner = Owner::Gpu(new);
+        let new = (!self.is_allocated()).then(|| run.buffer(self.bytes)).transpose()?;
+        let mut state = self.allocation.state.lock();
+        if let (Owner::Nobody, Some(new)) = (&state.owner, new) {
+            self.ensure_reserved(&mut state);
+            state.owner = Owner::Gpu(new);
             self.allocation.has_buffer.store(true, Release);
         }
-        let buffer = match &*owner {
+        let buffer = match &state.owner {
             Owner::Gpu(buffer) => Some(buffer),
             Owner::External(_, buffer) => buffer.as_ref(),
             _ => None,
@@ -138,37 +151,66 @@ impl Storage {
     /// On the CPU.
     #[inline]
     pub fn allocate(&self) -> Result<()> {
-        if self.is_allocated() {
-            return Ok(());
-        }
-        self.adopt_block(|| engine::keep_promise(self, || Charge::for_array(self.bytes)))
+        self.allocate_block(|_| Device::Cpu.budget().allocate(self.bytes))
     }
 
-    /// Allocates even a little beyond the limit, unless that would take what queued tasks were promised.
+    /// Does both in one step, for a new array on the CPU that is written on the spot.
+    #[inline]
+    #[allow(dead_code)]
+    pub fn reserve_and_allocate(&self) -> Result<()> {
+        self.allocate_block(|state| {
+            state.reservation = Some(Device::Cpu.budget().reserve(self.bytes)?);
+            Device::Cpu.budget().allocate(self.bytes)
+        })
+    }
+
+    /// Allocates even a little beyond the limit, unless that would take what queued tasks have reserved.
     pub fn overdraw(&self) -> Result<()> {
-        if !self.device.is_cpu() || engine::promised_bytes(Device::Cpu) > 0 {
-            bail!(MemoryFull, "{}", memory::over_limit(self.bytes));
+        if !self.device.is_cpu() {
+            bail!(MemoryFull, "a GPU's memory limit has no slack");
         }
-        self.adopt_block(|| Charge::overdrawn(self.bytes))
+        self.allocate_block(|_| Device::Cpu.budget().allocate_with_slack(self.bytes))
     }
 
     /// Allocates from the argument pool, for values that last only as long as the op that they were given to.
     pub fn allocate_argument(&self) -> Result<()> {
-        self.adopt(|| Slot::take(self.bytes).map(|mut slot| (slot.as_mut_ptr().cast(), Owner::Pool(slot))))
+        self.allocate_with(|state| {
+            state.reservation = None;
+            Slot::take(self.bytes).map(|mut slot| (slot.as_mut_ptr().cast(), Owner::Pool(slot)))
+        })
     }
 
-    fn adopt_block(&self, charge: impl FnOnce() -> Result<Charge>) -> Result<()> {
-        self.adopt(|| Block::new(charge()?).map(|block| (block.as_ptr(), Owner::Cache(block))))
+    #[inline]
+    fn allocate_block(&self, count: impl FnOnce(&mut State) -> Result<Reservation>) -> Result<()> {
+        self.allocate_with(|state| {
+            let block = Block::new(count(state)?)?;
+            self.ensure_reserved(state);
+            Ok((block.as_ptr(), Owner::Cache(block)))
+        })
     }
 
-    fn adopt(&self, allocate: impl FnOnce() -> Result<(*mut u8, Owner)>) -> Result<()> {
+    #[inline]
+    fn allocate_with(&self, allocate: impl FnOnce(&mut State) -> Result<(*mut u8, Owner)>) -> Result<()> {
+        if self.is_allocated() {
+            return Ok(());
+        }
         assert!(self.device.is_cpu());
-        let mut owner = self.allocation.owner.lock();
+        let mut state = self.allocation.state.lock();
         if !self.is_allocated() {
             let base;
-            (base, *owner) = allocate()?;
+            (base, state.owner) = allocate(&mut state)?;
             self.allocation.base.store(base, Release);
         }
         Ok(())
+    }
+}
+
+impl Reserve for Storage {
+    fn reserve_regardless(&self) {
+        self.ensure_reserved(&mut self.allocation.state.lock());
+    }
+
+    fn release_unallocated(&self) {
+        self.unreserve();
     }
 }
