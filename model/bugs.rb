@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module Model
-  # A fault to plant in a copy of ext/belay-engine/src, and the scenario that must then fail, saying `symptom`.
+  # A bug to plant in a copy of ext/belay-engine/src, and the scenario that must then fail, saying `symptom`.
   Bug = Struct.new(:name, :file, :right, :wrong, :checker, :scenario, :symptom, keyword_init: true) do
     def planted_in(folder)
       path = File.join(folder, file)
@@ -30,7 +30,7 @@ module Model
       wrong: "let has_fired = self.has_fired();\nlet mut wakers = self.wakers.lock();\nif !has_fired {",
       checker: "loom", scenario: "signal", symptom: "deadlock" },
     { name: "a batch overtakes the one before it", file: "writes.rs",
-      right: "graph.nodes.order(log.last_task, task, line.is_some());", wrong: "let _ = log;",
+      right: "graph.nodes.order(log.last_task, task, stream.is_some());", wrong: "let _ = log;",
       scenario: "batches", symptom: /not the serial order|lost its pins/ },
     { name: "a batch stays open behind a later op", file: "graph/tracker.rs",
       right: "log.seal();", wrong: "let _ = log;",
@@ -39,7 +39,7 @@ module Model
       right: "Some((sequence, word)) if Some(sequence) > written =>", wrong: "Some((_, word)) =>",
       scenario: "write_log", symptom: "not the serial order" },
     { name: "a GPU's batch lets go of its pins when it is issued", file: "replay.rs",
-      right: "Box::new(Sending { errand: self.memory.clone().send(self.batch.clone()), replay: Box::new(self) })",
+      right: "Box::new(GpuReplay { work: self.memory.clone().send(self.batch.clone()), replay: Box::new(self) })",
       wrong: "self.memory.send(self.batch)",
       scenario: "gpu", symptom: "lost its pins before it ended" },
     { name: "the first op to end unpins an object that others share", file: "pins.rs",
@@ -47,14 +47,14 @@ module Model
       scenario: "pins", symptom: /a collection marked only|not released exactly once/ },
     { name: "a waiter is woken before the pins are released", file: "threads/runner.rs",
       right: "ignoring_panic(|| work.complete(outcome));",
-      wrong: "let aftermath = graph().complete(task);\naftermath.run();\nreturn work.complete(outcome);",
+      wrong: "let deferred = graph().complete(task);\ndeferred.run();\nreturn work.complete(outcome);",
       scenario: "write_log", symptom: "pins are left" },
     { name: "a thread looks for a stop before it says that it is active", file: "pause.rs",
       right: "let active = Self::inherit();\n            if REQUESTS.load(SeqCst) == 0 {",
       wrong: "let requests = REQUESTS.load(SeqCst);\nlet active = Self::inherit();\nif requests == 0 {",
       scenario: "stops", symptom: "went on after it was stopped" },
     { name: "a forked child counts on its parent's workers", file: "fork.rs",
-      right: "graph.staff = Staff::new(graph.staff.limit());", wrong: "",
+      right: "graph.workers = WorkerPool::new(graph.workers.limit());", wrong: "",
       scenario: "fork", symptom: "deadlock" },
     { name: "an array is seen to be idle with a relaxed load", file: "resource.rs",
       right: "self.tracker.load(Acquire)", wrong: "self.tracker.load(Relaxed)",
@@ -69,7 +69,7 @@ module Model
     { name: "a task is queued with no reservation for its output", file: "task.rs",
       right: "it.memory.reserve_regardless()", wrong: "_ = it",
       checker: "loom", scenario: "reservation", symptom: "was not reserved" },
-    { name: "memory is said to be released before it is", file: "graph/aftermath.rs",
+    { name: "memory is said to be released before it is", file: "graph/deferred.rs",
       right: "drop(self.released);\n        drop(self.releasing);",
       wrong: "drop(self.releasing);\nthread::yield_now();\ndrop(self.released);",
       checker: "loom", scenario: "release", symptom: "still holds memory" }

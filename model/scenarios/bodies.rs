@@ -22,7 +22,7 @@ pub enum Kind {
 }
 
 pub fn body(op: Arc<Op>, kind: Kind, lease: Arc<Record>) -> Body {
-    let (channel, gpu) = match (op.source.gpu.clone(), op.target.gpu.clone()) {
+    let (stream, gpu) = match (op.source.gpu.clone(), op.target.gpu.clone()) {
         (None, None) if kind == Kind::Collective => {
             return Body::Collective(Box::new(Polled { op, lease, is_public: choose(2) == 0 }));
         }
@@ -33,7 +33,7 @@ pub fn body(op: Arc<Op>, kind: Kind, lease: Arc<Record>) -> Body {
     };
     let running = op.clone();
     let launch = Launch::new(gpu, move || running.run().unwrap(), move |outcome| op.complete(outcome, lease));
-    Body::Gpu((Gpu::DEVICE, channel), Box::new(launch))
+    Body::Gpu((Gpu::DEVICE, stream), Box::new(launch))
 }
 
 struct Queued {

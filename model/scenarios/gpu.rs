@@ -46,7 +46,7 @@ impl GpuTask for Launch {
             return Ok(delay);
         }
         let mut stream = self.gpu.0.lock();
-        stream.waiting.push_back(self.kernel.take().expect("an errand is issued once"));
+        stream.waiting.push_back(self.kernel.take().expect("a GPU task is issued once"));
         self.place = stream.finished + stream.waiting.len();
         Ok(Progress::Done)
     }

@@ -70,7 +70,7 @@ impl Program {
     }
 }
 
-/// Two threads of the program queue ops of every kind and wait for them, while the workers are lent and limited anew.
+/// Two threads of the program queue ops of every kind and wait for them, while a core is reserved and the workers are limited anew.
 fn dependencies() {
     let program = program(3, 0);
     let queue_and_wait = |program: &Program| {
@@ -82,9 +82,9 @@ fn dependencies() {
     beside(
         move || queue_and_wait(&other),
         || {
-            let loan = (choose(4) == 0).then(engine::borrow_core);
+            let core = (choose(4) == 0).then(engine::reserve_core);
             queue_and_wait(&program);
-            drop(loan);
+            drop(core);
             engine::configure(1 + choose(2), Limits::default());
             program.submit(program.any_plan(SHORT));
         },
@@ -145,7 +145,7 @@ fn write_log() {
     program.finish();
 }
 
-/// Errands are issued ahead of those that they depend on, and every write to the GPU is logged.
+/// GPU tasks are issued ahead of those that they depend on, and every write to the GPU is logged.
 fn gpu() {
     let program = Program::new(1, Limits::default(), 2, 2);
     program.make_calls(8, SHORT);
@@ -190,7 +190,7 @@ fn back_pressure() {
     program.finish();
 }
 
-/// The error is the lowest chunk's whichever fails first, later ops still run, and a write heals its own element.
+/// The error is the lowest chunk's whichever fails first, later ops still run, and a write clears its own element's error.
 fn failure() {
     let (program, first) = (Program::new(1 + choose(3), Limits::default(), 3, 0), choose(LENGTH));
     let kind = [Kind::Chunks, Kind::Phases, Kind::Long][choose(3)];

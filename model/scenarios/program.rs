@@ -69,16 +69,16 @@ impl Program {
         self.serial.lock()
     }
 
-    /// Makes a call, waiting for room as often as the queue refuses it.
+    /// Makes a call, waiting as often as the queue refuses it.
     fn call(&self, attempt: impl Fn(u64, &mut [[u64; LENGTH]]) -> Result<()>) {
         loop {
             let mut serial = self.take_turn();
             serial.next_call += 1;
             let Err(error) = attempt(serial.next_call, &mut serial.arrays) else { return };
             assert_eq!(error.kind(), ErrorKind::Backlog);
-            let room = engine::when_room();
+            let not_full = engine::when_not_full();
             drop(serial);
-            wait(&room);
+            wait(&not_full);
         }
     }
 

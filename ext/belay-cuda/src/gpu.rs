@@ -101,14 +101,14 @@ pub fn open(ordinal: usize) -> Result<u8> {
 
 /// Starts the driver, unless it is known to lack the GPU that is wanted, and runs `body` beside it.
 pub(crate) fn start<T: Send>(wanted: Option<usize>, body: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-    static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    static STARTING: std::sync::Mutex<()> = std::sync::Mutex::new(());
     driver::check_not_forked()?;
     // Whatever can be refused without starting the driver leaves later forks able to use it.
     DRIVER.check()?;
     NVRTC.check()?;
     wanted.map_or(Ok(()), driver::check_if_counted)?;
     driver::note_start();
-    let _turn = TURN.lock();
+    let _starting = STARTING.lock();
     // On a thread of its own, so that the caller's current context stays as it is.
     on_own_thread(|| driver::initialize().and_then(|()| body()))
 }
@@ -148,8 +148,8 @@ impl Gpu {
         [&self.memory, &self.staging].iter().for_each(|pool| pool.set_caches(caches));
     }
 
-    pub(crate) fn stream(&self, channel: StreamKind) -> &Arc<Stream> {
-        &self.streams[channel as usize]
+    pub(crate) fn stream(&self, kind: StreamKind) -> &Arc<Stream> {
+        &self.streams[kind as usize]
     }
 
     pub(crate) fn streams(&self) -> &[Arc<Stream>; 3] {

@@ -1,4 +1,4 @@
-//! One op's work on a GPU, from its first launch to the news that it is done.
+//! One op's work on a GPU, from its first launch to its completion.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
@@ -18,15 +18,15 @@ const COLLECTIONS: u32 = 2;
 const ISSUED: usize = 0;
 const DROPPED: usize = 1;
 
-type Verdict = Box<dyn FnOnce() -> Result<()> + Send>;
+type DataCheck = Box<dyn FnOnce() -> Result<()> + Send>;
 
 pub struct Run {
     pub(crate) gpu: &'static Gpu,
-    channel: StreamKind,
+    kind: StreamKind,
     fence: Option<u64>,
-    verdict: Option<Verdict>,
-    is_patient: bool,
-    has_gone_last: bool,
+    check: Option<DataCheck>,
+    can_wait: bool,
+    was_postponed: bool,
     shortages: u32,
     shortage: Option<Shortage>,
     validation: Validation,
@@ -34,8 +34,9 @@ pub struct Run {
 }
 
 /// For an op that must change nothing if its data is bad: it is enqueued twice, first without its writes.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 enum Validation {
+    #[default]
     Unneeded,
     Needed,
     Enqueued,
@@ -50,21 +51,9 @@ struct Shortage {
 }
 
 impl Run {
-    pub fn new(gpu: &'static Gpu, channel: StreamKind) -> Self {
-        let (fence, verdict, has_gone_last, shortages, shortage) = Default::default();
-        let (validation, is_untouched) = (Validation::Unneeded, false);
-        Self {
-            gpu,
-            channel,
-            fence,
-            verdict,
-            is_patient: true,
-            has_gone_last,
-            shortages,
-            shortage,
-            validation,
-            is_untouched,
-        }
+    pub fn new(gpu: &'static Gpu, kind: StreamKind) -> Self {
+        let (fence, check, was_postponed, shortages, shortage, validation, is_untouched) = Default::default();
+        Self { gpu, kind, fence, check, can_wait: true, was_postponed, shortages, shortage, validation, is_untouched }
     }
 
     /// Has the op's data checked before anything is written, which costs a round trip to the host.
@@ -72,7 +61,7 @@ impl Run {
         self.validation = Validation::Needed;
     }
 
-    /// An op that has a verdict asks this before it writes, and is done for now if the answer is no.
+    /// An op that checks its data asks this before it writes, and is done for now if the answer is no.
     pub(crate) fn may_write(&mut self) -> bool {
         if self.validation == Validation::Needed {
             self.validation = Validation::Enqueued;
@@ -91,14 +80,14 @@ impl Run {
             return Ok(true);
         }
         self.validation = Validation::Unneeded;
-        self.verdict.take().map_or(Ok(()), |verdict| verdict()).inspect_err(|_| self.is_untouched = true)?;
+        self.check.take().map_or(Ok(()), |check| check()).inspect_err(|_| self.is_untouched = true)?;
         Ok(false)
     }
 
     /// For more work that a finished run needs. It waits for no other, since those may be waiting for that one.
-    pub(crate) fn unhindered(&self, channel: StreamKind) -> Self {
-        let mut run = Self::new(self.gpu, channel);
-        run.is_patient = false;
+    pub(crate) fn unhindered(&self, kind: StreamKind) -> Self {
+        let mut run = Self::new(self.gpu, kind);
+        run.can_wait = false;
         run
     }
 
@@ -116,25 +105,25 @@ impl Run {
             }
             Ok(Progress::Done) => {
                 let fence = self.stream().fence().map_err(as_final)?;
-                if self.fence.replace(fence).is_none() && self.is_patient {
+                if self.fence.replace(fence).is_none() && self.can_wait {
                     self.stream().runs[ISSUED].fetch_add(1, SeqCst);
                 }
                 Ok(Progress::Done)
             }
-            Err(error) if error.kind() == ErrorKind::MemoryFull => self.wait_out(error),
+            Err(error) if error.kind() == ErrorKind::MemoryFull => self.await_memory(error),
             outcome => outcome,
         }
     }
 
-    fn wait_out(&mut self, error: Error) -> Result<Progress> {
-        let is_spent = self.shortages > COLLECTIONS;
-        if (is_spent && self.has_gone_last) || !self.is_patient {
+    fn await_memory(&mut self, error: Error) -> Result<Progress> {
+        let is_out_of_attempts = self.shortages > COLLECTIONS;
+        if (is_out_of_attempts && self.was_postponed) || !self.can_wait {
             self.is_untouched = true;
             return Err(as_final(error));
         }
-        self.verdict = None;
-        if is_spent {
-            (self.has_gone_last, self.shortages) = (true, 0);
+        self.check = None;
+        if is_out_of_attempts {
+            (self.was_postponed, self.shortages) = (true, 0);
             return Ok(Progress::Last);
         }
         self.shortages += 1;
@@ -154,13 +143,13 @@ impl Run {
     /// Whether the GPU has finished. Then what its kernels found wrong with their data is the error.
     pub fn is_done(&mut self) -> Result<bool> {
         let is_done = self.stream().is_past(self.fence.expect("it has been issued")).map_err(as_final)?;
-        self.verdict.take_if(|_| is_done).map_or(Ok(()), |verdict| verdict())?;
+        self.check.take_if(|_| is_done).map_or(Ok(()), |check| check())?;
         Ok(is_done)
     }
 
     /// Whether what it has enqueued may yet find its data bad.
     pub fn can_fail(&self) -> bool {
-        self.verdict.is_some()
+        self.check.is_some()
     }
 
     /// After a failure, blocks until the GPU has finished what was enqueued. It needs no event, which may be what failed.
@@ -182,7 +171,7 @@ impl Run {
     }
 
     pub(crate) fn stream(&self) -> &'static Arc<Stream> {
-        self.gpu.stream(self.channel)
+        self.gpu.stream(self.kind)
     }
 
     /// It may be dropped as soon as the last launch that uses it is enqueued.
@@ -192,14 +181,14 @@ impl Run {
     }
 
     pub(crate) fn may_begin_staging(&self) -> bool {
-        !self.is_patient || self.gpu.staging.budget.used_bytes() < MOST_STAGED
+        !self.can_wait || self.gpu.staging.budget.used_bytes() < MOST_STAGED
     }
 
     pub(crate) fn staging(&self, bytes: usize) -> Result<Staging> {
         Staging::new(&self.gpu.staging, bytes)
     }
 
-    /// Zeroed words that kernels write straight to the host, so that news of bad data needs no copy.
+    /// Zeroed words that kernels write straight to the host, so that reporting bad data needs no copy.
     pub(crate) fn report(&self, words: usize) -> Result<Staging> {
         let mut report = self.staging(8 * words)?;
         report.contents()?.fill(0);
@@ -207,14 +196,14 @@ impl Run {
     }
 
     /// Runs once the GPU has finished. An op has at most one.
-    pub(crate) fn judge(&mut self, verdict: impl FnOnce() -> Result<()> + Send + 'static) {
-        assert!(self.verdict.replace(Box::new(verdict)).is_none());
+    pub(crate) fn judge(&mut self, check: impl FnOnce() -> Result<()> + Send + 'static) {
+        assert!(self.check.replace(Box::new(check)).is_none());
     }
 }
 
 impl Drop for Run {
     fn drop(&mut self) {
-        if self.fence.is_some() && self.is_patient {
+        if self.fence.is_some() && self.can_wait {
             self.stream().runs[DROPPED].fetch_add(1, SeqCst);
         }
     }

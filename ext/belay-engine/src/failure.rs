@@ -18,7 +18,7 @@ const MOST_LISTED: usize = 32;
 statics! {
     static UNSEEN: Mutex<Unseen> = Mutex::new(Unseen { list: VecDeque::new(), compacted_to: 0 });
     static EXHAUSTION: Mutex<Option<Arc<Failure>>> = Mutex::new(None);
-    static SIGHTINGS: AtomicU64 = AtomicU64::new(0);
+    static SEEN_FAILURES: AtomicU64 = AtomicU64::new(0);
 }
 
 /// An op's error, shared by its output and by everything computed from that.
@@ -27,7 +27,7 @@ pub struct Failure {
     error: Error,
     /// The call that it is blamed on.
     origin: Box<str>,
-    /// The value of [`sightings`] once it was first seen, or 0.
+    /// The value of [`seen_failures`] once it was first seen, or 0.
     seen_at: AtomicU64,
     /// Whether it is the error of a write that changed nothing, which is raised once.
     is_pending_error: bool,
@@ -37,8 +37,8 @@ pub struct Failure {
 
 /// Rises each time the program first sees a failure.
 #[inline]
-pub fn sightings() -> u64 {
-    SIGHTINGS.load(Relaxed)
+pub fn seen_failures() -> u64 {
+    SEEN_FAILURES.load(Relaxed)
 }
 
 impl Failure {
@@ -63,7 +63,7 @@ impl Failure {
     }
 
     /// For a write that changed nothing because its input has this failure. If the program had seen that before it
-    /// called, when [`sightings`] was `called_at`, the lost write is news and is reported by itself.
+    /// called, when [`seen_failures`] was `called_at`, the lost write is news and is reported by itself.
     pub fn stop_write(self: &Arc<Self>, origin: &str, called_at: u64) -> Arc<Self> {
         let error = self.error.clone().with_suffix(format_args!("(so {origin}, changed nothing)"));
         let failure = Self { is_pending_error: true, ..Self::new(error, origin) };
@@ -102,7 +102,7 @@ impl Failure {
 
     /// The error, for showing to the user, unless it is raised once and has been. It no longer counts as unseen.
     pub fn see(&self) -> Result<(), Error> {
-        let stamp = || self.seen_at().compare_exchange(0, SIGHTINGS.fetch_add(1, Relaxed) + 1, Relaxed, Relaxed);
+        let stamp = || self.seen_at().compare_exchange(0, SEEN_FAILURES.fetch_add(1, Relaxed) + 1, Relaxed, Relaxed);
         let is_first = !self.is_seen() && stamp().is_ok();
         if is_first { Err(self.error.clone()) } else { self.peek() }
     }

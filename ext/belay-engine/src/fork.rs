@@ -1,7 +1,7 @@
 //! Carrying the queue across a fork.
 
 use crate::graph::graph;
-use crate::graph::staff::Staff;
+use crate::graph::worker_pool::WorkerPool;
 use crate::pause;
 use crate::sync::{ForkHandlers, Once, statics};
 use crate::threads::{long, ticker, workers};
@@ -19,9 +19,9 @@ pub fn install_handlers() {
 /// The child has the whole graph in a consistent state, and none of the threads.
 extern "C" fn forget_threads() {
     let mut graph = graph();
-    graph.staff = Staff::new(graph.staff.limit());
-    graph.lines.forget_threads();
-    graph.meetings.forget_thread();
+    graph.workers = WorkerPool::new(graph.workers.limit());
+    graph.streams.forget_threads();
+    graph.collectives.forget_thread();
     long::forget_threads();
     ticker::forget_thread();
     pause::forget_threads();
@@ -31,7 +31,7 @@ extern "C" fn forget_threads() {
 pub fn resume() {
     long::resume();
     let mut graph = graph();
-    graph.lines.wake_busy();
-    graph.meetings.wake_if_needed();
+    graph.streams.wake_busy();
+    graph.collectives.wake_if_needed();
     workers::wake_if_needed(graph);
 }

@@ -7,18 +7,16 @@
 #![deny(unsafe_code)]
 #![allow(unexpected_cfgs, reason = "only model/Cargo.toml, which builds this same source, has the `model` feature")]
 
-// How threads meet.
+// Synchronisation primitives.
 #[cfg(not(feature = "model"))]
 mod sync;
 #[cfg(feature = "model")]
 use belay_checker as sync;
 
 // Parts that know nothing of the graph.
-mod attendant;
 mod batch;
-mod deal;
+mod failed_ranges;
 mod failure;
-mod faults;
 mod panics;
 pub mod pause;
 mod phase;
@@ -28,6 +26,8 @@ mod pool;
 mod replay;
 mod resource;
 mod signal;
+mod spawn;
+mod stealing;
 pub mod trace;
 mod work;
 
@@ -44,31 +44,42 @@ mod retention;
 mod task;
 mod writes;
 
-pub use attendant::spawn;
 pub use batch::{Batch, Write};
-pub use failure::{Failure, forget_unseen_failures, sightings, take_unseen_failure, unseen_failures};
+pub use failure::{Failure, forget_unseen_failures, seen_failures, take_unseen_failure, unseen_failures};
 pub use fork::resume;
-pub use graph::aftermath::await_releases;
 pub use graph::backlog::Limits;
-pub use graph::retained::Retainer;
+pub use graph::deferred::await_releases;
+pub use graph::retained::RetainedBy;
 pub use panics::guarded;
 pub use pool::{Slot, argument_bytes};
 pub use queue::{
-    completed_ops, configure, count_inline, is_backlogged, is_clear, pending_ops, threads, when_drained, when_relieved,
-    when_room,
+    completed_ops, configure, count_inline, is_backlogged, is_clear, pending_ops, threads, when_drained, when_not_full,
+    when_relieved,
 };
 pub use resource::{Access, Memory, Reserve, Resource};
 pub use retention::{Retention, retain, when_retainable};
 pub use signal::Signal;
+pub use spawn::spawn;
 pub use task::{QueueSlot, Task, reserve_slot, submit};
+pub use threads::collective::open_collectives;
 pub use threads::helper::help;
-pub use threads::line::open_streams;
-pub use threads::loan::{BorrowedCore, borrow_core};
-pub use threads::meeting::open_collectives;
+pub use threads::reserved_core::{ReservedCore, reserve_core};
+pub use threads::stream::open_streams;
 pub use threads::ticker::keep_ticking;
 pub use work::{Body, Collective, GpuTask, Lease, StreamId, Work};
 pub use writes::{Peek, Route, peek, route_write};
 
+// Former names.
+pub use {RetainedBy as Retainer, reserve_core as borrow_core, seen_failures as sightings, when_not_full as when_room};
+mod attendant {
+    pub use crate::spawn::LazyThread as Attendant;
+}
 pub fn promised_bytes(device: belay_core::Device) -> usize {
     device.budget().pending_bytes()
+}
+impl Resource {
+    #[inline]
+    pub fn has_faults(&self) -> bool {
+        self.has_errors()
+    }
 }

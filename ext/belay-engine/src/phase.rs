@@ -4,8 +4,8 @@ use std::sync::{Arc, PoisonError};
 
 use belay_core::{Error, Job, LongPhase, Result};
 
-use crate::deal::Deal;
 use crate::panics::guarded;
+use crate::stealing::ChunkQueues;
 use crate::sync::atomic::{AtomicUsize, Ordering::AcqRel};
 use crate::sync::{Mutex, RwLock, current_core};
 use crate::work::{TaskId, Work};
@@ -50,28 +50,32 @@ impl Started {
 
 pub struct Phase {
     pub started: Arc<Started>,
-    deal: Deal,
+    queues: ChunkQueues,
     unfinished: AtomicUsize,
 }
 
 impl Phase {
     pub fn new(started: &Arc<Started>, chunks: usize, threads: usize) -> Arc<Self> {
-        Arc::new(Self { started: started.clone(), deal: Deal::new(chunks, threads), unfinished: chunks.into() })
+        Arc::new(Self {
+            started: started.clone(),
+            queues: ChunkQueues::new(chunks, threads),
+            unfinished: chunks.into(),
+        })
     }
 
-    pub fn is_handed_out(&self) -> bool {
-        self.deal.is_over()
+    pub fn is_all_claimed(&self) -> bool {
+        self.queues.is_over()
     }
 
     /// Runs chunks until there are none or `stop` says so. Returns whether that finished the phase.
     pub fn run(&self, mut stop: impl FnMut() -> bool) -> bool {
         let (mut job, mut finished) = (None, 0);
-        for chunk in self.deal.hand(current_core().unwrap_or(0)) {
+        for chunk in self.queues.for_core(current_core().unwrap_or(0)) {
             let job = job.get_or_insert_with(|| self.started.job.read().unwrap_or_else(PoisonError::into_inner));
             finished += 1;
             if let Err(error) = guarded(|| job.as_ref().map_or(Ok(()), |job| job.run_chunk(chunk))) {
                 self.note_error(chunk, error);
-                finished += self.deal.withdraw_from(chunk);
+                finished += self.queues.withdraw_from(chunk);
             }
             if stop() {
                 break;

@@ -20,16 +20,16 @@ statics! {
 pub fn configure(threads: usize, limits: Limits) {
     fork::install_handlers();
     let mut graph = graph();
-    graph.staff.set_limit(threads);
+    graph.workers.set_limit(threads);
     graph.backlog.set_limits(limits);
-    let aftermath = graph.note_shrinkage();
+    let deferred = graph.note_shrinkage();
     workers::wake_if_needed(graph);
-    aftermath.run();
+    deferred.run();
 }
 
 /// How many chunks may run at once.
 pub fn threads() -> usize {
-    graph().staff.limit()
+    graph().workers.limit()
 }
 
 /// Whether no queued task conflicts with this access, so that the caller may make it on the spot. That stays true
@@ -62,8 +62,8 @@ pub fn when_drained() -> Arc<Signal> {
 }
 
 /// Fires once a submission that was refused is worth trying again.
-pub fn when_room() -> Arc<Signal> {
-    graph().backlog.when_room()
+pub fn when_not_full() -> Arc<Signal> {
+    graph().backlog.when_not_full()
 }
 
 /// Fires once [`is_backlogged`] is false.

@@ -16,8 +16,8 @@ pub struct Replay {
 }
 
 impl Replay {
-    pub fn into_errand(self) -> Box<dyn GpuTask> {
-        Box::new(Sending { errand: self.memory.clone().send(self.batch.clone()), replay: Box::new(self) })
+    pub fn into_gpu_task(self) -> Box<dyn GpuTask> {
+        Box::new(GpuReplay { work: self.memory.clone().send(self.batch.clone()), replay: Box::new(self) })
     }
 }
 
@@ -36,7 +36,7 @@ impl Work for Replay {
             layout
         };
         match outcome {
-            Ok(()) if resource.has_faults() => {
+            Ok(()) if resource.has_errors() => {
                 self.batch.writes().for_each(|write| resource.clear_errors(&layout_of(write)))
             }
             Ok(()) => {}
@@ -48,22 +48,22 @@ impl Work for Replay {
     }
 }
 
-struct Sending {
-    errand: Box<dyn GpuTask>,
+struct GpuReplay {
+    work: Box<dyn GpuTask>,
     replay: Box<Replay>,
 }
 
-impl GpuTask for Sending {
+impl GpuTask for GpuReplay {
     fn issue(&mut self) -> Result<Progress> {
-        self.errand.issue()
+        self.work.issue()
     }
 
     fn is_done(&mut self) -> Result<bool> {
-        self.errand.is_done()
+        self.work.is_done()
     }
 
     fn complete(self: Box<Self>, outcome: Result<()>) {
-        self.errand.complete(outcome.clone());
+        self.work.complete(outcome.clone());
         self.replay.complete(outcome);
     }
 }

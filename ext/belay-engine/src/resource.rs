@@ -5,8 +5,8 @@ use std::sync::Arc;
 use belay_core::{Device, Error, Layout, Region, Result};
 
 use crate::batch::Batch;
+use crate::failed_ranges::FailedRanges;
 use crate::failure::Failure;
-use crate::faults::Faults;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::atomic::{AtomicBool, AtomicU32};
 use crate::sync::{Mutex, statics};
@@ -47,7 +47,7 @@ pub trait Memory: Reserve + Send + Sync {
     #[expect(unsafe_code)]
     unsafe fn apply(&self, batch: &Batch) -> Result<()>;
 
-    /// The errand that does the same in a GPU's memory. It is made under the engine's lock.
+    /// The task that does the same in a GPU's memory. It is made under the engine's lock.
     fn send(self: Arc<Self>, _batch: Arc<Batch>) -> Box<dyn GpuTask> {
         unreachable!("only memory on a GPU is sent its writes")
     }
@@ -76,23 +76,23 @@ pub struct Resource {
     /// One more than the key of its tracker, or 0 when idle. Changed only under the graph's lock.
     tracker: AtomicU32,
     born: u32,
-    has_faults: AtomicBool,
+    has_errors: AtomicBool,
     errors: Mutex<Errors>,
 }
 
 #[derive(Default)]
 struct Errors {
     /// These elements have no values.
-    failed: Faults,
+    failed: FailedRanges,
     /// These have values, but a write to them or to their sources changed nothing, and a read is yet to say so.
-    pending: Faults,
+    pending: FailedRanges,
 }
 
 impl Default for Resource {
     #[inline]
     fn default() -> Self {
-        let (tracker, has_faults, errors) = Default::default();
-        Self { tracker, born: BUSY_PERIOD.load(Relaxed), has_faults, errors }
+        let (tracker, has_errors, errors) = Default::default();
+        Self { tracker, born: BUSY_PERIOD.load(Relaxed), has_errors, errors }
     }
 }
 
@@ -119,24 +119,24 @@ impl Resource {
 
     /// Whether any element has failed or has a pending error.
     #[inline]
-    pub fn has_faults(&self) -> bool {
-        self.has_faults.load(Acquire)
+    pub fn has_errors(&self) -> bool {
+        self.has_errors.load(Acquire)
     }
 
     pub fn has_failures(&self) -> bool {
-        self.has_faults() && !self.errors.lock().failed.is_empty()
+        self.has_errors() && !self.errors.lock().failed.is_empty()
     }
 
     /// The failure of one of these elements, if any has failed.
     #[inline]
     pub fn failure_in(&self, layout: &Layout) -> Option<Arc<Failure>> {
-        if self.has_faults() { self.errors.lock().failed.find(layout) } else { None }
+        if self.has_errors() { self.errors.lock().failed.find(layout) } else { None }
     }
 
     /// A pending error of one of these elements that nobody has seen.
     #[inline]
     pub fn pending_error_in(&self, layout: &Layout) -> Option<Arc<Failure>> {
-        if self.has_faults() { self.change(|errors| errors.pending.find_unseen(layout)) } else { None }
+        if self.has_errors() { self.change(|errors| errors.pending.find_unseen(layout)) } else { None }
     }
 
     pub fn fail(&self, layout: &Layout, failure: &Arc<Failure>) {
@@ -149,7 +149,7 @@ impl Resource {
 
     #[inline]
     pub fn clear_errors(&self, layout: &Layout) {
-        if self.has_faults() {
+        if self.has_errors() {
             self.change(|Errors { failed, pending }| {
                 [failed, pending].into_iter().for_each(|it| it.clear_errors(layout))
             });
@@ -159,7 +159,7 @@ impl Resource {
     fn change<T>(&self, change: impl FnOnce(&mut Errors) -> T) -> T {
         let mut errors = self.errors.lock();
         let value = change(&mut errors);
-        self.has_faults.store(!(errors.failed.is_empty() && errors.pending.is_empty()), Release);
+        self.has_errors.store(!(errors.failed.is_empty() && errors.pending.is_empty()), Release);
         value
     }
 }

@@ -3,30 +3,30 @@
 use std::sync::Arc;
 
 use crate::graph::graph;
-use crate::graph::retained::Retainer;
+use crate::graph::retained::RetainedBy;
 use crate::signal::Signal;
 
 /// Counts until it is dropped.
-pub struct Retention(Retainer, usize);
+pub struct Retention(RetainedBy, usize);
 
 /// `piece` identifies the memory, which counts once however many items keep it.
-pub fn retain(retainer: Retainer, piece: usize, bytes: usize) -> Retention {
-    graph().backlog.retain(retainer, piece, bytes);
-    Retention(retainer, piece)
+pub fn retain(holder: RetainedBy, piece: usize, bytes: usize) -> Retention {
+    graph().backlog.retain(holder, piece, bytes);
+    Retention(holder, piece)
 }
 
-/// `None` if there is room to retain this much. Otherwise a signal that fires when it is worth asking again.
-pub fn when_retainable(retainer: Retainer, bytes: usize) -> Option<Arc<Signal>> {
-    graph().backlog.when_retainable(retainer, bytes)
+/// `None` if this much may be retained. Otherwise a signal that fires when it is worth asking again.
+pub fn when_retainable(holder: RetainedBy, bytes: usize) -> Option<Arc<Signal>> {
+    graph().backlog.when_retainable(holder, bytes)
 }
 
 impl Drop for Retention {
     fn drop(&mut self) {
         let mut graph = graph();
         let release = graph.backlog.release(self.0, self.1);
-        let mut aftermath = graph.note_shrinkage();
-        aftermath.signals.extend(release);
+        let mut deferred = graph.note_shrinkage();
+        deferred.signals.extend(release);
         drop(graph);
-        aftermath.run();
+        deferred.run();
     }
 }

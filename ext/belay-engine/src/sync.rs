@@ -1,4 +1,4 @@
-//! Everything through which threads meet, or learn the time. The build under `model/` swaps it for a checker's.
+//! Everything through which threads synchronise, or learn the time. The build under `model/` swaps it for a checker's.
 
 pub use std::sync::{LazyLock, Once, RwLock, atomic};
 pub use std::time::Instant;

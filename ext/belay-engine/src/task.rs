@@ -5,7 +5,7 @@ use std::sync::Arc;
 use belay_core::{Device, Result};
 use smallvec::SmallVec;
 
-use crate::graph::backlog::Charge;
+use crate::graph::backlog::Demand;
 use crate::graph::graph;
 use crate::resource::Access;
 use crate::threads::workers;
@@ -38,36 +38,36 @@ impl Task {
 pub fn submit(mut task: Task) -> Result<()> {
     let slot = task.replaces.take();
     let mut graph = graph();
-    let charge = graph.backlog.admit(&task.accesses, task.is_op, task.refusable)?;
+    let demand = graph.backlog.admit(&task.accesses, task.is_op, task.refusable)?;
     task.accesses.iter().filter(|it| it.allocates()).for_each(|it| it.memory.reserve_regardless());
     if let Some(slot) = slot {
         graph.backlog.remove(std::mem::ManuallyDrop::new(slot).0);
     }
-    graph.insert(task.accesses, task.body, task.cost, charge, task.label);
+    graph.insert(task.accesses, task.body, task.cost, demand, task.label);
     workers::wake_if_needed(graph);
     Ok(())
 }
 
 /// A place in the backlog, given up when this is dropped.
-pub struct QueueSlot(Charge);
+pub struct QueueSlot(Demand);
 
 /// Takes a place in the backlog for an op with an output of `bytes`, whose task may be submitted later.
 pub fn reserve_slot(device: Device, bytes: usize, refusable: bool) -> Result<QueueSlot> {
     let backlog = &mut graph().backlog;
-    let charge = backlog.charge_for(device, bytes);
+    let demand = backlog.demand_for(device, bytes);
     if refusable {
-        backlog.admit_charge(charge, 0)?;
+        backlog.admit_demand(demand, 0)?;
     }
-    backlog.add(charge);
-    Ok(QueueSlot(charge))
+    backlog.add(demand);
+    Ok(QueueSlot(demand))
 }
 
 impl Drop for QueueSlot {
     fn drop(&mut self) {
         let mut graph = graph();
         graph.backlog.remove(self.0);
-        let aftermath = graph.note_shrinkage();
+        let deferred = graph.note_shrinkage();
         drop(graph);
-        aftermath.run();
+        deferred.run();
     }
 }

@@ -23,7 +23,7 @@ pub trait Work: Send {
     fn complete(self: Box<Self>, outcome: Result<()>);
 }
 
-/// Work for a GPU. Its line's thread calls it, and no method may wait for the GPU.
+/// Work for a GPU. Its stream's thread calls it, and no method may wait for the GPU.
 ///
 /// Earlier tasks may still be running on a GPU when it is issued, so it must keep order with them there by itself.
 pub trait GpuTask: Send {
@@ -38,7 +38,7 @@ pub trait GpuTask: Send {
     /// Whether the GPU has finished. It is asked only once the earlier conflicting tasks have completed.
     fn is_done(&mut self) -> Result<bool>;
 
-    /// As for [`Work::complete`], though dependent errands may have been issued.
+    /// As for [`Work::complete`], though dependent GPU tasks may have been issued.
     fn complete(self: Box<Self>, outcome: Result<()>);
 }
 
@@ -54,7 +54,7 @@ pub trait Collective: Send {
     fn complete(self: Box<Self>, outcome: Result<()>);
 }
 
-/// One of a GPU's queues.
+/// One of a GPU's streams.
 pub type StreamId = (Device, StreamKind);
 
 pub enum Body {

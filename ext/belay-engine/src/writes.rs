@@ -5,7 +5,7 @@ use std::sync::Arc;
 use belay_core::{Region, Result, Scalar, StreamKind};
 
 use crate::batch::Batch;
-use crate::graph::backlog::Charge;
+use crate::graph::backlog::Demand;
 use crate::graph::log::Log;
 use crate::graph::nodes::Stage;
 use crate::graph::tracker::Tracker;
@@ -26,7 +26,7 @@ pub enum Route {
 }
 
 /// Has `record` add up to `words` to the memory's log, if that is on a GPU or a task is in the way of writing `region`.
-/// `row_length` is the period under which writes are likely to line up.
+/// `row_length` is the period under which writes are likely to stream up.
 ///
 /// `lease` is called when a new batch is needed, and may call into the program, so the graph is not locked then.
 #[inline]
@@ -88,7 +88,7 @@ fn route_under_lock(
     }
     let key = memory.resource().tracker().expect("a batch is open");
     let Tracker { log: Some(log), uses, .. } = &mut graph.trackers[key] else { unreachable!("a batch is open") };
-    log.cover.add(&region, row_length);
+    log.regions.add(&region, row_length);
     let task = log.last_task;
     let batch = log.open_batch().expect("a batch is open");
     let sequence = batch.sequence;
@@ -109,18 +109,18 @@ fn open_batch(
     NewBatch { lease, label }: NewBatch,
 ) -> Result<()> {
     let batch = Batch::new(words, element_size, graph.nodes.next_sequence())?;
-    let line = (!memory.device().is_cpu()).then(|| (memory.device(), StreamKind::Compute));
-    let task = graph.nodes.add(Stage::Batch(lease), line, BATCH_COST, Charge::OP, label);
+    let stream = (!memory.device().is_cpu()).then(|| (memory.device(), StreamKind::Compute));
+    let task = graph.nodes.add(Stage::Batch(lease), stream, BATCH_COST, Demand::OP, label);
     let key = graph.track(memory);
     let tracker = &mut graph.trackers[key];
     graph.nodes.attach(task, key, tracker);
     if let Some(log) = &tracker.log {
-        graph.nodes.order(log.last_task, task, line.is_some());
+        graph.nodes.order(log.last_task, task, stream.is_some());
     }
     let log = tracker.log.get_or_insert_with(|| Box::new(Log::new(task)));
     graph.backlog.logged += log.open(batch, task);
-    graph.backlog.add(Charge::OP);
-    if line.is_some() {
+    graph.backlog.add(Demand::OP);
+    if stream.is_some() {
         log.opened_at = Some(Instant::now());
         graph.offer(task);
     }
@@ -144,7 +144,7 @@ pub fn peek(resource: &Resource, offset: usize) -> Peek {
     let Some(tracker) = graph.tracker_of(resource) else { return Peek::InMemory };
     let element = Region::span(offset, 1);
     let written = tracker.uses.iter().filter(|used| used.conflicts(&element, false)).map(|used| used.sequence).max();
-    let logged = tracker.log.as_mut().filter(|log| log.cover.overlaps(&element)).and_then(|log| log.latest(offset));
+    let logged = tracker.log.as_mut().filter(|log| log.regions.overlaps(&element)).and_then(|log| log.latest(offset));
     match logged {
         Some((sequence, word)) if Some(sequence) > written => Peek::Logged(word),
         _ if written.is_some() => Peek::Pending,

@@ -205,10 +205,10 @@ fn a_full_log_refuses_writes_and_loses_none() {
     let words = Words::new();
     let is_held = hold(&words);
     let refused = (1..1_000_000).find(|&word| words.write(5, word).is_err()).expect("the log is bounded");
-    let (room, relief) = (engine::when_room(), engine::when_relieved());
-    assert!(engine::is_backlogged() && !room.has_fired() && !relief.has_fired());
+    let (not_full, relief) = (engine::when_not_full(), engine::when_relieved());
+    assert!(engine::is_backlogged() && !not_full.has_fired() && !relief.has_fired());
     is_held.store(false, Relaxed);
     drain();
     assert_eq!(words.1[5].load(Relaxed), refused - 1);
-    assert!(!engine::is_backlogged() && engine::when_room().has_fired());
+    assert!(!engine::is_backlogged() && engine::when_not_full().has_fired());
 }

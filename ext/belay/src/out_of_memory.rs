@@ -1,4 +1,4 @@
-//! Turning a call away before its bookkeeping takes the last of the process's memory. Rust would abort, and Ruby exit.
+//! Refusing a call before its bookkeeping takes the last of the process's memory. Rust would abort, and Ruby exit.
 
 use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -7,6 +7,7 @@ use belay_core::{Error, ErrorKind, Result, bail};
 use belay_tensor::memory::{self, fits_without_cache, headroom};
 
 pub use headroom::HighWater;
+pub use {can_start_thread as has_room_for_thread, check_count as check_pile, check_list as check_room};
 
 /// A generous guess at one handle, queued call, callback or recorded operation.
 pub const BYTES_PER_RECORD: usize = 1 << 10;
@@ -18,14 +19,14 @@ const ALWAYS_ALLOWED: usize = 1 << 30;
 /// Whether memory has run out since the last collection that answered this.
 static RAN_OUT: AtomicBool = AtomicBool::new(false);
 
-/// Comes before any thread starts, since one arena could take all the room that a cap leaves.
+/// Comes before any thread starts, since one arena could take all that a cap leaves.
 pub fn init() {
-    headroom::secure_room(0);
+    headroom::bytes_below_cap(0);
 }
 
-/// Comes before one more is added to `count` things that a program can pile up.
+/// Comes before one more is added to `count` things that a program can accumulate.
 #[inline]
-pub fn check_pile(most: &HighWater, count: usize, what: &str) -> Result<()> {
+pub fn check_count(most: &HighWater, count: usize, what: &str) -> Result<()> {
     check_total(most, count * BYTES_PER_RECORD, what)
 }
 
@@ -41,7 +42,7 @@ fn refuse_more(what: &str) -> Result<()> {
 }
 
 /// From Ruby 3.4 at the latest, `Thread.new` never returns if its stack is refused. A thread may use the headroom.
-pub fn has_room_for_thread() -> bool {
+pub fn can_start_thread() -> bool {
     fits_without_cache(|| belay_os::memory_below_caps().is_none_or(|left| left >= BYTES_PER_THREAD))
 }
 
@@ -52,7 +53,7 @@ pub fn is_beyond_limit(bytes: usize) -> bool {
 
 /// Comes before lists are made that take up to `bytes_each` for each of `count` things that the program has given.
 #[inline]
-pub fn check_room(count: usize, bytes_each: usize) -> Result<()> {
+pub fn check_list(count: usize, bytes_each: usize) -> Result<()> {
     let bytes = count.saturating_mul(bytes_each);
     if bytes <= headroom::STEP { Ok(()) } else { probe(count, bytes) }
 }

@@ -40,8 +40,8 @@ fn class_of(bytes: usize) -> (usize, usize) {
     (shift as usize * STEPS_PER_DOUBLING + steps, (steps + 1).saturating_mul(1 << shift))
 }
 
-/// A block of at least `bytes`. If a new one is needed, the cache is first cut down to `room`.
-pub fn take(bytes: usize, room: usize) -> Option<Pages> {
+/// A block of at least `bytes`. If a new one is needed, the cache is first cut down to `most_cached`.
+pub fn take(bytes: usize, most_cached: usize) -> Option<Pages> {
     if !recycles_memory() {
         return Pages::new(bytes.max(1));
     }
@@ -53,11 +53,11 @@ pub fn take(bytes: usize, room: usize) -> Option<Pages> {
     }
     drop(cache);
     // What is cached has just proved useless, so it makes way rather than adding to the peak.
-    trim(room.min(BASE_CAPACITY.saturating_sub(capacity).max(cached_bytes().saturating_sub(capacity))));
+    trim(most_cached.min(BASE_CAPACITY.saturating_sub(capacity).max(cached_bytes().saturating_sub(capacity))));
     or_without_cache(|| Pages::new(capacity))
 }
 
-/// Asks whether there is room, and if there is none, asks again once the cache has been emptied.
+/// Asks whether something fits, and if not, asks again once the cache has been emptied.
 #[inline]
 pub fn fits_without_cache(mut fits: impl FnMut() -> bool) -> bool {
     or_without_cache(|| fits().then_some(())).is_some()
@@ -71,8 +71,8 @@ fn or_without_cache<T>(mut obtain: impl FnMut() -> Option<T>) -> Option<T> {
     })
 }
 
-/// Keeps a block, and then cuts the cache down to at most `room`.
-pub fn give(pages: Pages, room: usize) {
+/// Keeps a block, and then cuts the cache down to at most `most_cached`.
+pub fn give(pages: Pages, most_cached: usize) {
     if !recycles_memory() {
         return;
     }
@@ -88,7 +88,7 @@ pub fn give(pages: Pages, room: usize) {
     CACHED.store(before + capacity, Relaxed);
     drop(cache);
     let allowed = BASE_CAPACITY.max(capacity.saturating_mul(LARGE_BLOCKS_KEPT)).max(before);
-    trim(allowed.min(room));
+    trim(allowed.min(most_cached));
 }
 
 /// Returns the oldest blocks to the system until at most `keep` bytes are cached.

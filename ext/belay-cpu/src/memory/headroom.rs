@@ -8,7 +8,7 @@ const HEADROOM: usize = 8 << 20;
 /// What Belay leaves even of the headroom.
 const LAST_RESERVE: usize = 5 << 20;
 /// Nearer to the cap than this, the arenas of new threads could take the headroom.
-const ROOM_FOR_ARENAS: usize = 1 << 30;
+const ARENA_MARGIN: usize = 1 << 30;
 /// How much may be taken without asking.
 pub const STEP: usize = 1 << 20;
 /// Steps shorten near the cap, since a thread whose arena is full gets a whole page for each allocation.
@@ -19,9 +19,9 @@ const LEAST_STEP: usize = 16 << 10;
 static CLAIMED: AtomicUsize = AtomicUsize::new(0);
 
 /// How far the process is from its cap, if it has one. When that is near, this also keeps new arenas from taking it.
-pub fn secure_room(wanted: usize) -> Option<usize> {
+pub fn bytes_below_cap(wanted: usize) -> Option<usize> {
     let left = belay_os::memory_below_caps()?.saturating_sub(CLAIMED.load(Relaxed));
-    if left < wanted.saturating_add(ROOM_FOR_ARENAS) {
+    if left < wanted.saturating_add(ARENA_MARGIN) {
         belay_os::stop_new_malloc_arenas();
     }
     Some(left)
@@ -30,7 +30,7 @@ pub fn secure_room(wanted: usize) -> Option<usize> {
 /// Whether the process can grow by this much and still have its headroom.
 pub fn allows(bytes: usize) -> bool {
     let needed = bytes.saturating_add(HEADROOM);
-    secure_room(needed).is_none_or(|left| left >= needed)
+    bytes_below_cap(needed).is_none_or(|left| left >= needed)
 }
 
 /// Whether so much of the headroom has gone that nothing more may pile up in it.
@@ -38,7 +38,7 @@ pub fn is_running_out() -> bool {
     belay_os::memory_below_caps().is_some_and(|left| left < LAST_RESERVE)
 }
 
-/// Runs `take`, which maps `bytes`, if there is room for it beside what other threads are mapping.
+/// Runs `take`, which maps `bytes`, if it fits beside what other threads are mapping.
 pub fn claim<T>(bytes: usize, take: impl FnOnce() -> Option<T>) -> Option<T> {
     CLAIMED.fetch_update(Relaxed, Relaxed, |claimed| claimed.checked_add(bytes)).ok()?;
     let taken = allows(0).then(take).flatten();
@@ -46,7 +46,7 @@ pub fn claim<T>(bytes: usize, take: impl FnOnce() -> Option<T>) -> Option<T> {
     taken
 }
 
-/// The most that some kind of small allocation has been found to have room for. `malloc` keeps what it is given back,
+/// The most that some kind of small allocation has been found to fit in. `malloc` keeps what it is given back,
 /// so the process looks no smaller once they are freed, and they may come to that much again. But one thread cannot reuse
 /// what is free in another's arena, so the process is watched below that mark too.
 pub struct HighWater {
@@ -79,7 +79,7 @@ impl HighWater {
 
     #[cold]
     fn look(&self, bytes: usize) -> bool {
-        let left = secure_room(HEADROOM).unwrap_or(usize::MAX);
+        let left = bytes_below_cap(HEADROOM).unwrap_or(usize::MAX);
         let has_grown = left < self.left.swap(left, Relaxed);
         let step = (left / WORST_WASTE).clamp(LEAST_STEP, STEP);
         let ceiling = self.ceiling.load(Relaxed);

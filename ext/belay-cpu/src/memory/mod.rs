@@ -64,7 +64,7 @@ fn refused(bytes: usize) -> Error {
     error!(Exhausted, "the system refused to allocate {bytes} bytes")
 }
 
-/// Makes room for `count` items in all. A vector that grew by itself would end the process if memory ran out.
+/// Reserves capacity for `count` items in all. A vector that grew by itself would end the process if memory ran out.
 pub(crate) fn reserve<T>(items: &mut Vec<T>, count: usize) -> Result<()> {
     let bytes = count.saturating_mul(size_of::<T>());
     let is_reserved = fits_without_cache(|| {

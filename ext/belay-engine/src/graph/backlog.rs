@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use belay_core::{Device, Result, bail};
 
-use super::retained::{Retained, Retainer};
+use super::retained::{Retained, RetainedBy};
 use crate::resource::{Access, Memory};
 use crate::signal::Signal;
 
 /// No one array counts for more than this part of a byte limit, so a few huge ones never fill the queue.
 const LARGEST_SHARE: usize = 12;
-/// Tasks that bring fewer bytes than this may overdraw the byte limits, so heavy work does not shut out light work.
+/// Tasks that bring fewer bytes than this may pass the byte limits, so heavy work does not shut out light work.
 const LIGHT_BYTES: usize = 256 << 10;
 /// Results that are made ahead of need may take this part of the limit on held bytes.
 const EARLY_SHARE: usize = 4;
-const OVERDRAFT: f64 = 2.0;
+const FULL_FOR_LIGHT_TASKS: f64 = 2.0;
 const BACKLOGGED_FROM: f64 = 0.5;
 const RELIEVED_AT: f64 = 0.25;
 
@@ -27,7 +27,7 @@ pub struct Limits {
     /// Bytes of outputs that are yet to be allocated.
     pub promised: usize,
     /// Bytes that were allocated since the queue was last empty, and that queued tasks keep alive. Each
-    /// [`Retainer`] may keep as many again.
+    /// [`RetainedBy`] may keep as many again.
     pub held: usize,
 }
 
@@ -39,14 +39,14 @@ impl Default for Limits {
 
 /// What one task adds to the backlog until it starts (the bytes) or completes (the op).
 #[derive(Clone, Copy, Default)]
-pub struct Charge {
+pub struct Demand {
     pub is_op: bool,
     pub bytes: usize,
     pub device: Device,
     share: usize,
 }
 
-impl Charge {
+impl Demand {
     pub const OP: Self = Self { is_op: true, bytes: 0, device: Device::Cpu, share: 0 };
 }
 
@@ -55,7 +55,7 @@ pub struct Backlog {
     limits: Limits,
     pub ops: usize,
     pub logged: usize,
-    promised: usize,
+    outputs: usize,
     pub held: usize,
     retained: [Retained; 3],
     /// The greatest of their loads, kept so that no op has to work it out.
@@ -63,7 +63,7 @@ pub struct Backlog {
     backlogged: bool,
     /// Whether the last refusal was for bytes of arrays, which do not stand in the way of every task.
     refused_bytes: bool,
-    room: Option<Arc<Signal>>,
+    not_full: Option<Arc<Signal>>,
     relief: Option<Arc<Signal>>,
 }
 
@@ -73,7 +73,7 @@ impl Backlog {
     }
 
     fn byte_load(&self) -> f64 {
-        (self.promised as f64 / self.limits.promised as f64).max(self.held as f64 / self.limits.held as f64)
+        (self.outputs as f64 / self.limits.promised as f64).max(self.held as f64 / self.limits.held as f64)
     }
 
     fn load(&self) -> f64 {
@@ -85,52 +85,52 @@ impl Backlog {
         self.retained_load = loads.fold(0.0, f64::max);
     }
 
-    pub fn retain(&mut self, retainer: Retainer, piece: usize, bytes: usize) {
-        self.retained[retainer as usize].add(piece, bytes, self.limits.held);
+    pub fn retain(&mut self, holder: RetainedBy, piece: usize, bytes: usize) {
+        self.retained[holder as usize].add(piece, bytes, self.limits.held);
         self.measure_retained();
         self.note_growth();
     }
 
     /// Returns the signal to fire.
-    pub fn release(&mut self, retainer: Retainer, piece: usize) -> Option<Arc<Signal>> {
-        self.retained[retainer as usize].remove(piece);
+    pub fn release(&mut self, holder: RetainedBy, piece: usize) -> Option<Arc<Signal>> {
+        self.retained[holder as usize].remove(piece);
         self.measure_retained();
-        self.retained[retainer as usize].release.take()
+        self.retained[holder as usize].release.take()
     }
 
-    pub fn when_retainable(&mut self, retainer: Retainer, bytes: usize) -> Option<Arc<Signal>> {
-        let retained = &mut self.retained[retainer as usize];
+    pub fn when_retainable(&mut self, holder: RetainedBy, bytes: usize) -> Option<Arc<Signal>> {
+        let retained = &mut self.retained[holder as usize];
         let is_full =
             retained.item_load(self.limits.ops) >= 1.0 || retained.byte_load(self.limits.held) >= full_load(bytes);
         is_full.then(|| retained.release.get_or_insert_default().clone())
     }
 
-    pub fn charge_for(&self, device: Device, bytes: usize) -> Charge {
+    pub fn demand_for(&self, device: Device, bytes: usize) -> Demand {
         let share = if device.is_cpu() { bytes.min(self.limits.promised / LARGEST_SHARE) } else { 0 };
-        Charge { is_op: true, bytes, device, share }
+        Demand { is_op: true, bytes, device, share }
     }
 
-    pub fn admit(&mut self, accesses: &[Access], is_op: bool, refusable: bool) -> Result<Charge> {
-        let (mut brought, mut promised, mut device) = (0, 0, Device::Cpu);
+    pub fn admit(&mut self, accesses: &[Access], is_op: bool, refusable: bool) -> Result<Demand> {
+        let (mut brought, mut outputs, mut device) = (0, 0, Device::Cpu);
         for access in accesses {
             if access.allocates() {
-                promised += access.memory.bytes();
+                outputs += access.memory.bytes();
                 device = access.memory.device();
             } else if access.memory.resource().is_idle() && access.memory.is_allocated() {
                 brought += self.share_held_by(&*access.memory);
             }
         }
-        let charge = Charge { is_op, ..self.charge_for(device, promised) };
+        let demand = Demand { is_op, ..self.demand_for(device, outputs) };
         if refusable {
-            self.admit_charge(charge, brought)?;
+            self.admit_demand(demand, brought)?;
         }
-        Ok(charge)
+        Ok(demand)
     }
 
     /// Refuses an op that also brings this many bytes of arrays, if the queue is full.
-    pub fn admit_charge(&mut self, charge: Charge, brought: usize) -> Result<()> {
+    pub fn admit_demand(&mut self, demand: Demand, brought: usize) -> Result<()> {
         self.admit_op()?;
-        let bytes = brought + if charge.device.is_cpu() { charge.bytes } else { 0 };
+        let bytes = brought + if demand.device.is_cpu() { demand.bytes } else { 0 };
         if self.byte_load() >= full_load(bytes) {
             self.refused_bytes = true;
             let (held, awaited) = (self.held, Device::Cpu.budget().pending_bytes());
@@ -148,25 +148,25 @@ impl Backlog {
         Ok(())
     }
 
-    pub fn add(&mut self, charge: Charge) {
-        self.ops += charge.is_op as usize;
-        self.promised += charge.share;
+    pub fn add(&mut self, demand: Demand) {
+        self.ops += demand.is_op as usize;
+        self.outputs += demand.share;
         self.note_growth();
     }
 
-    /// Takes back a charge whose task never started.
-    pub fn remove(&mut self, charge: Charge) {
-        self.ops -= charge.is_op as usize;
-        self.redeem(charge);
+    /// Takes back a demand whose task never started.
+    pub fn remove(&mut self, demand: Demand) {
+        self.ops -= demand.is_op as usize;
+        self.note_started(demand);
     }
 
     pub fn note_growth(&mut self) {
         self.backlogged |= self.load() >= BACKLOGGED_FROM;
     }
 
-    /// The task is about to allocate what it was promised.
-    pub fn redeem(&mut self, charge: Charge) {
-        self.promised -= charge.share;
+    /// The task is about to allocate its output.
+    pub fn note_started(&mut self, demand: Demand) {
+        self.outputs -= demand.share;
     }
 
     /// Arrays older than this busy period were alive without the queue's help, so they count for nothing.
@@ -188,12 +188,12 @@ impl Backlog {
         self.backlogged
     }
 
-    fn has_room(&self) -> bool {
+    fn is_not_full(&self) -> bool {
         self.queue_load() < 1.0 && !(self.refused_bytes && self.byte_load() >= 1.0)
     }
 
-    pub fn when_room(&mut self) -> Arc<Signal> {
-        if self.has_room() { Signal::fired() } else { self.room.get_or_insert_default().clone() }
+    pub fn when_not_full(&mut self) -> Arc<Signal> {
+        if self.is_not_full() { Signal::fired() } else { self.not_full.get_or_insert_default().clone() }
     }
 
     pub fn when_relieved(&mut self) -> Arc<Signal> {
@@ -203,8 +203,8 @@ impl Backlog {
     /// The signals to fire now that the backlog has shrunk.
     pub fn note_shrinkage(&mut self) -> impl Iterator<Item = Arc<Signal>> {
         self.backlogged = self.backlogged && self.load() > RELIEVED_AT;
-        let has_room = self.room.is_some() && self.has_room();
-        [self.room.take_if(|_| has_room), self.relief.take_if(|_| !self.backlogged)].into_iter().flatten()
+        let is_not_full = self.not_full.is_some() && self.is_not_full();
+        [self.not_full.take_if(|_| is_not_full), self.relief.take_if(|_| !self.backlogged)].into_iter().flatten()
     }
 
     pub fn set_limits(&mut self, limits: Limits) {
@@ -216,5 +216,5 @@ impl Backlog {
 
 /// The load from which something of this size is kept out.
 fn full_load(bytes: usize) -> f64 {
-    if bytes < LIGHT_BYTES { OVERDRAFT } else { 1.0 }
+    if bytes < LIGHT_BYTES { FULL_FOR_LIGHT_TASKS } else { 1.0 }
 }

@@ -1,11 +1,11 @@
-//! Choosing the task that a worker or a line takes next.
+//! Choosing the task that a worker or a stream takes next.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::Graph;
 use super::nodes::{Node, Stage};
-use super::ready::Lane;
+use super::ready::Order;
 use crate::phase::Phase;
 use crate::trace::Label;
 use crate::work::{GpuTask, StreamId, TaskId, Work};
@@ -21,46 +21,46 @@ pub enum Claim {
 
 impl Graph {
     /// The ready task whose turn it is. Phases with no chunk left to hand out are withdrawn on the way.
-    pub fn next_ready(&mut self) -> Option<(TaskId, Lane)> {
+    pub fn next_ready(&mut self) -> Option<(TaskId, Order)> {
         'heads: loop {
-            for (task, lane) in self.ready.heads()? {
+            for (task, order) in self.ready.heads()? {
                 let node = self.nodes.get(task);
                 match &node.stage {
-                    Stage::Shared(phase) if phase.is_handed_out() => {
+                    Stage::Shared(phase) if phase.is_all_claimed() => {
                         self.withdraw(task);
                         continue 'heads;
                     }
-                    Stage::Queued(_) if (self.running > 0 || lane == Lane::Cheapest) && self.lacks_memory(node) => {}
-                    _ => return Some((task, lane)),
+                    Stage::Queued(_) if (self.running > 0 || order == Order::Cheapest) && self.lacks_memory(node) => {}
+                    _ => return Some((task, order)),
                 }
             }
             // Both heads must wait for memory, but a started task behind them must not be left without threads.
-            let is_open = |node: &Node| matches!(&node.stage, Stage::Shared(phase) if !phase.is_handed_out());
+            let is_open = |node: &Node| matches!(&node.stage, Stage::Shared(phase) if !phase.is_all_claimed());
             return self.ready.oldest_where(|task| is_open(self.nodes.get(task)));
         }
     }
 
     fn lacks_memory(&self, node: &Node) -> bool {
         let is_early = node.dependents.first().is_some_and(|edge| self.nodes.get(edge.task).blockers > 1);
-        self.backlog.discourages(node.charge.bytes, is_early)
+        self.backlog.discourages(node.demand.bytes, is_early)
     }
 
-    pub fn claim(&mut self) -> Option<(Claim, Lane, Option<Arc<Label>>)> {
-        let (task, lane) = self.next_ready()?;
+    pub fn claim(&mut self) -> Option<(Claim, Order, Option<Arc<Label>>)> {
+        let (task, order) = self.next_ready()?;
         let label = self.nodes.at(task).label.clone();
         if let Stage::Shared(phase) = &self.nodes.at(task).stage {
-            return Some((Claim::Share(phase.clone()), lane, label));
+            return Some((Claim::Share(phase.clone()), order, label));
         }
         self.withdraw(task);
         self.running += 1;
-        self.redeem(task);
+        self.note_started(task);
         let node = self.nodes.at(task);
         let work = match std::mem::replace(&mut node.stage, Stage::Taken) {
             Stage::Queued(work) => work,
             Stage::Batch(lease) => Box::new(self.trackers[node.tracker()].replay(node.sequence, lease)),
             _ => unreachable!("only queued tasks and batches are offered unstarted"),
         };
-        Some((Claim::Start(task, work), lane, label))
+        Some((Claim::Start(task, work), order, label))
     }
 
     fn lingers(&self, task: TaskId) -> bool {
@@ -70,26 +70,26 @@ impl Graph {
         opened_at.is_some_and(|then| then.elapsed() < BATCH_LINGER) && !self.nodes.is_awaited(task)
     }
 
-    pub fn claim_errand(&mut self, line: StreamId) -> Option<(TaskId, Box<dyn GpuTask>)> {
+    pub fn claim_gpu_task(&mut self, stream: StreamId) -> Option<(TaskId, Box<dyn GpuTask>)> {
         let task = loop {
             let is_due = |(_, task): &(&u64, &TaskId)| !self.lingers(**task);
-            let (&sequence, &task) = self.lines.get(line).ready.iter().find(is_due)?;
-            self.lines.at(line).ready.remove(&sequence);
-            if self.nodes.get(task).obstacles == 0 {
+            let (&sequence, &task) = self.streams.get(stream).ready.iter().find(is_due)?;
+            self.streams.at(stream).ready.remove(&sequence);
+            if self.nodes.get(task).start_blockers == 0 {
                 break task;
             }
         };
-        self.lines.at(line).unfinished += 1;
+        self.streams.at(stream).unfinished += 1;
         if self.nodes.get(task).is_batch {
             self.seal(task);
         }
-        self.redeem(task);
+        self.note_started(task);
         let node = self.nodes.at(task);
-        let errand = match std::mem::replace(&mut node.stage, Stage::Taken) {
-            Stage::GpuTask(errand) => errand,
-            Stage::Batch(lease) => self.trackers[node.tracker()].replay(node.sequence, lease).into_errand(),
-            _ => unreachable!("only errands and batches are offered to a line"),
+        let work = match std::mem::replace(&mut node.stage, Stage::Taken) {
+            Stage::GpuTask(work) => work,
+            Stage::Batch(lease) => self.trackers[node.tracker()].replay(node.sequence, lease).into_gpu_task(),
+            _ => unreachable!("only GPU tasks and batches are offered to a stream"),
         };
-        Some((task, errand))
+        Some((task, work))
     }
 }

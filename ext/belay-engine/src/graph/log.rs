@@ -6,7 +6,7 @@ use std::sync::Arc;
 use belay_core::Scalar;
 use rustc_hash::FxHashMap;
 
-use super::cover::Cover;
+use super::region_set::RegionSet;
 use crate::batch::Batch;
 use crate::sync::Instant;
 use crate::work::TaskId;
@@ -16,7 +16,7 @@ pub struct Log {
     sealed: VecDeque<Arc<Batch>>,
     open: Option<Batch>,
     /// Holds every logged element.
-    pub cover: Cover,
+    pub regions: RegionSet,
     pub last_task: TaskId,
     /// When the last batch was opened, if it is for a GPU.
     pub opened_at: Option<Instant>,
@@ -29,7 +29,7 @@ pub struct Log {
 impl Log {
     pub fn new(last_task: TaskId) -> Self {
         let (sealed, index) = Default::default();
-        Self { sealed, open: None, cover: Cover::default(), last_task, opened_at: None, index, indexed: (0, 0) }
+        Self { sealed, open: None, regions: RegionSet::default(), last_task, opened_at: None, index, indexed: (0, 0) }
     }
 
     /// Returns the bytes that the batch takes.

@@ -1,17 +1,17 @@
 //! Queued tasks, from their submission to their completion.
 
-pub mod aftermath;
 pub mod backlog;
 pub mod claim;
-mod cover;
-pub mod lines;
+pub mod collectives;
+pub mod deferred;
 pub mod log;
-pub mod meetings;
 pub mod nodes;
 pub mod ready;
+mod region_set;
 pub mod retained;
-pub mod staff;
+pub mod streams;
 pub mod tracker;
+pub mod worker_pool;
 
 use std::sync::Arc;
 
@@ -19,14 +19,14 @@ use belay_core::StreamKind;
 use slab::Slab;
 use smallvec::SmallVec;
 
-use self::aftermath::Aftermath;
-use self::backlog::{Backlog, Charge};
-use self::lines::Lines;
-use self::meetings::{Meetings, Open};
+use self::backlog::{Backlog, Demand};
+use self::collectives::{Collectives, Open};
+use self::deferred::Deferred;
 use self::nodes::{Nodes, Stage};
 use self::ready::Ready;
-use self::staff::Staff;
+use self::streams::Streams;
 use self::tracker::{Tracker, Use};
+use self::worker_pool::WorkerPool;
 use crate::phase::Phase;
 use crate::resource::{self, Access, Memory, Resource};
 use crate::signal::Signal;
@@ -48,10 +48,10 @@ pub struct Graph {
     pub nodes: Nodes,
     pub trackers: Slab<Tracker>,
     pub ready: Ready,
-    pub lines: Lines,
-    pub meetings: Meetings,
+    pub streams: Streams,
+    pub collectives: Collectives,
     pub backlog: Backlog,
-    pub staff: Staff,
+    pub workers: WorkerPool,
     pub completed: u64,
     /// Tasks of the host that have started and not completed.
     running: usize,
@@ -77,22 +77,22 @@ impl Graph {
         accesses: SmallVec<[Access; 4]>,
         body: Body,
         cost: u64,
-        charge: Charge,
+        demand: Demand,
         label: Option<Arc<Label>>,
     ) {
         let sequence = self.nodes.next_sequence();
-        let (stage, line) = match body {
+        let (stage, stream) = match body {
             Body::Host(work) => (Stage::Queued(work), None),
-            Body::Gpu(line, errand) => (Stage::GpuTask(errand), Some(line)),
-            Body::Collective(meeting) => (Stage::Collective(meeting), None),
+            Body::Gpu(stream, work) => (Stage::GpuTask(work), Some(stream)),
+            Body::Collective(collective) => (Stage::Collective(collective), None),
         };
-        let id = self.nodes.add(stage, line, cost, charge, label);
+        let id = self.nodes.add(stage, stream, cost, demand, label);
         let accesses = accesses.into_iter().map(|access| (self.track(access.memory), access.region, access.writes));
         let accesses: SmallVec<[_; 4]> = accesses.collect();
         // All blockers are found first, so that the task never comes to wait for a join that waits for it.
         for (key, region, writes) in &accesses {
             let tracker = &self.trackers[*key];
-            let is_early = line.is_some() && !tracker.device.is_cpu();
+            let is_early = stream.is_some() && !tracker.device.is_cpu();
             tracker.blockers(region, *writes).for_each(|blocker| self.nodes.order(blocker, id, is_early));
         }
         for (key, region, writes) in accesses {
@@ -100,44 +100,44 @@ impl Graph {
             self.nodes.attach(id, key, tracker);
             let is_on_gpu = !tracker.device.is_cpu();
             if is_on_gpu && tracker.log.is_some() {
-                // This seals the batch that the line may be leaving open.
-                self.lines.wake((tracker.device, StreamKind::Compute));
+                // This seals the batch that the stream may be leaving open.
+                self.streams.wake((tracker.device, StreamKind::Compute));
             }
             tracker.record(Use { task: id, sequence, region, writes, blocks_batch: 0 });
             let mut join = None;
             tracker.thin_out(|merged| {
-                let id = *join.insert(self.nodes.add(Stage::Join, None, 0, Charge::default(), None));
+                let id = *join.insert(self.nodes.add(Stage::Join, None, 0, Demand::default(), None));
                 merged.iter().for_each(|used| self.nodes.order(used.task, id, is_on_gpu));
                 id
             });
             if let Some(join) = join {
                 self.nodes.attach(join, key, tracker);
-                self.nodes.at(join).is_issued = self.nodes.at(join).obstacles == 0;
+                self.nodes.at(join).is_issued = self.nodes.at(join).start_blockers == 0;
             }
         }
-        self.backlog.add(charge);
-        if self.nodes.at(id).obstacles == 0 {
+        self.backlog.add(demand);
+        if self.nodes.at(id).start_blockers == 0 {
             self.offer(id);
         }
     }
 
     pub fn offer(&mut self, task: TaskId) {
         let node = self.nodes.at(task);
-        match node.line {
-            Some(line) => self.lines.offer(line, node.sequence, task),
-            None if matches!(node.stage, Stage::Collective(_)) => self.convene(task),
+        match node.stream {
+            Some(stream) => self.streams.offer(stream, node.sequence, task),
+            None if matches!(node.stage, Stage::Collective(_)) => self.start_collective(task),
             None => self.ready.insert(task, node.sequence, node.cost),
         }
     }
 
-    /// For a meeting with nothing left in its way.
+    /// For a collective with nothing left in its way.
     #[cold]
-    fn convene(&mut self, task: TaskId) {
-        self.redeem(task);
+    fn start_collective(&mut self, task: TaskId) {
+        self.note_started(task);
         let node = self.nodes.at(task);
-        let Stage::Collective(meeting) = std::mem::replace(&mut node.stage, Stage::Taken) else { unreachable!() };
+        let Stage::Collective(collective) = std::mem::replace(&mut node.stage, Stage::Taken) else { unreachable!() };
         let label = node.label.clone().map(|label| (label, Instant::now()));
-        self.meetings.add(Open { task, meeting, label });
+        self.collectives.add(Open { task, collective, label });
     }
 
     fn withdraw(&mut self, task: TaskId) {
@@ -152,32 +152,32 @@ impl Graph {
     }
 
     /// For a task that is about to allocate its output.
-    fn redeem(&mut self, task: TaskId) {
+    fn note_started(&mut self, task: TaskId) {
         let node = self.nodes.at(task);
-        for &key in node.trackers.iter().filter(|_| node.charge.bytes > 0) {
+        for &key in node.trackers.iter().filter(|_| node.demand.bytes > 0) {
             let tracker = &mut self.trackers[key as usize];
             if tracker.held == 0 && !tracker.memory.is_allocated() {
                 tracker.held = self.backlog.share_of(&*tracker.memory);
                 self.backlog.held += tracker.held;
             }
         }
-        self.backlog.redeem(node.charge);
+        self.backlog.note_started(node.demand);
     }
 
-    /// Offers the errands that waited only for this task to be handed to its GPU.
+    /// Offers the GPU tasks that waited only for this task to be handed to its GPU.
     pub fn note_issued(&mut self, task: TaskId) {
         self.nodes.at(task).is_issued = true;
         for at in 0..self.nodes.at(task).dependents.len() {
             let edge = self.nodes.at(task).dependents[at];
             if edge.is_early {
-                self.clear_obstacle(edge.task);
+                self.unblock_start(edge.task);
             }
         }
     }
 
     /// Removes a task that has run, and offers those that waited only for it.
-    pub fn complete(&mut self, task: TaskId) -> Aftermath {
-        if self.nodes.at(task).line.is_none() {
+    pub fn complete(&mut self, task: TaskId) -> Deferred {
+        if self.nodes.at(task).stream.is_none() {
             self.withdraw(task);
             self.running -= 1;
         }
@@ -185,16 +185,16 @@ impl Graph {
     }
 
     /// As [`Graph::complete`], for a task that no worker ran.
-    pub fn retire(&mut self, task: TaskId) -> Aftermath {
-        let mut aftermath = Aftermath::default();
+    pub fn retire(&mut self, task: TaskId) -> Deferred {
+        let mut deferred = Deferred::default();
         let mut finished = SmallVec::<[TaskId; 4]>::from_slice(&[task]);
         while let Some(task) = finished.pop() {
-            let node = self.nodes.remove(task, &mut aftermath.signals);
-            self.backlog.ops -= node.charge.is_op as usize;
-            self.completed += node.charge.is_op as u64;
+            let node = self.nodes.remove(task, &mut deferred.signals);
+            self.backlog.ops -= node.demand.is_op as usize;
+            self.completed += node.demand.is_op as u64;
             for &key in &node.trackers {
                 if let Some(memory) = self.detach(task, key as usize, node.is_batch) {
-                    aftermath.release(memory);
+                    deferred.release(memory);
                 }
             }
             for edge in node.dependents {
@@ -203,26 +203,26 @@ impl Graph {
                 if next.blockers == 0 && matches!(next.stage, Stage::Join) {
                     finished.push(edge.task);
                 } else if !(edge.is_early && node.is_issued) {
-                    self.clear_obstacle(edge.task);
+                    self.unblock_start(edge.task);
                 }
             }
         }
         if self.nodes.is_empty() {
             resource::end_busy_period();
         }
-        aftermath.signals.extend(self.backlog.note_shrinkage());
-        aftermath
+        deferred.signals.extend(self.backlog.note_shrinkage());
+        deferred
     }
 
     /// For when the backlog has shrunk against its limits, though no task has completed.
-    pub fn note_shrinkage(&mut self) -> Aftermath {
-        Aftermath::firing(self.backlog.note_shrinkage())
+    pub fn note_shrinkage(&mut self) -> Deferred {
+        Deferred::firing(self.backlog.note_shrinkage())
     }
 
-    fn clear_obstacle(&mut self, task: TaskId) {
+    fn unblock_start(&mut self, task: TaskId) {
         let node = self.nodes.at(task);
-        node.obstacles -= 1;
-        match (node.obstacles, &node.stage, node.line) {
+        node.start_blockers -= 1;
+        match (node.start_blockers, &node.stage, node.stream) {
             (1.., ..) => {}
             (0, Stage::Join, _) => self.note_issued(task),
             // A later write might bring a new blocker, which a task on offer to the workers cannot be given.
@@ -257,7 +257,7 @@ impl Graph {
     }
 
     pub fn close_epoch(&mut self) -> Arc<Signal> {
-        self.lines.wake_busy();
+        self.streams.wake_busy();
         self.nodes.close_epoch()
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use slab::Slab;
 use smallvec::SmallVec;
 
-use super::backlog::Charge;
+use super::backlog::Demand;
 use super::tracker::Tracker;
 use crate::phase::Phase;
 use crate::signal::Signal;
@@ -21,7 +21,7 @@ pub enum Stage {
     Batch(Arc<dyn Lease>),
     /// Stands for several older tasks, and is issued and completed with the last of them.
     Join,
-    /// One thread has it: between phases, or on its line.
+    /// One thread has it: between phases, or on its stream.
     Taken,
     Shared(Arc<Phase>),
 }
@@ -35,17 +35,17 @@ pub struct Edge {
 
 pub struct Node {
     pub stage: Stage,
-    pub line: Option<StreamId>,
+    pub stream: Option<StreamId>,
     pub sequence: u64,
     pub cost: u64,
-    pub charge: Charge,
+    pub demand: Demand,
     pub is_batch: bool,
     pub is_issued: bool,
     pub label: Option<Arc<Label>>,
     epoch: u64,
     /// Earlier tasks that have not completed, and those of them that keep it from starting.
     pub blockers: u32,
-    pub obstacles: u32,
+    pub start_blockers: u32,
     pub dependents: SmallVec<[Edge; 4]>,
     pub trackers: SmallVec<[u32; 4]>,
 }
@@ -99,9 +99,9 @@ impl Nodes {
     pub fn add(
         &mut self,
         stage: Stage,
-        line: Option<StreamId>,
+        stream: Option<StreamId>,
         cost: u64,
-        charge: Charge,
+        demand: Demand,
         label: Option<Arc<Label>>,
     ) -> TaskId {
         if self.epochs.back().is_none_or(|epoch| epoch.drained.is_some()) {
@@ -113,15 +113,15 @@ impl Nodes {
         self.slab.insert(Node {
             is_batch: matches!(stage, Stage::Batch(_)),
             stage,
-            line,
+            stream,
             sequence: self.last_sequence,
             cost,
-            charge,
+            demand,
             is_issued: false,
             label,
             epoch: self.first_epoch + last as u64,
             blockers: 0,
-            obstacles: 0,
+            start_blockers: 0,
             dependents: SmallVec::new(),
             trackers: SmallVec::new(),
         }) as TaskId
@@ -131,10 +131,10 @@ impl Nodes {
         let (edge, earlier) = (Edge { task: after, is_early }, self.at(before));
         if earlier.dependents.last() != Some(&edge) {
             earlier.dependents.push(edge);
-            let is_obstacle = !(is_early && earlier.is_issued);
+            let blocks_start = !(is_early && earlier.is_issued);
             let later = self.at(after);
             later.blockers += 1;
-            later.obstacles += is_obstacle as u32;
+            later.start_blockers += blocks_start as u32;
         }
     }
 

@@ -11,7 +11,7 @@ use crate::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use crate::sync::statics;
 use crate::work::TaskId;
 
-/// How far one lane may fall behind the other, in nanoseconds.
+/// How far one order may fall behind the other, in nanoseconds.
 const MOST_CREDIT: i64 = 4_000_000;
 
 statics! {
@@ -24,7 +24,7 @@ pub fn offers() -> u32 {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Lane {
+pub enum Order {
     Oldest,
     Cheapest,
 }
@@ -33,7 +33,7 @@ pub enum Lane {
 pub struct Ready {
     by_age: BTreeMap<u64, TaskId>,
     by_cost: BTreeSet<(u64, u64, TaskId)>,
-    /// Time that the cheapest lane is owed.
+    /// Time that the cheapest-first order is owed.
     credit: i64,
 }
 
@@ -50,14 +50,14 @@ impl Ready {
         }
     }
 
-    pub fn oldest_where(&self, wanted: impl Fn(TaskId) -> bool) -> Option<(TaskId, Lane)> {
-        self.by_age.values().find(|&&task| wanted(task)).map(|&task| (task, Lane::Oldest))
+    pub fn oldest_where(&self, wanted: impl Fn(TaskId) -> bool) -> Option<(TaskId, Order)> {
+        self.by_age.values().find(|&&task| wanted(task)).map(|&task| (task, Order::Oldest))
     }
 
-    /// The head of each lane, the one whose turn it is first.
-    pub fn heads(&self) -> Option<[(TaskId, Lane); 2]> {
+    /// The head of each order, the one whose turn it is first.
+    pub fn heads(&self) -> Option<[(TaskId, Order); 2]> {
         let &(cost, _, cheapest) = self.by_cost.first()?;
-        let (oldest, cheapest) = ((*self.by_age.first_key_value()?.1, Lane::Oldest), (cheapest, Lane::Cheapest));
+        let (oldest, cheapest) = ((*self.by_age.first_key_value()?.1, Order::Oldest), (cheapest, Order::Cheapest));
         Some(if cheapest.0 != oldest.0 && (cost == 0 || self.credit >= 0) {
             [cheapest, oldest]
         } else {
@@ -65,8 +65,8 @@ impl Ready {
         })
     }
 
-    pub fn bill(&mut self, lane: Lane, nanoseconds: i64) {
-        let change = if lane == Lane::Oldest { nanoseconds } else { -nanoseconds };
+    pub fn account(&mut self, order: Order, nanoseconds: i64) {
+        let change = if order == Order::Oldest { nanoseconds } else { -nanoseconds };
         self.credit = (self.credit + change).clamp(-MOST_CREDIT, MOST_CREDIT);
     }
 }

@@ -13,14 +13,14 @@ const ITEMS_ALWAYS_ALLOWED: usize = 1 << 16;
 
 /// Each has a limit of its own, so that none waits for another.
 #[derive(Clone, Copy)]
-pub enum Retainer {
+pub enum RetainedBy {
     Saves,
     Callbacks,
     /// Results on their way from a callback to a reactor.
     Deliveries,
 }
 
-/// What one retainer keeps.
+/// What one kind of holder keeps.
 #[derive(Default)]
 pub struct Retained {
     items: usize,

@@ -50,7 +50,7 @@ impl Tracker {
     /// The tasks that an access must wait for.
     #[inline]
     pub fn blockers(&self, region: &Region, writes: bool) -> impl Iterator<Item = TaskId> {
-        let logged = self.log.iter().filter(|log| log.cover.overlaps(region)).map(|log| log.last_task);
+        let logged = self.log.iter().filter(|log| log.regions.overlaps(region)).map(|log| log.last_task);
         self.uses.iter().filter(move |used| used.conflicts(region, writes)).map(|used| used.task).chain(logged)
     }
 

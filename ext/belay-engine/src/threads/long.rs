@@ -11,26 +11,26 @@ use belay_core::{LongChunk, LongPhase};
 use slab::Slab;
 
 use super::runner::Slice;
-use crate::attendant::spawn;
 use crate::graph::graph;
 use crate::panics::guarded;
 use crate::pause::Active;
 use crate::phase::Phase;
+use crate::spawn::spawn;
 use crate::sync::thread::{self, Thread};
 use crate::sync::{Mutex, statics, yield_to_callers};
 use crate::trace::Label;
 
 /// A chunk does not wait for those that cost this many times as much.
-const FAR_DEARER: u64 = 16;
+const MUCH_COSTLIER: u64 = 16;
 
 statics! {
     /// Locked only by threads that a pause waits for or takes turns with.
-    static CREW: Mutex<Crew> =
-        Mutex::new(Crew { offers: VecDeque::new(), running: Slab::new(), threads: 0, idle: Vec::new() });
+    static POOL: Mutex<LongPool> =
+        Mutex::new(LongPool { offers: VecDeque::new(), running: Slab::new(), threads: 0, idle: Vec::new() });
 }
 
 /// A phase with chunks that have not started.
-struct Offer {
+struct PendingPhase {
     phase: Arc<Phase>,
     long: LongPhase,
     chunks: Range<usize>,
@@ -47,16 +47,16 @@ struct Running {
     has_thread: bool,
 }
 
-struct Crew {
-    offers: VecDeque<Offer>,
+struct LongPool {
+    offers: VecDeque<PendingPhase>,
     running: Slab<Running>,
     threads: usize,
     idle: Vec<Thread>,
 }
 
-impl Crew {
-    fn has_place_for(&self, offer: &Offer, limit: usize) -> bool {
-        self.running.iter().filter(|(_, other)| other.cost / FAR_DEARER <= offer.long.cost).count() < limit
+impl LongPool {
+    fn has_capacity_for(&self, offer: &PendingPhase, limit: usize) -> bool {
+        self.running.iter().filter(|(_, other)| other.cost / MUCH_COSTLIER <= offer.long.cost).count() < limit
     }
 
     fn orphan(&self) -> Option<usize> {
@@ -65,7 +65,8 @@ impl Crew {
 
     /// Puts one more thread to work if there is a chunk for it. That one wakes the next.
     fn wake_if_needed(&mut self, limit: usize) {
-        let has_chunk = || self.orphan().is_some() || self.offers.iter().any(|offer| self.has_place_for(offer, limit));
+        let has_chunk =
+            || self.orphan().is_some() || self.offers.iter().any(|offer| self.has_capacity_for(offer, limit));
         // A thread that is neither idle nor running a chunk is on its way to look for one.
         let busy = self.running.iter().filter(|(_, running)| running.has_thread).count();
         if self.idle.len() + busy == self.threads && has_chunk() {
@@ -76,9 +77,9 @@ impl Crew {
         }
     }
 
-    /// Equips a chunk of the first offer that has a place, and sends that offer to the back.
+    /// Prepares a chunk of the first offer that has capacity, and sends that offer to the back.
     fn admit(&mut self, limit: usize) -> Option<usize> {
-        let mut placed = self.offers.iter().enumerate().filter(|(_, offer)| self.has_place_for(offer, limit));
+        let mut placed = self.offers.iter().enumerate().filter(|(_, offer)| self.has_capacity_for(offer, limit));
         let (at, chunk) = placed.find_map(|(at, offer)| match guarded(|| (offer.long.equip)(offer.chunks.start)) {
             Ok(chunk) => Some((at, chunk)),
             // There may be memory for it once another has ended.
@@ -116,37 +117,37 @@ impl Crew {
 
 /// Queues all of a phase's chunks. Returns false, having queued none, if the system will not start a thread for them.
 pub fn offer(phase: Arc<Phase>, long: LongPhase, chunks: usize, label: Option<Arc<Label>>) -> bool {
-    let limit = graph().staff.limit();
-    let mut crew = CREW.lock();
-    crew.offers.push_back(Offer { phase, long, chunks: 0..chunks, label });
-    crew.wake_if_needed(limit);
-    if crew.threads == 0 {
-        crew.offers.pop_back();
+    let limit = graph().workers.limit();
+    let mut pool = POOL.lock();
+    pool.offers.push_back(PendingPhase { phase, long, chunks: 0..chunks, label });
+    pool.wake_if_needed(limit);
+    if pool.threads == 0 {
+        pool.offers.pop_back();
     }
-    crew.threads > 0
+    pool.threads > 0
 }
 
 fn serve(mut active: Active) {
     yield_to_callers();
     loop {
-        let limit = graph().staff.limit();
-        let mut crew = CREW.lock();
-        let Some(key) = crew.claim(limit) else {
-            drop((crew, active));
+        let limit = graph().workers.limit();
+        let mut pool = POOL.lock();
+        let Some(key) = pool.claim(limit) else {
+            drop((pool, active));
             thread::park();
             active = Active::enter();
             continue;
         };
-        let (chunk, slice) = (&raw const *crew.running[key].chunk, Slice::begin(crew.running[key].label.clone()));
-        drop((crew, active));
+        let (chunk, slice) = (&raw const *pool.running[key].chunk, Slice::begin(pool.running[key].label.clone()));
+        drop((pool, active));
         #[expect(unsafe_code)]
-        // SAFETY: the chunk is boxed, and only this thread takes it from the crew.
+        // SAFETY: the chunk is boxed, and only this thread takes it from the pool.
         let outcome = guarded(unsafe { &*chunk });
         active = Active::enter();
-        let mut crew = CREW.lock();
-        let Running { phase, index, chunk, .. } = crew.running.remove(key);
-        let withdrawn = if outcome.is_err() { crew.withdraw(&phase) } else { 0 };
-        drop((chunk, crew));
+        let mut pool = POOL.lock();
+        let Running { phase, index, chunk, .. } = pool.running.remove(key);
+        let withdrawn = if outcome.is_err() { pool.withdraw(&phase) } else { 0 };
+        drop((chunk, pool));
         if let Err(error) = outcome {
             phase.note_error(index, error);
         }
@@ -156,14 +157,14 @@ fn serve(mut active: Active) {
 
 /// For a forked child, which has none of the threads.
 pub fn forget_threads() {
-    let mut crew = CREW.lock();
-    crew.running.iter_mut().for_each(|(_, running)| running.has_thread = false);
-    crew.idle.clear();
-    crew.threads = 0;
+    let mut pool = POOL.lock();
+    pool.running.iter_mut().for_each(|(_, running)| running.has_thread = false);
+    pool.idle.clear();
+    pool.threads = 0;
 }
 
 /// Starts on the chunks that a forked child inherited.
 pub fn resume() {
-    let limit = graph().staff.limit();
-    CREW.lock().wake_if_needed(limit);
+    let limit = graph().workers.limit();
+    POOL.lock().wake_if_needed(limit);
 }

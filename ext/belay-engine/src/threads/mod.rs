@@ -1,11 +1,11 @@
 //! The threads that take work from the graph. They start when first needed, and never end.
 
+pub mod collective;
 pub mod helper;
-pub mod line;
-pub mod loan;
 pub mod long;
-pub mod meeting;
 mod polling;
+pub mod reserved_core;
 mod runner;
+pub mod stream;
 pub mod ticker;
 pub mod workers;

@@ -6,9 +6,9 @@ use crate::sync::thread;
 
 /// A thread that has seen no progress for this long sleeps between looks, for a share of that time.
 pub const SPIN: Duration = Duration::from_micros(100);
-const NAP_SHARE: u32 = 16;
-const LONGEST_NAP: Duration = Duration::from_millis(1);
+const SLEEP_SHARE: u32 = 16;
+const LONGEST_SLEEP: Duration = Duration::from_millis(1);
 
-pub fn nap(idle: Duration) {
-    thread::park_timeout((idle / NAP_SHARE).min(LONGEST_NAP));
+pub fn back_off(idle: Duration) {
+    thread::park_timeout((idle / SLEEP_SHARE).min(LONGEST_SLEEP));
 }

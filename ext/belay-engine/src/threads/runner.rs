@@ -9,7 +9,7 @@ use belay_core::Result;
 
 use super::{long, workers};
 use crate::graph::claim::Claim;
-use crate::graph::{graph, ready, staff};
+use crate::graph::{graph, ready, worker_pool};
 use crate::panics::{guarded, ignoring_panic};
 use crate::pause;
 use crate::phase::{Next, Phase, Started};
@@ -45,8 +45,8 @@ impl Slice {
             ignoring_panic(|| work.complete(outcome));
         }
         self.note();
-        let aftermath = graph().complete(task);
-        aftermath.run();
+        let deferred = graph().complete(task);
+        deferred.run();
     }
 
     /// Moves a job on to its next phase, or completes its task.
@@ -62,7 +62,7 @@ impl Slice {
             return None;
         }
         let mut graph = graph();
-        let phase = Phase::new(started, chunks, graph.staff.limit());
+        let phase = Phase::new(started, chunks, graph.workers.limit());
         graph.share(started.task, phase.clone());
         Some(phase)
     }
@@ -90,7 +90,7 @@ impl Slice {
 
 /// Claims work and runs one slice of it. Returns false if there was none.
 pub fn run_slice(stop: &impl Fn() -> bool) -> bool {
-    let Some((claim, lane, label)) = graph().claim() else { return false };
+    let Some((claim, order, label)) = graph().claim() else { return false };
     let began = Instant::now();
     let mut slice = Slice { began, label };
     let mut phase = match claim {
@@ -98,9 +98,9 @@ pub fn run_slice(stop: &impl Fn() -> bool) -> bool {
         Claim::Share(phase) => Some(phase),
     };
     // Others are woken only after the first chunk, by when the caller may have come to help instead.
-    let mut has_called = false;
+    let mut has_woken = false;
     let mut is_over = || {
-        if !std::mem::replace(&mut has_called, true) && staff::is_short_handed() {
+        if !std::mem::replace(&mut has_woken, true) && worker_pool::has_capacity() {
             workers::wake_if_needed(graph());
         }
         began.elapsed() >= SLICE || pause::is_requested() || stop()
@@ -109,7 +109,7 @@ pub fn run_slice(stop: &impl Fn() -> bool) -> bool {
         phase = if current.run(&mut is_over) { slice.advance(&current.started).filter(|_| !is_over()) } else { None };
     }
     slice.note();
-    graph().ready.bill(lane, began.elapsed().as_nanos() as i64);
+    graph().ready.account(order, began.elapsed().as_nanos() as i64);
     true
 }
 

@@ -121,7 +121,7 @@ impl Storage {
         let held = &mut self.allocation.state.lock().reservation;
         if held.is_none() {
             // A failed array outlives a call that is refused later on, so it is left to the engine to reserve.
-            *held = Some(self.device.budget().reserve(self.bytes)?).filter(|_| !self.resource.has_faults());
+            *held = Some(self.device.budget().reserve(self.bytes)?).filter(|_| !self.resource.has_errors());
         }
         Ok(())
     }

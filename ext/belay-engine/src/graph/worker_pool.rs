@@ -1,4 +1,4 @@
-//! Who is at work on the host. At most `limit` threads are, helpers included.
+//! The threads that run tasks on the host: at most `limit`, helpers included.
 
 use std::sync::Arc;
 
@@ -8,63 +8,63 @@ use crate::sync::statics;
 use crate::sync::thread::{self, Thread};
 
 statics! {
-    static SHORT_HANDED: AtomicBool = AtomicBool::new(true);
-    static OVERSTAFFED: AtomicBool = AtomicBool::new(false);
+    static HAS_CAPACITY: AtomicBool = AtomicBool::new(true);
+    static OVERSUBSCRIBED: AtomicBool = AtomicBool::new(false);
 }
 
 /// Whether another thread may be put to work. A hint that needs no lock.
-pub fn is_short_handed() -> bool {
-    SHORT_HANDED.load(Relaxed)
+pub fn has_capacity() -> bool {
+    HAS_CAPACITY.load(Relaxed)
 }
 
 /// Whether a worker should make way. A hint that needs no lock.
-pub fn is_overstaffed() -> bool {
-    OVERSTAFFED.load(Relaxed)
+pub fn is_oversubscribed() -> bool {
+    OVERSUBSCRIBED.load(Relaxed)
 }
 
 /// Sleeps on the standard library's futex, never in `parking_lot`, whose tables do not survive a fork with sleepers.
-pub struct Sleeper {
+pub struct Parker {
     thread: Thread,
-    is_called: AtomicBool,
+    is_woken: AtomicBool,
 }
 
-impl Sleeper {
+impl Parker {
     pub fn for_this_thread() -> Arc<Self> {
-        Arc::new(Self { thread: thread::current(), is_called: false.into() })
+        Arc::new(Self { thread: thread::current(), is_woken: false.into() })
     }
 
-    pub fn sleep_until_called(&self) {
-        while !self.is_called.swap(false, Acquire) {
+    pub fn park(&self) {
+        while !self.is_woken.swap(false, Acquire) {
             thread::park();
         }
     }
 
-    pub fn call(&self) {
-        self.is_called.store(true, Release);
+    pub fn unpark(&self) {
+        self.is_woken.store(true, Release);
         self.thread.unpark();
     }
 }
 
-pub struct Staff {
+pub struct WorkerPool {
     limit: usize,
     /// Workers that are not asleep, and helpers.
     awake: usize,
     helpers: usize,
     pub spinning: usize,
-    pub sleepers: Vec<Arc<Sleeper>>,
+    pub parked: Vec<Arc<Parker>>,
 }
 
-impl Default for Staff {
+impl Default for WorkerPool {
     fn default() -> Self {
         Self::new(1)
     }
 }
 
-impl Staff {
+impl WorkerPool {
     pub fn new(limit: usize) -> Self {
-        let mut staff = Self { limit, awake: 0, helpers: 0, spinning: 0, sleepers: Vec::new() };
-        staff.set_awake(0);
-        staff
+        let mut worker_pool = Self { limit, awake: 0, helpers: 0, spinning: 0, parked: Vec::new() };
+        worker_pool.set_awake(0);
+        worker_pool
     }
 
     pub fn limit(&self) -> usize {
@@ -90,11 +90,11 @@ impl Staff {
 
     fn set_awake(&mut self, awake: usize) {
         self.awake = awake;
-        SHORT_HANDED.store(awake < self.limit, Relaxed);
-        OVERSTAFFED.store(awake > self.limit, Relaxed);
+        HAS_CAPACITY.store(awake < self.limit, Relaxed);
+        OVERSUBSCRIBED.store(awake > self.limit, Relaxed);
     }
 
-    pub fn admit_helper(&mut self) -> bool {
+    pub fn try_add_helper(&mut self) -> bool {
         let admitted = self.helpers < self.limit;
         if admitted {
             self.helpers += 1;
@@ -103,7 +103,7 @@ impl Staff {
         admitted
     }
 
-    pub fn dismiss_helper(&mut self) {
+    pub fn remove_helper(&mut self) {
         self.helpers -= 1;
         self.count_leaving();
     }

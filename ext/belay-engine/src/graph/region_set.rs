@@ -7,9 +7,9 @@ const NEAR: usize = 4096;
 
 /// A few regions that hold all that was added, so that writes to the two ends of a ring do not claim its middle.
 #[derive(Default)]
-pub struct Cover(SmallVec<[Region; MOST_PARTS]>);
+pub struct RegionSet(SmallVec<[Region; MOST_PARTS]>);
 
-impl Cover {
+impl RegionSet {
     /// `row_length` is as for [`Region::union`].
     #[inline]
     pub fn add(&mut self, region: &Region, row_length: usize) {
@@ -33,11 +33,11 @@ mod tests {
 
     #[test]
     fn it_holds_all_that_was_added_and_keeps_far_places_apart() {
-        let (mut cover, starts) = (Cover::default(), [90_000, 0, 10, 50_000, 70_000, 60_000, 99_000]);
+        let (mut regions, starts) = (RegionSet::default(), [90_000, 0, 10, 50_000, 70_000, 60_000, 99_000]);
         for (count, start) in starts.into_iter().enumerate() {
-            cover.add(&Region::span(start, 5), 1);
-            assert!(starts[..=count].iter().all(|start| cover.overlaps(&Region::span(start + 4, 1))));
-            assert!(!cover.overlaps(&Region::span(15, 49_985)));
+            regions.add(&Region::span(start, 5), 1);
+            assert!(starts[..=count].iter().all(|start| regions.overlaps(&Region::span(start + 4, 1))));
+            assert!(!regions.overlaps(&Region::span(15, 49_985)));
         }
     }
 }

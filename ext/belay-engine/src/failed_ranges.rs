@@ -8,19 +8,19 @@ use crate::failure::Failure;
 
 /// Exactly which elements have failed, as disjoint ranges by their start. Regions would not do: they may say too much.
 #[derive(Default)]
-pub enum Faults {
+pub enum FailedRanges {
     #[default]
     None,
     /// It takes no memory of its own, since a whole queue of results may fail for lack of that.
-    One(usize, Fault),
-    #[expect(clippy::box_collection, reason = "every array has room for the largest variant")]
-    Many(Box<BTreeMap<usize, Fault>>),
+    One(usize, Failed),
+    #[expect(clippy::box_collection, reason = "every array would be as large as the largest variant")]
+    Many(Box<BTreeMap<usize, Failed>>),
 }
 
 /// Where a range ends, and why it failed.
-type Fault = (usize, Arc<Failure>);
+type Failed = (usize, Arc<Failure>);
 
-impl Faults {
+impl FailedRanges {
     pub fn is_empty(&self) -> bool {
         matches!(self, Self::None)
     }
@@ -29,8 +29,8 @@ impl Faults {
     fn last_in(&self, range: &Range<usize>) -> Option<(Range<usize>, &Arc<Failure>)> {
         let (&start, (end, failure)) = match self {
             Self::None => None,
-            Self::One(start, fault) => (*start < range.end).then_some((start, fault)),
-            Self::Many(faults) => faults.range(..range.end).next_back(),
+            Self::One(start, failed) => (*start < range.end).then_some((start, failed)),
+            Self::Many(ranges) => ranges.range(..range.end).next_back(),
         }?;
         (*end > range.start && !range.is_empty()).then_some((start..*end, failure))
     }
@@ -78,13 +78,13 @@ impl Faults {
         }
     }
 
-    fn put(&mut self, start: usize, fault: Fault) {
+    fn put(&mut self, start: usize, failed: Failed) {
         *self = match std::mem::take(self) {
-            Self::None => Self::One(start, fault),
-            Self::One(first, its_fault) => Self::Many(Box::new([(first, its_fault), (start, fault)].into())),
-            Self::Many(mut faults) => {
-                faults.insert(start, fault);
-                Self::Many(faults)
+            Self::None => Self::One(start, failed),
+            Self::One(first, its_failed) => Self::Many(Box::new([(first, its_failed), (start, failed)].into())),
+            Self::Many(mut ranges) => {
+                ranges.insert(start, failed);
+                Self::Many(ranges)
             }
         }
     }
@@ -92,7 +92,7 @@ impl Faults {
     /// A range begins at `start`.
     fn take(&mut self, start: usize) {
         match self {
-            Self::Many(faults) if faults.len() > 1 => _ = faults.remove(&start),
+            Self::Many(ranges) if ranges.len() > 1 => _ = ranges.remove(&start),
             _ => *self = Self::None,
         }
     }

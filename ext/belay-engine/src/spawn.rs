@@ -16,27 +16,27 @@ pub fn spawn(name: &str, run: impl FnOnce(Active) + Send + 'static) -> io::Resul
     without_signals(|| builder.spawn(move || run(starting))).map(|handle| handle.thread().clone())
 }
 
-/// The one thread that sees to some duty. It starts when first needed, and again in a forked child.
-pub struct Attendant {
+/// A background thread that starts when first needed, and again in a forked child.
+pub struct LazyThread {
     name: String,
-    duty: Arc<dyn Fn() + Send + Sync>,
+    body: Arc<dyn Fn() + Send + Sync>,
     thread: Option<Thread>,
 }
 
-impl Attendant {
-    /// `duty` must hold an [`Active`] whenever it touches the engine's state.
-    pub fn new(name: impl Into<String>, duty: impl Fn() + Send + Sync + 'static) -> Self {
-        Self { name: name.into(), duty: Arc::new(duty), thread: None }
+impl LazyThread {
+    /// `body` must hold an [`Active`] whenever it touches the engine's state.
+    pub fn new(name: impl Into<String>, body: impl Fn() + Send + Sync + 'static) -> Self {
+        Self { name: name.into(), body: Arc::new(body), thread: None }
     }
 
     pub fn start(&mut self) -> io::Result<&Thread> {
         match &mut self.thread {
             Some(thread) => Ok(thread),
             none => {
-                let duty = self.duty.clone();
+                let body = self.body.clone();
                 let run = move |starting| {
                     drop(starting);
-                    duty();
+                    body();
                 };
                 Ok(none.insert(spawn(&self.name, run)?))
             }

@@ -1,7 +1,7 @@
-//! Dealing a phase's chunks to threads.
+//! Work stealing among a phase's chunks.
 //!
 //! Each core has its own run of chunks, the same from one op to the next, so it tends to find their data in its cache.
-//! A thread that has finished its run takes from the far end of the others.
+//! A thread that has finished its run steals from the far end of the others.
 
 use std::ops::Range;
 
@@ -10,13 +10,13 @@ use crossbeam::utils::CachePadded;
 use crate::sync::Mutex;
 use crate::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-pub struct Deal {
+pub struct ChunkQueues {
     runs: Box<[CachePadded<Mutex<Range<usize>>>]>,
     /// How many runs are not empty.
     open: AtomicUsize,
 }
 
-impl Deal {
+impl ChunkQueues {
     pub fn new(chunks: usize, threads: usize) -> Self {
         let count = threads.min(chunks);
         let bound = |run: usize| run * (chunks / count) + run.min(chunks % count);
@@ -29,7 +29,7 @@ impl Deal {
     }
 
     /// Chunks for the thread on `core`. Each is given out once, to whichever thread asks first.
-    pub fn hand(&self, core: usize) -> impl Iterator<Item = usize> {
+    pub fn for_core(&self, core: usize) -> impl Iterator<Item = usize> {
         let mut passed = 0;
         std::iter::from_fn(move || {
             while passed < self.runs.len() && !self.is_over() {
@@ -69,18 +69,18 @@ mod tests {
 
     #[test]
     fn a_thread_takes_its_own_run_and_then_the_ends_of_the_others() {
-        let deal = Deal::new(8, 3);
-        assert_eq!(deal.hand(0).next(), Some(0));
-        assert_eq!(deal.hand(4).collect::<Vec<_>>(), [3, 4, 5, 7, 6, 2, 1]);
-        assert!(deal.is_over());
+        let queues = ChunkQueues::new(8, 3);
+        assert_eq!(queues.for_core(0).next(), Some(0));
+        assert_eq!(queues.for_core(4).collect::<Vec<_>>(), [3, 4, 5, 7, 6, 2, 1]);
+        assert!(queues.is_over());
     }
 
     #[test]
     fn a_withdrawal_leaves_the_lower_chunks() {
-        let deal = Deal::new(9, 3);
-        assert_eq!(deal.hand(1).next(), Some(3));
-        assert_eq!((deal.withdraw_from(3), deal.is_over()), (5, false));
-        assert_eq!(deal.hand(0).collect::<Vec<_>>(), [0, 1, 2]);
-        assert!(deal.is_over());
+        let queues = ChunkQueues::new(9, 3);
+        assert_eq!(queues.for_core(1).next(), Some(3));
+        assert_eq!((queues.withdraw_from(3), queues.is_over()), (5, false));
+        assert_eq!(queues.for_core(0).collect::<Vec<_>>(), [0, 1, 2]);
+        assert!(queues.is_over());
     }
 }

@@ -1,4 +1,4 @@
-//! What a completion leaves to be done once the lock is released.
+//! The frees and wakeups that a completion defers until the lock is released.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{statics, thread};
 
 statics! {
-    /// How many aftermaths still hold memory.
+    /// How many completions still hold memory.
     static RELEASING: AtomicUsize = AtomicUsize::new(0);
 }
 
@@ -32,13 +32,13 @@ impl Drop for Releasing {
 
 #[derive(Default)]
 #[must_use]
-pub struct Aftermath {
+pub struct Deferred {
     released: SmallVec<[Arc<dyn Memory>; 4]>,
     releasing: Option<Releasing>,
     pub signals: SmallVec<[Arc<Signal>; 2]>,
 }
 
-impl Aftermath {
+impl Deferred {
     pub fn firing(signals: impl Iterator<Item = Arc<Signal>>) -> Self {
         Self { signals: signals.collect(), ..Self::default() }
     }

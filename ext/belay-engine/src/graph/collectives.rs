@@ -1,9 +1,9 @@
-//! The meetings that are under way.
+//! The collectives that are under way.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use crate::attendant::Attendant;
+use crate::spawn::LazyThread;
 use crate::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use crate::sync::{Instant, statics};
 use crate::trace::Label;
@@ -25,41 +25,41 @@ pub fn count_end(was_public: bool) {
 
 pub struct Open {
     pub task: TaskId,
-    pub meeting: Box<dyn Collective>,
+    pub collective: Box<dyn Collective>,
     pub label: Option<(Arc<Label>, Instant)>,
 }
 
 #[derive(Default)]
-pub struct Meetings {
+pub struct Collectives {
     /// Whoever polls one takes it from here, and brings it back before a pause.
     pub free: VecDeque<Open>,
-    pub attendant: Option<Attendant>,
-    /// Whether a helper has completed one since the attendant last found none.
-    pub was_relieved: bool,
-    pub is_dozing: bool,
+    pub thread: Option<LazyThread>,
+    /// Whether a helper has completed one since the thread last found none.
+    pub was_helped: bool,
+    pub is_backing_off: bool,
 }
 
-impl Meetings {
+impl Collectives {
     pub fn add(&mut self, open: Open) {
-        PUBLIC.fetch_add(open.meeting.suits_any_thread() as usize, Relaxed);
+        PUBLIC.fetch_add(open.collective.suits_any_thread() as usize, Relaxed);
         self.free.push_back(open);
-        if !self.is_dozing {
+        if !self.is_backing_off {
             self.wake_if_needed();
         }
     }
 
     pub fn take(&mut self, is_wanted: impl Fn(&dyn Collective) -> bool) -> Option<Open> {
-        self.free.remove(self.free.iter().position(|open| is_wanted(&*open.meeting))?)
+        self.free.remove(self.free.iter().position(|open| is_wanted(&*open.collective))?)
     }
 
     pub fn wake_if_needed(&mut self) {
         if !self.free.is_empty() {
-            self.attendant.as_mut().expect("meetings are opened before one is submitted").wake();
+            self.thread.as_mut().expect("collectives are opened before one is submitted").wake();
         }
     }
 
     pub fn forget_thread(&mut self) {
-        self.attendant.iter_mut().for_each(Attendant::forget_thread);
-        self.is_dozing = false;
+        self.thread.iter_mut().for_each(LazyThread::forget_thread);
+        self.is_backing_off = false;
     }
 }
