@@ -6,7 +6,7 @@ use belay_core::Region;
 
 use crate::fork;
 use crate::graph::backlog::Limits;
-use crate::graph::graph;
+use crate::graph::{change_backlog, graph};
 use crate::resource::Resource;
 use crate::signal::Signal;
 use crate::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -19,12 +19,10 @@ statics! {
 
 pub fn configure(threads: usize, limits: Limits) {
     fork::install_handlers();
+    change_backlog(|backlog| backlog.set_limits(limits));
     let mut graph = graph();
     graph.workers.set_limit(threads);
-    graph.backlog.set_limits(limits);
-    let deferred = graph.note_shrinkage();
     workers::wake_if_needed(graph);
-    deferred.run();
 }
 
 /// How many chunks may run at once.

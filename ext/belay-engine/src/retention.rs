@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::graph::graph;
 use crate::graph::retained::RetainedBy;
+use crate::graph::{change_backlog, graph};
 use crate::signal::Signal;
 
 /// Counts until it is dropped.
@@ -22,11 +22,6 @@ pub fn when_retainable(holder: RetainedBy, bytes: usize) -> Option<Arc<Signal>> 
 
 impl Drop for Retention {
     fn drop(&mut self) {
-        let mut graph = graph();
-        let release = graph.backlog.release(self.0, self.1);
-        let mut deferred = graph.note_shrinkage();
-        deferred.signals.extend(release);
-        drop(graph);
-        deferred.run();
+        change_backlog(|backlog| backlog.release(self.0, self.1)).inspect(|signal| signal.fire());
     }
 }

@@ -6,7 +6,7 @@ use belay_core::{Device, Result};
 use smallvec::SmallVec;
 
 use crate::graph::backlog::Demand;
-use crate::graph::graph;
+use crate::graph::{change_backlog, graph};
 use crate::resource::Access;
 use crate::threads::workers;
 use crate::trace::Label;
@@ -64,10 +64,6 @@ pub fn reserve_slot(device: Device, bytes: usize, refusable: bool) -> Result<Que
 
 impl Drop for QueueSlot {
     fn drop(&mut self) {
-        let mut graph = graph();
-        graph.backlog.remove(self.0);
-        let deferred = graph.note_shrinkage();
-        drop(graph);
-        deferred.run();
+        change_backlog(|backlog| backlog.remove(self.0));
     }
 }

@@ -39,10 +39,6 @@ pub struct Deferred {
 }
 
 impl Deferred {
-    pub fn firing(signals: impl Iterator<Item = Arc<Signal>>) -> Self {
-        Self { signals: signals.collect(), ..Self::default() }
-    }
-
     pub fn release(&mut self, memory: Arc<dyn Memory>) {
         self.releasing.get_or_insert_with(Releasing::begin);
         self.released.push(memory);

@@ -43,6 +43,16 @@ pub fn graph() -> MutexGuard<'static, Graph> {
     GRAPH.lock()
 }
 
+/// For a change that may shrink the backlog against its limits, though no task completes. It wakes whoever waits for that.
+pub fn change_backlog<T>(change: impl FnOnce(&mut Backlog) -> T) -> T {
+    let mut graph = graph();
+    let value = change(&mut graph.backlog);
+    let signals: SmallVec<[_; 2]> = graph.backlog.note_shrinkage().collect();
+    drop(graph);
+    signals.iter().for_each(|signal| signal.fire());
+    value
+}
+
 #[derive(Default)]
 pub struct Graph {
     pub nodes: Nodes,
@@ -212,11 +222,6 @@ impl Graph {
         }
         deferred.signals.extend(self.backlog.note_shrinkage());
         deferred
-    }
-
-    /// For when the backlog has shrunk against its limits, though no task has completed.
-    pub fn note_shrinkage(&mut self) -> Deferred {
-        Deferred::firing(self.backlog.note_shrinkage())
     }
 
     fn unblock_start(&mut self, task: TaskId) {
