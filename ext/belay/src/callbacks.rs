@@ -41,7 +41,7 @@ struct Callback {
     /// The previous callback on the same receiver, which goes first.
     after: Option<Id>,
     /// The next one, if it is waiting only for this.
-    blocks: Option<Id>,
+    next: Option<Id>,
 }
 
 /// Used only with the GVL, and never across a call into Ruby.
@@ -83,19 +83,19 @@ impl State {
         std::iter::from_fn(|| DUE.pop()).find(|&id| {
             let Some(callback) = self.outstanding.get(&id) else { return false };
             let earlier = callback.after.and_then(|after| self.outstanding.get_mut(&after));
-            earlier.map(|earlier| earlier.blocks = Some(id)).is_none()
+            earlier.map(|earlier| earlier.next = Some(id)).is_none()
         })
     }
 
-    fn finish_running(&mut self, gvl: Gvl) {
+    fn finish_running(&mut self) {
         let Some((id, callback)) = self.running.take().and_then(|(id, _)| self.outstanding.remove_entry(&id)) else {
             return;
         };
-        let receiver = callback.subject.as_ref().map(|it| it.receiver.get(gvl).address());
+        let receiver = callback.subject.as_ref().map(|it| it.receiver.address());
         if let Some(receiver) = receiver.filter(|it| self.latest_on.get(it) == Some(&id)) {
             self.latest_on.remove(&receiver);
         }
-        callback.blocks.inspect(|&next| DUE.push(next));
+        callback.next.inspect(|&next| DUE.push(next));
         drop(callback);
         let mut awaited = std::mem::take(&mut self.awaited);
         awaited.extract_if(.., |(id, _)| !self.has_pending_up_to(*id)).for_each(|(_, signal)| signal.fire());
@@ -105,13 +105,11 @@ impl State {
 
 pub fn init(belay: RModule, native: RModule) {
     let on_drain = method!(block 0, |this, []| register(this.gvl().required_block()?, engine::when_relieved(), None));
+    let finish = method!(0, |_, []| Ok(is_in_callback().then(|| STATE.lock().finish_running())));
     let private = [
         ("when_ready", method!(block 1, |_, [receiver]| when_ready(receiver))),
         ("next_callback", method!(0, |this, []| next_callback(this.gvl()))),
-        (
-            "finish_callback",
-            method!(0, |this, []| Ok(is_in_callback().then(|| STATE.lock().finish_running(this.gvl())))),
-        ),
+        ("finish_callback", finish),
         ("callbacks?", method!(0, |_, []| Ok(needs_dispatcher()))),
     ];
     ruby::define_singleton(belay, &[("on_drain", on_drain)]);
@@ -174,12 +172,12 @@ fn register(block: Value, signal: Arc<Signal>, subject: Option<Subject>) -> Resu
     if outstanding == 0 && !dispatcher::start()? {
         bail!(Exhausted, "the system refused a thread for callbacks, for lack of memory or of threads");
     }
-    let (gvl, block) = (block.gvl(), Pinned::new(block));
+    let block = Pinned::new(block);
     let mut state = STATE.lock();
     state.last_id += 1;
     let id = state.last_id;
-    let after = subject.as_ref().and_then(|it| state.latest_on.insert(it.receiver.get(gvl).address(), id));
-    state.outstanding.insert(id, Callback { block, signal: signal.clone(), subject, after, blocks: None });
+    let after = subject.as_ref().and_then(|it| state.latest_on.insert(it.receiver.address(), id));
+    state.outstanding.insert(id, Callback { block, signal: signal.clone(), subject, after, next: None });
     drop(state);
     signal.subscribe(Waker::from(Arc::new(MakeDue(id))));
     dispatcher::start().map(drop)

@@ -2,12 +2,13 @@
 
 use belay_tensor::Watch;
 use belay_tensor::engine::Retention;
-use magnus::RModule;
+use magnus::{DataTypeFunctions, RModule};
 use parking_lot::Mutex;
 
-use crate::ruby::{self, Class, Result, Value, Wrapped};
+use crate::ruby::{self, Class, Result, Value};
 use crate::{gc, method, wait};
 
+#[derive(DataTypeFunctions)]
 struct Future {
     watch: Watch,
     /// Counts a callback's result towards the backlog until it has been delivered.
@@ -15,8 +16,6 @@ struct Future {
 }
 
 static CLASS: Class<Future> = Class::new(c"Belay::Future");
-
-impl Wrapped for Future {}
 
 pub fn init(belay: RModule, native: RModule) -> Result<(), magnus::Error> {
     let class = CLASS.define(belay)?;

@@ -28,7 +28,7 @@ const TIME_TO_FREE: Duration = Duration::from_nanos(300);
 /// What minor collections may leave behind before a major one is tried.
 const SURVIVORS_ALLOWED: usize = 96 * MIB;
 /// Ruby answers 16 MiB of reported growth with a major collection, which stalls a reactor and frees no more than a minor
-/// one. So it hears of growth beyond this only just before a major collection that is due anyway.
+/// one. So it is told of growth beyond this only just before a major collection that is due anyway.
 const REPORTED_GROWTH: usize = 8 * MIB;
 /// With this much reserved for queued ops, the dispatcher stays to collect even if the program never calls again.
 const BACKGROUND_FROM: usize = 192 * MIB;
@@ -154,8 +154,8 @@ fn collect_and_report() -> Result<()> {
             let (began, freed) = (Instant::now(), handles_freed());
             collect(false)?;
             adapt_growth(began.elapsed().saturating_sub(TIME_TO_FREE * handles_freed().wrapping_sub(freed)));
-            let settled = MAJOR_LOW_WATER.load(Relaxed);
-            if memory::live_bytes() > settled + SURVIVORS_ALLOWED.max(settled / 2) {
+            let baseline = MAJOR_LOW_WATER.load(Relaxed);
+            if memory::live_bytes() > baseline + SURVIVORS_ALLOWED.max(baseline / 2) {
                 collect(true)?;
             }
         }
@@ -213,11 +213,15 @@ pub fn collect(is_major: bool) -> Result<bool> {
 /// Whether to wake the dispatcher now, so that it collects while queued ops allocate.
 #[inline]
 pub fn should_wake_dispatcher() -> bool {
-    engine::promised_bytes(Device::Cpu) >= BACKGROUND_FROM && {
-        let mut woken_at = BACKGROUND_WOKEN_AT.lock();
-        woken_at.take_if(|then| then.elapsed() >= BACKGROUND_WAKE_INTERVAL);
-        woken_at.is_none() && woken_at.replace(Instant::now()).is_none()
+    if engine::promised_bytes(Device::Cpu) < BACKGROUND_FROM {
+        return false;
     }
+    let mut woken_at = BACKGROUND_WOKEN_AT.lock();
+    let is_time = woken_at.is_none_or(|then| then.elapsed() >= BACKGROUND_WAKE_INTERVAL);
+    if is_time {
+        *woken_at = Some(Instant::now());
+    }
+    is_time
 }
 
 pub fn forget_after_fork() {

@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use belay_core::bail;
 use belay_tensor::Array;
-use magnus::{RClass, RModule};
+use magnus::{DataTypeFunctions, RClass, RModule};
 
-use crate::ruby::{Class, Gvl, Result, Value, Wrapped};
+use crate::ruby::{Class, Gvl, Result, Value};
 use crate::{fiber, gc, out_of_memory};
 
 struct Contents {
@@ -20,8 +20,8 @@ struct Contents {
 static CLASS: Class<Contents> = Class::new(c"Belay::NDArray");
 static MADE: AtomicU32 = AtomicU32::new(0);
 
-impl Wrapped for Contents {
-    fn bytes(&self) -> usize {
+impl DataTypeFunctions for Contents {
+    fn size(&self) -> usize {
         size_of::<Self>() + self.array.nbytes().min(self.array.storage_bytes())
     }
 }

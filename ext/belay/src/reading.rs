@@ -155,7 +155,7 @@ pub fn is_equal<'gvl>(this: Value<'gvl>, other: Value) -> Result<Value<'gvl>> {
     })
 }
 
-/// Computes a 0-d bool and reads it. As a read, it is not turned away by a full queue.
+/// Computes a 0-d bool and reads it. As a read, it is not refused by a full queue.
 pub fn predicate<'gvl>(
     frame: &Frame<'gvl>,
     compute: impl Fn(&Call) -> belay_core::Result<Array>,

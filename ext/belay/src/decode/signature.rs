@@ -86,15 +86,12 @@ impl Signature {
             values[self.positional - 1] = List::collect(gvl, positional[most - 1..].iter().copied());
         }
         let mut bound = Bound { gvl, signature: self, values, given: (1 << (skipped + given.min(most))) - 1, named: 0 };
-        let mut rejected = None;
-        keywords
-            .inspect(|hash| hash.each(|key, value| bound.take_keyword(key, value) || rejected.replace(key).is_some()));
-        match (rejected, (self.required & !bound.given).trailing_zeros() as usize) {
+        let rejected = keywords.and_then(|hash| hash.find(|key, value| !bound.take_keyword(key, value)));
+        let first_missing = (self.required & !bound.given).trailing_zeros() as usize;
+        match (rejected, first_missing) {
             (Some(key), _) => Err(self.rejection(method, key).into()),
-            (_, missing) if missing < self.positional => Err(wrong_count().into()),
-            (_, missing @ ..MOST_PARAMETERS) => {
-                bail!(Argument, "missing keyword :{} for {method}", self.names[missing])
-            }
+            (_, at) if at < self.positional => Err(wrong_count().into()),
+            (_, at @ ..MOST_PARAMETERS) => bail!(Argument, "missing keyword :{} for {method}", self.names[at]),
             _ => Ok(bound),
         }
     }

@@ -29,7 +29,7 @@ pub fn save_async<'gvl>(path: Value<'gvl>, arrays: Value) -> Result<Value<'gvl>>
     future::wrap(watch, None, path)
 }
 
-/// A save that its caller waits for is a read, and so is not turned away by a full queue.
+/// A save that its caller waits for is a read, and so is not refused by a full queue.
 fn queue<'gvl>(
     operation: &'static str,
     path: Value<'gvl>,
@@ -73,9 +73,9 @@ fn gather(arrays: Value) -> Result<(Grouping, Vec<(String, Array)>)> {
     out_of_memory::check_room(hash.len(), operand::BYTES_IN_A_LIST)?;
     // Taken out first, since transcoding a name can let other Ruby code run.
     let pairs = List::with_capacity(arrays.gvl(), 2 * hash.len());
-    hash.each(|key, value| {
+    hash.find(|key, value| {
         [key, value].into_iter().for_each(|it| pairs.push(it));
-        true
+        false
     });
     let (mut values, mut named) = (pairs.iter(), Vec::new());
     let (mut name_bytes, most_name_bytes) = (0, out_of_memory::HighWater::new());

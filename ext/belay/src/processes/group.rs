@@ -4,26 +4,27 @@ use std::sync::Arc;
 
 use belay_core::{Error, ErrorKind, Op, bail};
 use belay_dist::{Collective, Group};
-use magnus::RModule;
+use magnus::{DataTypeFunctions, RModule};
 
 use crate::decode::{self, Bound, Signature};
 use crate::frame::Frame;
-use crate::ruby::{self, Class, Gvl, Raise, Result, Value, Wrapped};
+use crate::ruby::{self, Class, Gvl, Raise, Result, Value};
 use crate::{handle, operand, reading};
 
 const REDUCTIONS: [(&str, Op); 4] =
     [("sum", Op::Add), ("prod", Op::Multiply), ("min", Op::Minimum), ("max", Op::Maximum)];
 
-static CLASS: Class<Arc<Group>> = Class::new(c"Belay::Group");
+#[derive(DataTypeFunctions)]
+struct Contents(Arc<Group>);
 
-impl Wrapped for Arc<Group> {}
+static CLASS: Class<Contents> = Class::new(c"Belay::Group");
 
 pub fn wrap(gvl: Gvl, group: Arc<Group>) -> Value {
-    CLASS.wrap(gvl, group, true)
+    CLASS.wrap(gvl, Contents(group), true)
 }
 
 fn get(this: Value) -> Result<Arc<Group>> {
-    CLASS.get(&this).cloned()
+    Ok(CLASS.get(&this)?.0.clone())
 }
 
 pub fn init(belay: RModule) -> Result<(), magnus::Error> {

@@ -3,20 +3,13 @@
 use std::ffi::{CStr, c_void};
 use std::marker::PhantomData;
 
-use magnus::{Class as _, Module, RClass, RModule};
+use magnus::{Class as _, DataTypeFunctions, Module, RClass, RModule};
 use rb_sys::rbimpl_typeddata_flags::{RUBY_TYPED_FREE_IMMEDIATELY, RUBY_TYPED_WB_PROTECTED};
 use rb_sys::{VALUE, rb_data_type_t};
 
 use super::{Global, Gvl, Result, Value, api};
 
-/// It holds no Ruby object, and its destructor, which runs inside a collection, calls no Ruby.
-pub trait Wrapped: Send + Sized + 'static {
-    /// For `ObjectSpace.memsize_of`.
-    fn bytes(&self) -> usize {
-        size_of::<Self>()
-    }
-}
-
+/// A `T` has no Ruby object, and its destructor, which runs inside a collection, calls no Ruby.
 pub struct Class<T> {
     name: &'static CStr,
     class: Global,
@@ -34,7 +27,7 @@ pub(super) const fn data_type(name: &'static CStr) -> rb_data_type_t {
     rb_data_type_t { wrap_struct_name: name.as_ptr(), ..unsafe { std::mem::zeroed() } }
 }
 
-impl<T: Wrapped> Class<T> {
+impl<T: DataTypeFunctions + 'static> Class<T> {
     pub const fn new(name: &'static CStr) -> Self {
         let types = [Self::with_flags(name, RUBY_TYPED_WB_PROTECTED as VALUE), Self::with_flags(name, 0)];
         Self { name, class: Global::new(), types, contents: PhantomData }
@@ -93,6 +86,6 @@ impl<T: Wrapped> Class<T> {
 
     unsafe extern "C" fn size(data: *const c_void) -> rb_sys::size_t {
         // SAFETY: the data is that box, and the object is alive.
-        unsafe { &*data.cast::<T>() }.bytes() as _
+        unsafe { &*data.cast::<T>() }.size() as _
     }
 }

@@ -31,17 +31,22 @@ impl<'gvl> Hash<'gvl> {
         unsafe { rb_sys::rb_hash_size_num(self.0.0) as usize }
     }
 
-    /// Shows each key and value to `visit` for as long as it returns true. It must neither run Ruby code nor panic.
+    /// The first key whose pair passes `test`, which must neither run Ruby code nor panic.
     #[inline]
-    pub fn each(self, mut visit: impl FnMut(Value<'gvl>, Value<'gvl>) -> bool) {
+    pub fn find(self, mut test: impl FnMut(Value<'gvl>, Value<'gvl>) -> bool) -> Option<Value<'gvl>> {
         type Visit<'a> = &'a mut dyn FnMut(VALUE, VALUE) -> bool;
         unsafe extern "C" fn step(key: VALUE, value: VALUE, visit: VALUE) -> c_int {
-            // SAFETY: this is the address that `each` passed.
+            // SAFETY: this is the address that `find` passed.
             let visit = unsafe { &mut *(visit as *mut Visit) };
             (if visit(key, value) { ST_CONTINUE } else { ST_STOP }) as c_int
         }
-        let mut visit: Visit = &mut |key, value| visit(self.0.gvl().wrap(key), self.0.gvl().wrap(value));
+        let (gvl, mut found) = (self.0.gvl(), None);
+        let mut visit: Visit = &mut |key, value| {
+            found = Some(gvl.wrap(key)).filter(|&key| test(key, gvl.wrap(value)));
+            found.is_none()
+        };
         // SAFETY: this is a Hash, and `visit` outlives the walk.
         unsafe { rb_sys::rb_hash_foreach(self.0.0, Some(step), &raw mut visit as VALUE) };
+        found
     }
 }

@@ -43,6 +43,7 @@ pub fn define_singleton(object: impl ReprValue, methods: &[(&str, Method)]) {
     define(unsafe { magnus::Value::from_raw(rb_sys::rb_singleton_class(object.as_raw())) }, methods);
 }
 
+#[inline]
 pub fn exactly<'gvl, const N: usize>(arguments: &[Value<'gvl>]) -> Result<[Value<'gvl>; N]> {
     let wrong = |_| belay_core::error!(Argument, "wrong number of arguments (given {}, expected {N})", arguments.len());
     Ok(arguments.try_into().map_err(wrong)?)

@@ -50,6 +50,11 @@ impl Pinned {
         Self(value.0, pins)
     }
 
+    /// Tells it from other pinned objects.
+    pub fn address(&self) -> usize {
+        self.0 as usize
+    }
+
     pub fn get<'gvl>(&self, gvl: Gvl<'gvl>) -> Value<'gvl> {
         gvl.wrap(self.0)
     }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::Wake;
 use std::thread::{self, Thread};
 
-use magnus::rb_sys::AsRawId;
+use magnus::rb_sys::AsRawValue;
 use magnus::value::LazyId;
 
 use super::{Gvl, NIL, Result, Value, api, protect};
@@ -22,18 +22,15 @@ pub fn check_interrupts() -> Result<()> {
 
 /// The address of its Thread.
 pub fn current_thread() -> usize {
-    // SAFETY: it only reads the state of the VM.
-    unsafe { rb_sys::rb_thread_current() as usize }
+    api().thread_current().as_raw() as usize
 }
 
 pub fn is_main_thread() -> bool {
-    // SAFETY: it only reads the state of the VM.
-    current_thread() == unsafe { rb_sys::rb_thread_main() as usize }
+    current_thread() == api().thread_main().as_raw() as usize
 }
 
 pub fn is_only_thread() -> bool {
-    // SAFETY: it only reads the state of the VM.
-    unsafe { rb_sys::rb_thread_alone() != 0 }
+    api().thread_alone()
 }
 
 /// Whether a wait in this fiber should go through a Fiber scheduler.
@@ -46,15 +43,11 @@ impl<'gvl> Gvl<'gvl> {
     /// `Thread.current[name]`.
     #[inline]
     pub fn fiber_local(self, name: &LazyId) -> Value<'gvl> {
-        let name = LazyId::get_inner_with(name, &api()).as_raw();
-        // SAFETY: it only looks in the current fiber's table.
-        self.wrap(unsafe { rb_sys::rb_thread_local_aref(rb_sys::rb_thread_current(), name) })
+        self.value(api().thread_current().local_aref::<_, magnus::Value>(LazyId::get_inner_with(name, &api())).ok())
     }
 
     pub fn set_fiber_local(self, name: &LazyId, value: Value) -> Result<()> {
-        let name = LazyId::get_inner_with(name, &api()).as_raw();
-        // SAFETY: any value can be stored, and `protect` catches the error of a frozen thread.
-        protect(|| unsafe { rb_sys::rb_thread_local_aset(rb_sys::rb_thread_current(), name, value.0) }).map(drop)
+        Ok(api().thread_current().local_aset(LazyId::get_inner_with(name, &api()), value)?)
     }
 }
 

@@ -84,11 +84,6 @@ impl<'gvl> Value<'gvl> {
         self.1
     }
 
-    /// Tells it from other objects, for as long as it is pinned.
-    pub fn address(self) -> usize {
-        self.0 as usize
-    }
-
     #[inline]
     pub fn is_nil(self) -> bool {
         self.0 == NIL
