@@ -18,5 +18,3 @@ pub fn is_serial() -> bool {
 pub fn waits_when_full() -> bool {
     WAITS_WHEN_FULL.load(Relaxed)
 }
-
-pub use waits_when_full as waits_for_room;
