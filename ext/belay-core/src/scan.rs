@@ -1,6 +1,6 @@
 //! What the back ends share of scans and windows. A *lane* is the elements along the axis that one runs over.
 
-use crate::{DType, Expr};
+use crate::{DType, Element, Expr};
 
 /// How each element of a lane joins the result before it. The first result is the first element.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,7 +53,7 @@ impl Rolling {
     /// The value at those positions.
     pub fn blank(dtype: DType) -> Expr {
         let mut expr = Expr::default();
-        let wide = expr.constant(f64::NAN.to_bits(), DType::F64);
+        let wide = expr.constant(f64::NAN.to_word(), DType::F64);
         let root = expr.cast(wide, dtype);
         expr.rooted_at(root)
     }

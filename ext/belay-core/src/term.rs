@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use crate::{DType, Expr, NodeId, Op};
+use crate::{DType, Element, Expr, NodeId, Op};
 
 /// A node of an expression that is being built.
 #[derive(Clone, Copy)]
@@ -24,7 +24,7 @@ impl<'a> Beside<'a> for Term<'a> {
 
 impl<'a> Beside<'a> for f64 {
     fn beside(self, first: Term<'a>) -> Term<'a> {
-        first.then(|expr| expr.constant(self.to_bits(), DType::F64)).cast(first.dtype())
+        first.then(|expr| expr.constant(self.to_word(), DType::F64)).cast(first.dtype())
     }
 }
 

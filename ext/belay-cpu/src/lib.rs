@@ -10,6 +10,7 @@ mod access;
 mod entry;
 pub mod index;
 mod jobs;
+mod labels;
 pub mod map;
 pub mod matmul;
 pub mod memory;

@@ -43,13 +43,14 @@ pub struct Runs {
     rows: Layout,
     length: usize,
     stride: isize,
+    size: usize,
 }
 
 impl Runs {
     pub fn new(layout: &Layout) -> Self {
         let mut rows = layout.collapsed();
         let (length, stride) = (rows.shape.pop().unwrap_or(1), rows.strides.pop().unwrap_or(0));
-        Self { rows, length, stride }
+        Self { size: rows.size() * length, rows, length, stride }
     }
 
     /// Some of a layout's axes, starting from `offset`.
@@ -60,7 +61,7 @@ impl Runs {
     }
 
     pub fn size(&self) -> usize {
-        self.rows.size() * self.length
+        self.size
     }
 
     /// How many elements in a row lie side by side.
@@ -106,7 +107,7 @@ impl Iterator for Within<'_> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        let (Runs { rows, length, stride }, done) = (self.runs, self.done);
+        let (Runs { rows, length, stride, .. }, done) = (self.runs, self.done);
         if done == self.total {
             return None;
         }

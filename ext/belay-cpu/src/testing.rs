@@ -24,19 +24,10 @@ impl Dice {
         choices[self.below(choices.len())]
     }
 
-    /// A layout of `shape` that may be transposed, reversed and stepped.
+    /// An awkward layout with no broadcast, which need not begin where its storage does.
     pub fn layout(&mut self, shape: &[usize]) -> Layout {
-        let mut layout = Layout { offset: self.below(3), ..Layout::contiguous(shape) };
-        if self.below(2) == 0 {
-            let (turn, mut step) = (self.below(4), 1);
-            for axis in (0..shape.len()).map(|axis| (axis + turn) % shape.len()) {
-                let (stride, length) = (step * self.pick(&[1, 1, -1, 2]), shape[axis].max(1));
-                layout.strides[axis] = stride;
-                layout.offset += (-stride).max(0) as usize * (length - 1);
-                step = stride.abs() * length as isize;
-            }
-        }
-        layout
+        let layout = self.awkward_layout(shape, false);
+        Layout { offset: layout.offset + self.below(3), ..layout }
     }
 
     /// An element's bits: often a small number or an edge of some dtype, otherwise anything.

@@ -5,6 +5,7 @@ use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use belay_core::{DType, Element, Layout, Result};
+use ndarray::{ArrayView1, Axis, ShapeBuilder};
 
 use super::view::View;
 use crate::memory::Block;
@@ -94,55 +95,29 @@ impl Elements {
         unsafe { *self.typed(Run::adjacent(offset, 1)) }
     }
 
-    /// Calls `visit` with each element's step and value, in a loop that vectorises when they are adjacent.
+    /// Fills the first `slots` from a run. With runs of a few elements, making a view of each takes a fifth longer.
     #[inline(always)]
-    pub fn read<T: Element>(&self, run: Run, mut visit: impl FnMut(usize, T)) {
+    pub fn gather<T: Element, S>(&self, run: Run, slots: &mut [S], convert: impl Fn(T) -> S) {
         let first = self.typed::<T>(run);
-        if run.stride == 1 {
-            for step in 0..run.length {
-                // SAFETY: the run has been checked, and any bits are a `T`.
-                visit(step, unsafe { *first.add(step) });
-            }
-        } else {
-            for step in 0..run.length {
-                // SAFETY: as above.
-                visit(step, unsafe { *first.offset(step as isize * run.stride) });
-            }
+        for (step, slot) in slots[..run.length].iter_mut().enumerate() {
+            // SAFETY: the run has been checked, and any bits are a `T`.
+            *slot = convert(unsafe { *first.offset(step as isize * run.stride) });
         }
     }
 
-    /// As [`Elements::read`], with one of the first `slots` in place of each step.
+    /// # Safety
+    /// `A` is `T`, or a cell of one, whichever way this array may be lent.
     #[inline(always)]
-    pub fn read_into<T: Element, S>(&self, run: Run, slots: &mut [S], mut visit: impl FnMut(&mut S, T)) {
-        let slots = slots[..run.length].as_mut_ptr();
-        self.read(
-            run,
-            #[inline(always)]
-            // SAFETY: each step is below the run's length, and has its slot to itself.
-            |step, value| visit(unsafe { &mut *slots.add(step) }, value),
-        );
-    }
-
-    /// Searches a run for up to `N` keys in step, and gives how many elements precede each.
-    #[inline(always)]
-    pub fn bisect<T: Element, K: Copy, const N: usize>(
-        &self,
-        run: Run,
-        keys: &[K],
-        precedes: impl Fn(T, K) -> bool,
-    ) -> [usize; N] {
-        // Each answer is from its place to `open` positions further on, which is never past the end.
-        let (first, mut places, mut open) = (self.typed::<T>(run), [0; N], run.length);
-        while open > 0 {
-            let step = open.div_ceil(2);
-            for (place, &key) in places.iter_mut().zip(keys) {
-                // SAFETY: `step` is from 1 to `open`, so this element is in the run, which has been checked.
-                let element = unsafe { *first.offset((*place + step - 1) as isize * run.stride) };
-                *place += std::hint::select_unpredictable(precedes(element, key), step, 0);
-            }
-            open -= step;
+    unsafe fn lane_of<T: Element, A>(&self, run: Run) -> ArrayView1<'_, A> {
+        let (first, is_reversed) = (self.typed::<T>(run).cast::<A>(), run.stride < 0 && run.length > 1);
+        let lowest = if is_reversed { first.wrapping_offset((run.length as isize - 1) * run.stride) } else { first };
+        let stride = if run.length > 1 { run.stride.unsigned_abs() } else { 0 };
+        // SAFETY: the run has been checked, and any bits are a `T`.
+        let mut lane = unsafe { ArrayView1::from_shape_ptr([run.length].strides([stride]), lowest) };
+        if is_reversed {
+            lane.invert_axis(Axis(0));
         }
-        places
+        lane
     }
 }
 
@@ -156,9 +131,15 @@ impl Input {
     /// The elements of an adjacent run.
     #[inline(always)]
     pub fn slice<T: Element>(&self, run: Run) -> &[T] {
-        assert!(run.stride == 1);
+        assert!(run.stride == 1 || run.length == 1);
         // SAFETY: the run has been checked, any bits are a `T`, and nothing in this process writes an input.
         unsafe { std::slice::from_raw_parts(self.typed(run), run.length) }
+    }
+
+    #[inline(always)]
+    pub fn lane<T: Element>(&self, run: Run) -> ArrayView1<'_, T> {
+        // SAFETY: nothing in this process writes an input.
+        unsafe { self.lane_of::<T, _>(run) }
     }
 }
 
@@ -197,34 +178,25 @@ impl Output {
     /// The elements of an adjacent run.
     #[inline(always)]
     pub fn cells<T: Element>(&self, run: Run) -> &[Cell<T>] {
-        assert!(run.stride == 1);
+        assert!(run.stride == 1 || run.length == 1);
         // SAFETY: the run has been checked, any bits are a `T`, and an output's elements are only ever lent as cells.
         unsafe { std::slice::from_raw_parts(self.typed::<T>(run).cast(), run.length) }
     }
 
-    /// Gives the element at any step of a run, or `None` past its end.
+    /// Fills a run from the first `values`: the reverse of [`Elements::gather`].
     #[inline(always)]
-    pub fn steps<'a, T: Element>(&'a self, run: Run) -> impl Fn(usize) -> Option<&'a Cell<T>> {
-        let first = self.typed::<T>(run).cast::<Cell<T>>();
-        // SAFETY: as for `cells`.
-        move |step| (step < run.length).then(|| unsafe { &*first.offset(step as isize * run.stride) })
+    pub fn scatter<V: Copy, T: Element>(&self, run: Run, values: &[V], convert: impl Fn(V) -> T) {
+        let first = self.typed::<T>(run);
+        for (step, &value) in values[..run.length].iter().enumerate() {
+            // SAFETY: the run has been checked.
+            unsafe { first.offset(step as isize * run.stride).write(convert(value)) };
+        }
     }
 
-    /// Fills a run from the first `values`, in a loop that vectorises when its elements are adjacent.
     #[inline(always)]
-    pub fn write<V: Copy, T: Element>(&self, run: Run, values: &[V], convert: impl Fn(V) -> T) {
-        let (first, values) = (self.typed::<T>(run), &values[..run.length]);
-        if run.stride == 1 {
-            for (step, &value) in values.iter().enumerate() {
-                // SAFETY: the run has been checked.
-                unsafe { first.add(step).write(convert(value)) };
-            }
-        } else {
-            for (step, &value) in values.iter().enumerate() {
-                // SAFETY: as above.
-                unsafe { first.offset(step as isize * run.stride).write(convert(value)) };
-            }
-        }
+    pub fn lane<T: Element>(&self, run: Run) -> ArrayView1<'_, Cell<T>> {
+        // SAFETY: an output's elements are only ever lent as cells.
+        unsafe { self.lane_of::<T, _>(run) }
     }
 }
 
@@ -239,7 +211,10 @@ mod tests {
         let block = Arc::new(Block::scratch(40 * 4).unwrap());
         let output = Output::sharing(&block, DType::I32, Layout::contiguous(&[40]).sliced(0, 30, 11, -2));
         let is_allowed = |start, stride, length| {
-            catch_unwind(AssertUnwindSafe(|| output.write(Run { start, stride, length }, &[7; 30], |x: i32| x))).is_ok()
+            catch_unwind(AssertUnwindSafe(|| {
+                output.lane::<i32>(Run { start, stride, length }).for_each(|it| it.set(7))
+            }))
+            .is_ok()
         };
         assert!(is_allowed(10, 1, 21) && is_allowed(30, -2, 11) && is_allowed(99, 1, 0));
         assert!(!is_allowed(9, 1, 2) && !is_allowed(10, 1, 22) && !is_allowed(30, -2, 12));

@@ -36,6 +36,8 @@ impl Lanes<Input> {
     /// Puts each strip in its slot of the rows, and leaves the other cells as they were.
     pub fn load<T: Element, const N: usize>(&self, strips: &[Strip], rows: &mut [[T; N]]) {
         with_element!(self.array.dtype, E => {
+            // This also keeps the loops that it rules out from being compiled.
+            assert!(T::DTYPE.is_float() || !E::DTYPE.is_float());
             // SAFETY: `pair` gives only addresses of the array's elements, whose type this is.
             self.pair(strips, rows, |at: *mut E, cell| *cell = unsafe { *at }.cast())
         })
@@ -45,7 +47,7 @@ impl Lanes<Input> {
 impl Lanes<Output> {
     pub fn store<T: Element, const N: usize>(&self, strips: &[Strip], rows: &mut [[T; N]]) {
         with_element!(self.array.dtype, E => {
-            // This also keeps the loops that it rules out from being compiled.
+            // As in `load`.
             assert_eq!(E::DTYPE.is_float(), T::DTYPE.is_float());
             // SAFETY: as in `load`.
             self.pair(strips, rows, |at: *mut E, cell| unsafe { *at = cell.cast() })

@@ -7,12 +7,9 @@ use belay_core::math::Float;
 use belay_core::{BF16, DType, Element, F16, Result};
 
 use super::tiling::Tile;
-use crate::access::{Elements, Input, Output};
+use crate::access::{Elements, Input, LONG_RUN, Output};
 use crate::map::Conversion;
 use crate::runs::{Run, Runs};
-
-/// A shorter run is not worth the call to a vectorised loop.
-const LONG_RUN: usize = 16;
 
 /// In scratch a tile's lanes are side by side, and its positions `breadth` apart.
 pub struct Lanes<A> {
@@ -86,9 +83,9 @@ impl Lanes<Input> {
                 let values = &mut scratch[start..][..run.length];
                 match array.dtype {
                     _ if run.stride == 1 && run.length >= LONG_RUN => return conversion.load(array, run.start, values),
-                    DType::F16 if T::IS_SINGLE => array.read_into(run, values, |value, it: F16| *value = it.cast()),
-                    DType::BF16 if T::IS_SINGLE => array.read_into(run, values, |value, it: BF16| *value = it.cast()),
-                    _ => array.read_into(run, values, |value, it: T| *value = it),
+                    DType::F16 if T::IS_SINGLE => array.gather(run, values, F16::cast),
+                    DType::BF16 if T::IS_SINGLE => array.gather(run, values, BF16::cast),
+                    _ => array.gather(run, values, |value| value),
                 }
                 Ok(())
             },
@@ -119,9 +116,9 @@ impl Lanes<Output> {
                     _ if run.stride == 1 && run.length >= LONG_RUN => {
                         return conversion.store(values, array, run.start);
                     }
-                    DType::F16 if T::IS_SINGLE => array.write(run, values, T::cast::<F16>),
-                    DType::BF16 if T::IS_SINGLE => array.write(run, values, T::cast::<BF16>),
-                    _ => array.write(run, values, |value| value),
+                    DType::F16 if T::IS_SINGLE => array.scatter(run, values, T::cast::<F16>),
+                    DType::BF16 if T::IS_SINGLE => array.scatter(run, values, T::cast::<BF16>),
+                    _ => array.scatter(run, values, |value| value),
                 }
                 Ok(())
             },

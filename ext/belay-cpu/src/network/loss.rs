@@ -1,70 +1,45 @@
 //! The negative log-likelihood of each row's label.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
 use belay_core::math::Float;
-use belay_core::network::label_error;
-use belay_core::{DType, Element, Job, Layout, Result, with_element};
+use belay_core::{DType, Job, Result};
+use ndarray::ArrayView2;
 
 use crate::access::{Input, Output};
+use crate::labels::Labels;
 use crate::runs::piece;
 
 const ROWS_PER_CHUNK: usize = 1 << 12;
 
-/// Unlike a position in an index, a negative label does not count from the end.
 pub struct LossJob {
     log_probabilities: Input,
-    labels: Input,
-    /// Where each row's label is.
-    rows: Layout,
+    labels: Labels,
     output: Output,
-    classes: usize,
-    /// The first row with a bad label, so that the error does not depend on the order of the chunks.
-    first_bad: AtomicUsize,
-    started: bool,
+    chunks: usize,
 }
 
 impl LossJob {
     pub(crate) fn over(log_probabilities: Input, labels: Input, output: Output) -> Self {
-        let classes = log_probabilities.layout.shape[labels.layout.ndim()];
-        let rows = labels.layout.collapsed();
-        Self { log_probabilities, labels, rows, output, classes, first_bad: usize::MAX.into(), started: false }
-    }
-
-    fn label(&self, row: usize) -> i128 {
-        let offset = self.rows.offset_of(row);
-        let bits: u64 = with_element!(self.labels.dtype, T => self.labels.get::<T>(offset).cast());
-        if self.labels.dtype == DType::U64 { bits as i128 } else { bits as i64 as i128 }
+        let labels = Labels::new(labels, &log_probabilities.layout.shape);
+        Self { chunks: labels.rows().div_ceil(ROWS_PER_CHUNK), log_probabilities, labels, output }
     }
 
     fn run<T: Float>(&self, chunk: usize) {
-        let (table, rows) = (&self.log_probabilities, piece(chunk, ROWS_PER_CHUNK, self.rows.size()));
-        for (row, loss) in rows.clone().zip(self.output.cells(self.output.flat(rows))) {
-            let label = self.label(row);
-            if !(0..self.classes as i128).contains(&label) {
-                self.first_bad.fetch_min(row, Relaxed);
-                return;
-            }
-            loss.set(T::ZERO - table.get(table.layout.offset + row * self.classes + label as usize));
-        }
+        let Self { log_probabilities: table, labels, output, .. } = self;
+        let (rows, classes) = (labels.rows(), labels.classes);
+        let table = ArrayView2::from_shape((rows, classes), table.slice::<T>(table.flat(0..rows * classes)));
+        let (table, losses) = (table.expect("a row for each label"), output.cells(output.flat(0..rows)));
+        labels.each(piece(chunk, ROWS_PER_CHUNK, rows), |row, class| losses[row].set(T::ZERO - table[(row, class)]));
     }
 }
 
 impl Job for LossJob {
     fn next_phase(&mut self) -> Result<usize> {
-        match (std::mem::replace(&mut self.started, true), *self.first_bad.get_mut()) {
-            (false, _) => Ok(self.rows.size().div_ceil(ROWS_PER_CHUNK)),
-            (true, usize::MAX) => Ok(0),
-            (true, row) => Err(label_error(self.label(row), self.classes)),
-        }
+        self.labels.check().map(|()| std::mem::take(&mut self.chunks))
     }
 
     fn run_chunk(&self, chunk: usize) -> Result<()> {
-        if self.output.dtype == DType::F64 {
-            self.run::<f64>(chunk)
-        } else {
-            self.run::<f32>(chunk)
-        };
+        let run = if self.output.dtype == DType::F64 { Self::run::<f64> } else { Self::run::<f32> };
+        run(self, chunk);
         Ok(())
     }
 }

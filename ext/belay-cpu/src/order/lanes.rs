@@ -3,19 +3,16 @@
 use std::ops::Range;
 
 use belay_core::order::Ranking;
-use belay_core::{Element, with_element};
+use belay_core::{with_element, with_float};
 
 use super::keys::Keyed;
 use super::words::Word;
-use crate::access::{Input, Output};
-use crate::runs::{Run, Runs};
-use crate::simd::vectorized;
+use crate::access::{Flat, Input, Output};
+use crate::runs::Run;
 
 pub struct Lanes {
-    source: Input,
-    elements: Runs,
-    output: Output,
-    places: Runs,
+    source: Flat<Input>,
+    output: Flat<Output>,
     /// All ones to sort downwards, since the complement of a key reverses its order.
     flip: i64,
     pub gives_positions: bool,
@@ -30,41 +27,30 @@ impl Lanes {
         let (&length, leading) = source.layout.shape.split_last().expect("a lane has an axis");
         let (count, kept) = (leading.iter().product(), output.layout.shape[leading.len()]);
         assert!(kept == length || (gives_positions && kept < length));
-        let (elements, places, flip) = (Runs::new(&source.layout), Runs::new(&output.layout), -(descending as i64));
-        Self { source, elements, output, places, flip, gives_positions, count, length, kept }
+        let (source, output, flip) = (Flat::new(source), Flat::new(output), -(descending as i64));
+        Self { source, output, flip, gives_positions, count, length, kept }
     }
 
     /// Fills `keys` from element `first` on, and returns whether one stands for -0.0.
     pub fn load<W: Word>(&self, first: usize, keys: &mut [W]) -> bool {
-        assert!(first + keys.len() <= self.count * self.length);
         let flip = self.flip;
-        with_element!(self.source.dtype, T => size_of::<T>() <= size_of::<W>() && vectorized!({
-            let mut negative_zeros = 0u32;
-            for (done, run) in self.elements.within(first..first + keys.len()) {
-                self.source.read_into(run, &mut keys[done..], |key, value: T| {
-                    *key = W::from_key(value.to_key() ^ flip);
-                    negative_zeros |= value.is_negative_zero() as u32;
-                });
-            }
-            negative_zeros != 0
-        }))
+        with_element!(self.source.array.dtype, T => if const { size_of::<T>() <= size_of::<W>() } {
+            let load = move |key: &mut W, value: T| {
+                *key = W::from_key(value.to_key() ^ flip);
+                value.is_negative_zero()
+            };
+            self.source.zip(first, keys, load) > 0
+        } else { unreachable!("a word holds a key") })
     }
 
     /// Writes the output from its element `first` on.
     pub fn store<W: Word>(&self, first: usize, words: &[W]) {
-        assert!(first + words.len() <= self.count * self.kept);
         let flip = self.flip;
         if self.gives_positions {
-            return self.write(first, words, |word| word.halves().1);
+            return self.output.write(first, words, |word| word.halves().1);
         }
-        with_element!(self.output.dtype, T => if size_of::<T>().max(4) == size_of::<W>() {
-            self.write(first, words, |word| T::for_key(word.key() ^ flip))
-        })
-    }
-
-    fn write<W: Word, T: Element>(&self, first: usize, words: &[W], result: impl Fn(W) -> T) {
-        vectorized!(for (done, run) in self.places.within(first..first + words.len()) {
-            self.output.write(run, &words[done..], &result);
+        with_element!(self.output.array.dtype, T => if const { size_of::<T>().next_multiple_of(4) == size_of::<W>() } {
+            self.output.write(first, words, move |word| T::for_key(word.key() ^ flip))
         })
     }
 
@@ -81,23 +67,21 @@ impl Lanes {
     /// Copies the zeros of a part of a lane to their ranks in the output, since their keys have lost their signs.
     pub fn restore_zeros(&self, lane: usize, part: Range<usize>, ranks: Range<usize>) {
         assert!(!self.gives_positions && lane < self.count && part.end.max(ranks.end) <= self.length);
-        let (first, layout) = (lane * self.length, &self.output.layout);
+        let (first, layout) = (lane * self.length, &self.output.array.layout);
         let whole =
             Run { start: layout.offset_of(first), stride: layout.strides[layout.ndim() - 1], length: self.length };
         let places = Run { start: whole.offset(ranks.start), length: ranks.len(), ..whole };
-        with_element!(self.source.dtype, T => {
-            let (place_at, mut next) = (self.output.steps::<T>(places), 0);
-            for (_, run) in self.elements.within(first + part.start..first + part.end) {
-                let mut step = next;
-                self.source.read(run, |_, value: T| {
-                    // Storing every value and keeping only the zeros avoids a branch that cannot be predicted.
-                    if let Some(place) = place_at(step) {
-                        place.set(value);
-                        step += value.is_float_zero() as usize;
-                    }
-                });
-                next = step;
-            }
-        });
+        with_float!(self.source.array.dtype, copy_zeros(self, first + part.start..first + part.end, places))
     }
+}
+
+fn copy_zeros<T: Keyed>(Lanes { source, output, .. }: &Lanes, positions: Range<usize>, places: Run) {
+    let (places, mut next) = (output.array.lane::<T>(places), 0);
+    source.read(positions, &mut |_, values: &[T]| {
+        // Storing every value and keeping only the zeros avoids a branch that cannot be predicted.
+        next = values.iter().fold(next, |step, &value| {
+            places.get(step).inspect(|place| place.set(value));
+            step + value.is_float_zero() as usize
+        });
+    });
 }

@@ -3,13 +3,10 @@
 use belay_core::{Element, with_element};
 
 use super::keys::{NAN, key_of};
-use crate::access::{Input, Output};
-use crate::runs::Runs;
-use crate::simd::vectorized;
+use crate::access::{Flat, Input, Output};
 
 pub struct Lanes {
-    source: Input,
-    elements: Runs,
+    source: Flat<Input>,
     output: Output,
     skip_nan: bool,
     pub quantiles: Vec<f64>,
@@ -21,22 +18,14 @@ impl Lanes {
     pub fn new(source: Input, lane_axes: usize, quantiles: Vec<f64>, skip_nan: bool, output: Output) -> Self {
         let (leading, lane) = source.layout.shape.split_at(source.layout.ndim() - lane_axes);
         let (count, length) = (leading.iter().product(), lane.iter().product());
-        Self { elements: Runs::new(&source.layout), source, output, skip_nan, quantiles, count, length }
+        Self { source: Flat::new(source), output, skip_nan, quantiles, count, length }
     }
 
     /// Fills `keys` from position `first` of the lanes laid end to end, and returns how many of them are not NaN.
     pub fn load(&self, first: usize, keys: &mut [u64]) -> usize {
-        assert!(first + keys.len() <= self.count * self.length);
-        with_element!(self.source.dtype, T => vectorized!({
-            let mut numbers = 0;
-            for (done, run) in self.elements.within(first..first + keys.len()) {
-                self.source.read_into(run, &mut keys[done..], |slot, value: T| {
-                    let key = key_of(value.cast());
-                    *slot = key;
-                    numbers += (key != NAN) as usize;
-                });
-            }
-            numbers
+        with_element!(self.source.array.dtype, T => self.source.zip(first, keys, |key, value: T| {
+            *key = key_of(value.cast());
+            *key != NAN
         }))
     }
 
