@@ -5,7 +5,7 @@ struct Parameters {
     u64 *steps;
     // The step is skipped unless this is null, or points to 0.
     const f64 *guard;
-    Verdict *verdict;
+    StepState *step_state;
     // The betas are 0 where there is nothing to correct.
     f64 rate, betas[2];
 };
@@ -22,5 +22,5 @@ KERNEL(begin_step) {
     const bool is_skipped = p.guard && *p.guard != 0;
     const u64 count = *p.steps + 1;
     if (!is_skipped) *p.steps = count;
-    *p.verdict = {is_skipped, p.rate / (1 - power(p.betas[0], count)), 1 / sqrt(1 - power(p.betas[1], count))};
+    *p.step_state = {is_skipped, p.rate / (1 - power(p.betas[0], count)), 1 / sqrt(1 - power(p.betas[1], count))};
 }

@@ -50,22 +50,22 @@ template <int RANK, int ARRAYS> struct Walk {
 template <class T, int WIDTH> struct Pack { T at[WIDTH]; };
 
 // How a pack lies in memory: adjacent and aligned to its size, all on one element, or any other way.
-enum Lie { PACKED, REPEATED, STRIDED };
+enum AccessPattern { PACKED, REPEATED, STRIDED };
 
 template <int BYTES>
 using Chunk =
     If<BYTES == 16, uint4, If<BYTES == 8, u64, If<BYTES == 4, u32, If<BYTES == 2, u16, If<BYTES == 1, u8, void>>>>>;
 
 // Only `count` elements exist. The last stands in for the rest, so they can fail no op that it would not.
-template <class T, int WIDTH, Lie LIE> Pack<T, WIDTH> load(const T *first, i64 stride, u32 count) {
+template <class T, int WIDTH, AccessPattern PATTERN> Pack<T, WIDTH> load(const T *first, i64 stride, u32 count) {
     typedef Pack<T, WIDTH> Values;
-    if (LIE == PACKED && count == WIDTH) {
+    if (PATTERN == PACKED && count == WIDTH) {
         const Chunk<sizeof(Values)> chunk = *reinterpret_cast<const Chunk<sizeof(Values)> *>(first);
         return from_bits<Values>(chunk);
     }
     Values values;
     UNROLL for (u32 at = 0; at < WIDTH; at++) {
-        values.at[at] = first[LIE == REPEATED ? 0 : min(at, count - 1) * (LIE == PACKED ? 1 : stride)];
+        values.at[at] = first[PATTERN == REPEATED ? 0 : min(at, count - 1) * (PATTERN == PACKED ? 1 : stride)];
     }
     return values;
 }

@@ -1,5 +1,5 @@
-// Minus the log-probability that each row's pick leads to. Needs T.
-#include "picks.cuh"
+// Minus the log-probability that each row's index leads to. Needs T.
+#include "indices.cuh"
 
 struct Parameters {
     const T *log_probabilities;

@@ -1,12 +1,12 @@
-// Computes a formula at every position. Needs Formula, RANK and WIDTH.
+// Computes an expression at every position. Needs Expr, RANK and WIDTH.
 #include "launch.cuh"
 
-constexpr int ARRAYS = Formula::INPUTS + 1;
+constexpr int ARRAYS = Expr::INPUTS + 1;
 
 struct Parameters {
     // The inputs, and then the output.
     void *arrays[ARRAYS];
-    Scalar constants[Formula::CONSTANTS];
+    Scalar constants[Expr::CONSTANTS];
     Walk<RANK, ARRAYS> walk;
     u64 size;
     u64 *has_failed;
@@ -20,8 +20,8 @@ KERNEL(map) {
         p.walk.advance(position, offsets);
         bool has_failed = false;
         const auto values =
-            Formula::evaluate(p.arrays, offsets, p.walk.axes[0].strides, p.constants, position, count, has_failed);
-        store(static_cast<Formula::Result *>(p.arrays[ARRAYS - 1]) + offsets[ARRAYS - 1], values, count);
+            Expr::evaluate(p.arrays, offsets, p.walk.axes[0].strides, p.constants, position, count, has_failed);
+        store(static_cast<Expr::Result *>(p.arrays[ARRAYS - 1]) + offsets[ARRAYS - 1], values, count);
         if (has_failed) *p.has_failed = 1;
     }
 }

@@ -1,10 +1,10 @@
-// Counts the set flags in each tile of a mask; or, once `tally` has run, lists the offsets that they stand for.
+// Counts the set flags in each tile of a mask; or, once `scan_counts` has run, lists the offsets that they stand for.
 // Needs RANK, TILE and LISTS.
 #include "scan.cuh"
 
 struct Parameters {
     const u8 *flags;
-    // Over the flags, and over the axes that they pick from.
+    // Over the flags, and over the axes that they select from.
     Walk<RANK, 2> walk;
     u64 size;
     u64 *tiles;

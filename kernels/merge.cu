@@ -1,24 +1,25 @@
-// Finishes a reduction from the folds of its slices, with a team for each result. Needs Fold and Output.
-#include "folds.cuh"
+// Finishes a reduction from the partial results of its slices, with a group for each result.
+// Needs Reducer and Output.
+#include "reducers.cuh"
 
-static_assert(sizeof(Fold) <= 16, "the host leaves 16 bytes for a fold");
+static_assert(sizeof(Reducer) <= 16, "the host leaves 16 bytes for a reducer");
 
 struct Parameters {
-    const Fold *folds;
+    const Reducer *partials;
     Output *output;
-    Teams teams;
+    Groups groups;
     u64 slices;
     f64 divisor;
 };
 
 KERNEL(merge) {
-    FOR_BLOCKS(block, p.teams.blocks()) {
-        const u64 cell = p.teams.number(block), slices = cell < p.teams.count ? p.slices : 0;
-        Fold fold = Fold::empty();
-        for (u64 slice = p.teams.member(); slice < slices; slice += p.teams.size()) {
-            fold.merge(p.folds[slice * p.teams.count + cell]);
+    FOR_BLOCKS(block, p.groups.blocks()) {
+        const u64 cell = p.groups.number(block), slices = cell < p.groups.count ? p.slices : 0;
+        Reducer reducer = Reducer::empty();
+        for (u64 slice = p.groups.rank(); slice < slices; slice += p.groups.size()) {
+            reducer.merge(p.partials[slice * p.groups.count + cell]);
         }
-        fold = p.teams.pool(fold);
-        if (slices > 0 && p.teams.member() == 0) p.output[cell] = cast<Output>(fold.finish(p.divisor));
+        reducer = p.groups.all_reduce(reducer);
+        if (slices > 0 && p.groups.rank() == 0) p.output[cell] = cast<Output>(reducer.finish(p.divisor));
     }
 }

@@ -1,6 +1,6 @@
-// Softmax, its logarithm or layer normalisation, with a team for each lane.
+// Softmax, its logarithm or layer normalisation, with a group for each lane.
 // Needs FORM, Input, Output, T (which the work is done in), RANK and WIDTH.
-#include "folds.cuh"
+#include "reducers.cuh"
 
 enum Form { SOFTMAX, LOG_SOFTMAX, LAYER };
 
@@ -10,7 +10,7 @@ struct Parameters {
     // Either may be null.
     const T *weight, *bias;
     Walk<RANK, 2> lanes;
-    Teams teams;
+    Groups groups;
     u64 length;
     i64 input_stride, output_stride;
     f64 epsilon;
@@ -24,7 +24,7 @@ struct Lane {
     u64 length;
 
     template <class Visit> void each_pack(Visit visit) const {
-        ROLLED for (u64 position = p.teams.member() * WIDTH; position < length; position += p.teams.size() * WIDTH) {
+        ROLLED for (u64 position = p.groups.rank() * WIDTH; position < length; position += p.groups.size() * WIDTH) {
             visit(load<Input, WIDTH, PACKED>(input + i64(position) * p.input_stride, 1, WIDTH), position);
         }
     }
@@ -35,10 +35,10 @@ struct Lane {
         });
     }
 
-    template <class Fold, class Term> T fold(Term term, f64 divisor = 1) const {
-        Fold fold = Fold::empty();
-        each([&](T x) { fold.absorb(term(x), 0); });
-        return p.teams.pool(fold).finish(divisor);
+    template <class Reducer, class Term> T reduce(Term term, f64 divisor = 1) const {
+        Reducer reducer = Reducer::empty();
+        each([&](T x) { reducer.absorb(term(x), 0); });
+        return p.groups.all_reduce(reducer).finish(divisor);
     }
 
     template <class Result> void write(Result result) const {
@@ -54,11 +54,11 @@ struct Lane {
 
 // The mean is found in two steps, which matters when it is far larger than the spread.
 inline void standardize(const Lane &lane, const Parameters &p) {
-    const T shift = lane.fold<Sum<T>>([](T x) { return x; }, p.length);
+    const T shift = lane.reduce<Sum<T>>([](T x) { return x; }, p.length);
     Sum<T> excess = Sum<T>::empty(), squares = Sum<T>::empty();
     lane.each([&](T x) { excess.absorb(x - shift, 0), squares.absorb((x - shift) * (x - shift), 0); });
-    const T residual = p.teams.pool(excess).finish(p.length);
-    const T variance = p.teams.pool(squares).finish(p.length) - residual * residual;
+    const T residual = p.groups.all_reduce(excess).finish(p.length);
+    const T variance = p.groups.all_reduce(squares).finish(p.length) - residual * residual;
     const T scale = 1 / sqrt((variance < 0 ? 0 : variance) + T(p.epsilon));
     lane.write([&](T x, u64 position) {
         T result = (x - shift - residual) * scale;
@@ -69,18 +69,18 @@ inline void standardize(const Lane &lane, const Parameters &p) {
 }
 
 inline void exponentiate(const Lane &lane) {
-    const T shift = lane.fold<Max<T>>([](T x) { return x; });
-    const T total = lane.fold<Sum<T>>([&](T x) { return exp(x - shift); });
+    const T shift = lane.reduce<Max<T>>([](T x) { return x; });
+    const T total = lane.reduce<Sum<T>>([&](T x) { return exp(x - shift); });
     const T factor = FORM == SOFTMAX ? 1 / total : log(total);
     lane.write([&](T x, u64) { return FORM == SOFTMAX ? exp(x - shift) * factor : x - shift - factor; });
 }
 
 KERNEL(normalize) {
-    FOR_BLOCKS(block, p.teams.blocks()) {
-        const u64 number = p.teams.number(block);
+    FOR_BLOCKS(block, p.groups.blocks()) {
+        const u64 number = p.groups.number(block);
         i64 offsets[2] = {};
         p.lanes.advance(number, offsets);
-        const Lane lane = {p, p.input + offsets[0], p.output + offsets[1], number < p.teams.count ? p.length : 0};
+        const Lane lane = {p, p.input + offsets[0], p.output + offsets[1], number < p.groups.count ? p.length : 0};
         if constexpr (FORM == LAYER) standardize(lane, p);
         else exponentiate(lane);
     }

@@ -1,7 +1,7 @@
 // What scans and rolling statistics keep of some successive elements of a lane. Nothing is ever taken back out of a
 // state, so an element that has left a window leaves no trace.
 #pragma once
-#include "folds.cuh"
+#include "reducers.cuh"
 
 namespace running {
 

@@ -1,11 +1,11 @@
 // For each tile of a list, the sum of the squares of its elements times a weight. Needs what list.cuh does.
-#include "folds.cuh"
+#include "reducers.cuh"
 #include "list.cuh"
 
 struct Parameters {
     f64 *sums;
     f64 weight;
-    Teams teams;
+    Groups groups;
     List list;
 };
 
@@ -21,7 +21,7 @@ KERNEL(squares) {
                 if (at < count) sum.merge({weighted * weighted});
             }
         }
-        sum = p.teams.pool(sum);
+        sum = p.groups.all_reduce(sum);
         if (threadIdx.x == 0) p.sums[tile.number] = sum.total;
     }
 }

@@ -6,7 +6,7 @@ enum Method { SGD, MOMENTUM, NESTEROV, ADAM, ADAMW };
 constexpr int MOMENTS = METHOD >= ADAM ? 2 : METHOD >= MOMENTUM ? 1 : 0;
 
 struct Parameters {
-    const Verdict *verdict;
+    const StepState *step_state;
     // A row for each moment.
     Wide *moments;
     u64 row_length;
@@ -17,8 +17,8 @@ struct Parameters {
 };
 
 KERNEL(step) {
-    if (p.verdict->is_skipped) return;
-    const Wide rate = p.verdict->rate, correction = p.verdict->correction;
+    if (p.step_state->is_skipped) return;
+    const Wide rate = p.step_state->rate, correction = p.step_state->correction;
     const Wide decay = p.decay, kept = p.kept, epsilon = p.epsilon;
     const Wide betas[] = {Wide(p.betas[0]), Wide(p.betas[1])};
     const Wide complements[] = {Wide(1 - p.betas[0]), Wide(1 - p.betas[1])};

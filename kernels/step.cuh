@@ -2,7 +2,7 @@
 #pragma once
 #include "launch.cuh"
 
-struct Verdict {
+struct StepState {
     u64 is_skipped;
     // The learning rate with Adam's correction for the first moment, and the correction for the root of the second.
     f64 rate, correction;

@@ -1,4 +1,4 @@
-//! Where the jobs that are safe code take their callers' promises, and get checked arrays in exchange.
+//! Where the jobs that are safe code take their callers' views, and turn them into checked arrays.
 
 use belay_core::network::Normalization;
 use belay_core::optimizer::Rule;
@@ -17,16 +17,16 @@ use crate::quantile::QuantileJob;
 use crate::random::RandomJob;
 use crate::scan::{AccumulateJob, RollingJob};
 
-/// Declares constructors, each of which passes its caller's promise on to the arrays that it makes.
+/// Declares constructors, each of which passes its caller's guarantee on to the arrays that it makes.
 macro_rules! constructors {
     ($($(#[$docs:meta])* $job:ident::$name:ident($($argument:ident: $type:ty),+) $body:block)+) => {$(
         impl $job {
             $(#[$docs])*
             ///
             /// # Safety
-            /// [`View`]'s promise holds for each view, and no output shares an element with another view.
+            /// [`View`]'s contract holds for each view, and no output shares an element with another view.
             pub unsafe fn $name($($argument: $type),+) -> Self {
-                // SAFETY: the caller's promise, and the job owns the arrays.
+                // SAFETY: the caller guarantees it, and the job owns the arrays.
                 unsafe { $body }
             }
         }
@@ -112,19 +112,19 @@ constructors! {
         )
     }
 
-    /// The indexed array counts as a view of every element that the selectors can pick. `output` is contiguous.
+    /// The indexed array counts as a view of every element that the selectors can select. `output` is contiguous.
     GatherJob::new(selection: Selection, output: View) {
         let (selection, array) = checked(selection);
         Self::over(selection, Input::new(array), Output::new(output))
     }
 
-    /// The indexed array counts as an output, of every element that the selectors can pick.
+    /// The indexed array counts as an output, of every element that the selectors can select.
     ScatterJob::new(selection: Selection, values: View) {
         let (selection, array) = checked(selection);
         Self::over(selection, Ends::Scatter(Output::new(array), Input::new(values)))
     }
 
-    /// As [`ScatterJob::new`], but adds the values in the order of the picks. They may be of a wider float dtype than
+    /// As [`ScatterJob::new`], but adds the values in the order of the indices. They may be of a wider float dtype than
     /// the array.
     ScatterJob::adding(selection: Selection, values: View) {
         let (selection, array) = checked(selection);
@@ -132,16 +132,16 @@ constructors! {
     }
 }
 
-/// Also gives a view of all that the selection can pick.
+/// Also gives a view of all that the selection can select.
 ///
 /// # Safety
-/// [`View`]'s promise holds for the selectors, for as long as the result lives.
+/// [`View`]'s contract holds for the selectors, for as long as the result lives.
 unsafe fn checked(Selection { rest, selectors, position, observer }: Selection) -> (Selection<Layout, Input>, View) {
     let mut array = rest.clone();
     let selectors = selectors.into_iter().map(|selector| match selector {
         Selector::Positions { positions, axis, length, stride } => {
             array.layout.push(length, stride);
-            // SAFETY: the caller's promise.
+            // SAFETY: the caller guarantees it.
             Selector::Positions { positions: unsafe { Input::new(positions) }, axis, length, stride }
         }
         Selector::Mask { mask, strides } => {
@@ -157,13 +157,13 @@ impl JoinJob {
     /// Casts each part into its place.
     ///
     /// # Safety
-    /// [`View`]'s promise holds. A place has its part's shape, and shares no element with any other view.
+    /// [`View`]'s contract holds. A place has its part's shape, and shares no element with any other view.
     pub unsafe fn new<'a>(parts: impl Iterator<Item = (&'a View, View)>) -> Self {
         Self::of(parts.map(|(part, place)| {
             let mut expr = Expr::default();
             let value = expr.input(0, part.dtype);
             expr.cast(value, place.dtype);
-            // SAFETY: the caller's promise.
+            // SAFETY: the caller guarantees it.
             unsafe { MapJob::new(&expr, std::slice::from_ref(part), place) }
         }))
     }

@@ -117,7 +117,7 @@ impl Transfer {
             |_, _| Ok(()),
             |staging, range| {
                 let piece = &mut staging.contents()?[..range.len()];
-                // SAFETY: the caller's promise.
+                // SAFETY: the caller guarantees it.
                 unsafe { source.add(range.start).copy_to_nonoverlapping(piece.as_mut_ptr(), piece.len()) };
                 copy(run, Way::Up, &staging.view().bytes(0..range.len()), &destination.bytes(range))
             },
@@ -129,7 +129,7 @@ impl Transfer {
     /// # Safety
     /// `destination` has as many bytes as `source`, and nobody else uses them during the call.
     pub unsafe fn download(&mut self, run: &Run, source: &View, destination: *mut u8) -> Result<Progress> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         let retire = |staging: &mut Staging, range| unsafe { unstage(staging, range, destination) };
         self.advance(run, source.nbytes(), retire, |staging, range| {
             copy(run, Way::Down, &source.bytes(range.clone()), &staging.view().bytes(0..range.len()))
@@ -139,7 +139,7 @@ impl Transfer {
     /// # Safety
     /// As for [`Transfer::download`], whose run is done.
     pub unsafe fn finish_download(&mut self, destination: *mut u8) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         self.pieces.drain(..).try_for_each(|(mut staging, range)| unsafe { unstage(&mut staging, range, destination) })
     }
 
@@ -173,7 +173,7 @@ impl Transfer {
 /// `range` is within `destination`, which nobody else is using.
 unsafe fn unstage(staging: &mut Staging, range: Range<usize>, destination: *mut u8) -> Result<()> {
     let piece = &staging.contents()?[..range.len()];
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller guarantees it.
     unsafe { destination.add(range.start).copy_from_nonoverlapping(piece.as_ptr(), piece.len()) };
     Ok(())
 }

@@ -21,7 +21,7 @@ pub struct Batch {
 
 impl Batch {
     /// # Safety
-    /// The dtype is `F32` or `F64`, and [`View`]'s promise holds while this lives. Only results are stored to.
+    /// The dtype is `F32` or `F64`, and [`View`]'s contract holds while this lives. Only results are stored to.
     pub unsafe fn new(view: &View) -> Self {
         let Layout { shape, strides, offset } = &view.layout;
         let axes = shape.len() - 2;
@@ -90,7 +90,7 @@ impl Matrix<'_> {
         let this = self.transposed_if(self.is_by_columns());
         let to = if self.is_by_columns() { to.transpose_mut() } else { to };
         let to = (to.as_ptr_mut(), [to.row_stride(), to.col_stride()]);
-        // SAFETY: the promise of `Batch::new`, and the shapes agree.
+        // SAFETY: the caller of `Batch::new` guarantees it, and the shapes agree.
         unsafe {
             match self.dtype {
                 DType::F32 => copy::<f32, T>(this.shape, (this.start.cast(), this.strides), to, 1.0),
@@ -108,7 +108,7 @@ impl Matrix<'_> {
         let this = self.transposed_if(self.is_by_columns());
         let from = if self.is_by_columns() { from.transpose() } else { from };
         let from = (from.as_ptr(), [from.row_stride(), from.col_stride()]);
-        // SAFETY: the promise of `Batch::new`, and the shapes agree.
+        // SAFETY: the caller of `Batch::new` guarantees it, and the shapes agree.
         unsafe {
             match self.dtype {
                 DType::F32 => copy::<T, f32>(this.shape, from, (this.start.cast(), this.strides), factor),
@@ -131,7 +131,7 @@ unsafe fn copy<S: Real, T: Real>(
         for row in 0..rows {
             for column in left..columns.min(left + BAND) {
                 let at = |[down, across]: [isize; 2]| row as isize * down + column as isize * across;
-                // SAFETY: the caller's promise.
+                // SAFETY: the caller guarantees it.
                 unsafe { *to.offset(at(to_strides)) = T::of((*from.offset(at(from_strides))).widened() * factor) };
             }
         }

@@ -7,7 +7,7 @@ use crate::batch::Item;
 use crate::matrix::clear_above_diagonal;
 use crate::method::Method;
 use crate::problem::{Problem, Routine};
-use crate::room::{Room, bytes_for};
+use crate::workspace::{Workspace, bytes_for};
 
 pub const METHOD: Method = Method { scratch_bytes, run };
 
@@ -16,15 +16,16 @@ fn scratch_bytes(problem: &Problem) -> usize {
     bytes_for::<f64>(&[(n, n)], cholesky_in_place_scratch::<f64>(n, Par::Seq, Default::default()))
 }
 
-fn run(problem: &Problem, item: &Item, mut room: Room) -> Result<()> {
+fn run(problem: &Problem, item: &Item, mut workspace: Workspace) -> Result<()> {
     let upper = matches!(problem.routine, Routine::Cholesky { upper: true });
-    let mut factor = room.matrix::<f64>(problem.rows, problem.rows);
+    let mut factor = workspace.matrix::<f64>(problem.rows, problem.rows);
     item.a.transposed_if(upper).load(factor.rb_mut());
     clear_above_diagonal(factor.rb_mut());
     if !factor.rb().is_all_finite() {
         bail!(LinAlg, "the matrix holds NaN or an infinity");
     }
-    if cholesky_in_place(factor.rb_mut(), Default::default(), Par::Seq, room.into_stack(), Default::default()).is_err()
+    if cholesky_in_place(factor.rb_mut(), Default::default(), Par::Seq, workspace.into_stack(), Default::default())
+        .is_err()
     {
         bail!(LinAlg, "the matrix is not positive definite");
     }

@@ -14,7 +14,7 @@ use crate::batch::Item;
 use crate::matrix::{Real, clear_above_diagonal, normalize};
 use crate::method::Method;
 use crate::problem::{Problem, Routine};
-use crate::room::{Room, bytes_for};
+use crate::workspace::{Workspace, bytes_for};
 use crate::{qr, tridiagonal};
 
 pub fn method<T: Real>() -> Method {
@@ -33,11 +33,11 @@ fn scratch_bytes<T: Real>(problem: &Problem) -> usize {
     bytes_for::<T>(&shapes, StackReq::all_of(&[StackReq::new::<T>(2 * n), StackReq::new::<usize>(n), stages]))
 }
 
-fn run<T: Real>(problem: &Problem, item: &Item, mut room: Room) -> Result<()> {
+fn run<T: Real>(problem: &Problem, item: &Item, mut workspace: Workspace) -> Result<()> {
     let n = problem.rows;
     let [mut a, mut coefficients, mut unordered, mut spares @ ..] =
-        shapes(n).map(|(rows, columns)| room.matrix::<T>(rows, columns));
-    let stack = room.into_stack();
+        shapes(n).map(|(rows, columns)| workspace.matrix::<T>(rows, columns));
+    let stack = workspace.into_stack();
     item.a.transposed_if(matches!(problem.routine, Routine::Eigh { upper: true })).load(a.rb_mut());
     clear_above_diagonal(a.rb_mut());
     let scale = normalize(a.rb_mut())?;

@@ -10,9 +10,9 @@ use crate::batch::Batch;
 use crate::method::Method;
 use crate::plan::Plan;
 use crate::problem::Problem;
-use crate::room::Room;
 use crate::solve::Steps;
 use crate::thread;
+use crate::workspace::Workspace;
 
 /// The estimated nanoseconds that small matrices are grouped into.
 const SHORT: u64 = 100_000;
@@ -102,9 +102,9 @@ impl Groups {
         thread::prepare()?;
         let Self { plan, method, group } = self;
         (chunk * group..plan.items.min((chunk + 1) * group)).try_for_each(|position| {
-            // SAFETY: no other chunk has this scratch, and the last matrix's room is gone.
-            let room = unsafe { Room::new(scratch) };
-            (method.run)(&plan.problem, &plan.item(position), room).map_err(|error| plan.locate(error, position))
+            // SAFETY: no other chunk has this scratch, and the last matrix's workspace is gone.
+            let workspace = unsafe { Workspace::new(scratch) };
+            (method.run)(&plan.problem, &plan.item(position), workspace).map_err(|error| plan.locate(error, position))
         })
     }
 }
@@ -172,7 +172,7 @@ impl Job for InSteps {
         let ((position, step), plan) = (self.place(), &self.plan);
         let scratch = self.scratch.as_ref().expect("scratch is taken before the first phase");
         // SAFETY: the earlier steps are over, and each part of this one is run once.
-        unsafe { (self.steps.run)(&plan.problem, &plan.item(position), Room::new(scratch), step, part) }
+        unsafe { (self.steps.run)(&plan.problem, &plan.item(position), Workspace::new(scratch), step, part) }
             .map_err(|error| plan.locate(error, position))
     }
 }

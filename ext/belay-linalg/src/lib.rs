@@ -6,10 +6,9 @@
 
 #[allow(unsafe_code, reason = "it copies to and from arrays")]
 mod batch;
-mod choice;
 mod cholesky;
 mod eigh;
-#[allow(unsafe_code, reason = "it takes its caller's promise, and shares out scratch")]
+#[allow(unsafe_code, reason = "it takes its caller's raw views, and shares out scratch")]
 mod job;
 mod lu;
 mod matrix;
@@ -17,8 +16,6 @@ mod method;
 mod plan;
 mod problem;
 mod qr;
-#[allow(unsafe_code, reason = "it cuts scratch into matrices")]
-mod room;
 mod secular;
 #[allow(unsafe_code, reason = "threads write tiles of one matrix")]
 mod solve;
@@ -26,6 +23,8 @@ mod squarish;
 mod svd;
 mod thread;
 mod tridiagonal;
+#[allow(unsafe_code, reason = "it cuts scratch into matrices")]
+mod workspace;
 
 pub use job::LinalgJob;
 pub use problem::{Extent, Problem, Routine};

@@ -19,7 +19,7 @@ use crate::batch::Item;
 use crate::matrix::{columns, normalize, set_identity};
 use crate::method::Method;
 use crate::problem::{Problem, Routine};
-use crate::room::{Room, bytes_for};
+use crate::workspace::{Workspace, bytes_for};
 
 pub const METHOD: Method = Method { scratch_bytes, run };
 
@@ -75,10 +75,10 @@ fn scratch_bytes(problem: &Problem) -> usize {
     bytes_for::<f64>(&shapes, stack(m, n, width))
 }
 
-fn run(problem: &Problem, item: &Item, mut room: Room) -> Result<()> {
+fn run(problem: &Problem, item: &Item, mut workspace: Workspace) -> Result<()> {
     let [mut a, mut coefficients, mut q, mut scales] =
-        shapes(problem).map(|(rows, columns)| room.matrix(rows, columns));
-    let (stack, k) = (room.into_stack(), problem.shorter());
+        shapes(problem).map(|(rows, columns)| workspace.matrix(rows, columns));
+    let (stack, k) = (workspace.into_stack(), problem.shorter());
     item.a.load::<f64>(a.rb_mut());
     for at in 0..problem.columns {
         // Nothing here iterates, so NaN can be left to spread.

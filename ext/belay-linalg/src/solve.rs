@@ -15,7 +15,7 @@ use crate::lu;
 use crate::matrix::{Real, set_identity};
 use crate::method::Method;
 use crate::problem::{Problem, Routine};
-use crate::room::{Room, bytes_for};
+use crate::workspace::{Workspace, bytes_for};
 
 const PANEL: usize = 64;
 /// A tile has this many columns, or a multiple where they are short.
@@ -26,11 +26,11 @@ pub fn method<T: Real>() -> Method {
     Method { scratch_bytes: scratch_bytes::<T>, run: run::<T> }
 }
 
-/// What [`Method::run`] does, to the bit, as steps whose parts are short and can run side by side in one room.
+/// What [`Method::run`] does, to the bit, as steps whose parts are short and can run side by side in one workspace.
 #[derive(Clone, Copy)]
 pub struct Steps {
     /// Takes a step and a part. The earlier steps must be over, and no other thread may have this part.
-    pub run: unsafe fn(&Problem, &Item, Room, usize, usize) -> Result<()>,
+    pub run: unsafe fn(&Problem, &Item, Workspace, usize, usize) -> Result<()>,
 }
 
 impl Steps {
@@ -62,7 +62,7 @@ enum Step {
     Load,
     Eliminate(Range<usize>),
     /// Reads the pivots.
-    Judge,
+    CheckPivots,
     Substitute(Range<usize>),
 }
 
@@ -72,7 +72,7 @@ impl Step {
         match (step, problem.rows.div_ceil(PANEL)) {
             (0, _) => Self::Load,
             (step, panels) if step <= panels => Self::Eliminate(panel(step - 1)),
-            (step, panels) if step == panels + 1 => Self::Judge,
+            (step, panels) if step == panels + 1 => Self::CheckPivots,
             (step, panels) => Self::Substitute(panel(2 * panels + 1 - step)),
         }
     }
@@ -83,7 +83,7 @@ impl Step {
         let (start, end) = match self {
             Self::Load => (0, width(problem)),
             Self::Eliminate(panel) => (panel.end, width(problem)),
-            Self::Judge => (n, n),
+            Self::CheckPivots => (n, n),
             Self::Substitute(_) => (n, width(problem)),
         };
         let first = start..if start < n { n.min(start + PANEL) } else { end.min(start + tile) };
@@ -100,16 +100,16 @@ struct Work<'a, T> {
 }
 
 impl<'a, T: Real> Work<'a, T> {
-    fn new(problem: &'a Problem, item: &'a Item<'a>, mut room: Room<'a>) -> Self {
-        let matrix = faer::reborrow::IntoConst::into_const(room.matrix::<T>(problem.rows, width(problem)));
-        Self { problem, item, matrix, swaps: room.into_indices(problem.rows) }
+    fn new(problem: &'a Problem, item: &'a Item<'a>, mut workspace: Workspace<'a>) -> Self {
+        let matrix = faer::reborrow::IntoConst::into_const(workspace.matrix::<T>(problem.rows, width(problem)));
+        Self { problem, item, matrix, swaps: workspace.into_indices(problem.rows) }
     }
 
     /// # Safety
     /// The earlier steps are over, and no other thread has this tile of this one.
     unsafe fn run(&self, step: &Step, columns: Range<usize>) -> Result<()> {
         let n = self.problem.rows;
-        // SAFETY: the caller's promise, and a step's panel is in none of its tiles.
+        // SAFETY: the caller guarantees it, and a step's panel is in none of its tiles.
         let mut tile = unsafe { self.matrix.get(.., columns.clone()).const_cast() };
         let first = match step {
             Step::Load => {
@@ -123,7 +123,7 @@ impl<'a, T: Real> Work<'a, T> {
                 lu::eliminate(self.matrix.get(rows.clone(), panel.clone()), swaps, tile.rb_mut().get_mut(rows, ..));
                 panel.end
             }
-            Step::Judge => return self.judge(),
+            Step::CheckPivots => return self.check_pivots(),
             Step::Substitute(panel) => {
                 lu::substitute(self.matrix.get(..panel.end, panel.clone()), tile.rb_mut().get_mut(..panel.end, ..));
                 if panel.start == 0 {
@@ -154,7 +154,7 @@ impl<'a, T: Real> Work<'a, T> {
         }
     }
 
-    fn judge(&self) -> Result<()> {
+    fn check_pivots(&self) -> Result<()> {
         let pivots = (0..self.problem.rows).map(|at| self.matrix[(at, at)].widened());
         let is_singular = pivots.clone().any(|pivot| pivot == 0.0);
         if matches!(self.problem.routine, Routine::Determinant) {
@@ -170,8 +170,8 @@ impl<'a, T: Real> Work<'a, T> {
     }
 }
 
-fn run<T: Real>(problem: &Problem, item: &Item, room: Room) -> Result<()> {
-    let work = Work::<T>::new(problem, item, room);
+fn run<T: Real>(problem: &Problem, item: &Item, workspace: Workspace) -> Result<()> {
+    let work = Work::<T>::new(problem, item, workspace);
     (0..Steps::count(problem)).map(|step| Step::new(problem, step)).try_for_each(|step| {
         let (first, others) = step.tiles(problem);
         // SAFETY: this thread runs them all, in order.
@@ -181,12 +181,18 @@ fn run<T: Real>(problem: &Problem, item: &Item, room: Room) -> Result<()> {
 
 /// # Safety
 /// As for [`Steps::run`].
-unsafe fn run_part<T: Real>(problem: &Problem, item: &Item, room: Room, step: usize, part: usize) -> Result<()> {
+unsafe fn run_part<T: Real>(
+    problem: &Problem,
+    item: &Item,
+    workspace: Workspace,
+    step: usize,
+    part: usize,
+) -> Result<()> {
     let step = Step::new(problem, step);
     let (first, others) = step.tiles(problem);
     let columns = [first].into_iter().chain(others).nth(part).expect("a tile for each part");
-    // SAFETY: the caller's promise.
-    unsafe { Work::<T>::new(problem, item, room).run(&step, columns) }
+    // SAFETY: the caller guarantees it.
+    unsafe { Work::<T>::new(problem, item, workspace).run(&step, columns) }
 }
 
 /// Keeps the exponent apart, so that only the result itself can overflow or underflow.

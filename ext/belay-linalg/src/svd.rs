@@ -11,7 +11,7 @@ use crate::batch::Item;
 use crate::matrix::{clear_above_diagonal, columns, normalize, set_identity};
 use crate::method::Method;
 use crate::problem::{Extent, Problem, Routine};
-use crate::room::{Room, bytes_for};
+use crate::workspace::{Workspace, bytes_for};
 use crate::{qr, squarish};
 
 pub const METHOD: Method = Method { scratch_bytes, run };
@@ -57,11 +57,11 @@ struct Factors<'a> {
     v: MatMut<'a, f64>,
 }
 
-fn decompose<'a>(problem: &Problem, item: &Item, mut room: Room<'a>) -> Result<Factors<'a>> {
+fn decompose<'a>(problem: &Problem, item: &Item, mut workspace: Workspace<'a>) -> Result<Factors<'a>> {
     let form = Form::new(problem);
     let [mut a, mut values, mut u, mut v, mut coefficients, mut r] =
-        form.shapes(problem).map(|(rows, columns)| room.matrix::<f64>(rows, columns));
-    let (stack, n) = (room.into_stack(), form.columns);
+        form.shapes(problem).map(|(rows, columns)| workspace.matrix::<f64>(rows, columns));
+    let (stack, n) = (workspace.into_stack(), form.columns);
     item.a.transposed_if(form.is_transposed).load(a.rb_mut());
     let scale = normalize(a.rb_mut())?;
     set_identity(u.rb_mut());
@@ -79,8 +79,8 @@ fn decompose<'a>(problem: &Problem, item: &Item, mut room: Room<'a>) -> Result<F
     Ok(Factors { values, scale, u, v })
 }
 
-fn run(problem: &Problem, item: &Item, room: Room) -> Result<()> {
-    let Factors { values, scale, u, v } = decompose(problem, item, room)?;
+fn run(problem: &Problem, item: &Item, workspace: Workspace) -> Result<()> {
+    let Factors { values, scale, u, v } = decompose(problem, item, workspace)?;
     item.results[0].store_scaled(values.rb().transpose(), scale);
     if matches!(problem.routine, Routine::Svd(Some(_))) {
         item.results[1].store(u.rb());
@@ -98,10 +98,10 @@ fn least_squares_bytes(problem: &Problem) -> usize {
     scratch_bytes(problem).saturating_add(bytes_for::<f64>(&side_shapes(problem), StackReq::EMPTY))
 }
 
-fn run_least_squares(problem: &Problem, item: &Item, mut room: Room) -> Result<()> {
+fn run_least_squares(problem: &Problem, item: &Item, mut workspace: Workspace) -> Result<()> {
     let Routine::LeastSquares { cutoff } = problem.routine else { unreachable!("the routine chose this method") };
-    let [mut b, coordinates, mut x] = side_shapes(problem).map(|(rows, columns)| room.matrix(rows, columns));
-    let Factors { values, scale, u, v } = decompose(problem, item, room)?;
+    let [mut b, coordinates, mut x] = side_shapes(problem).map(|(rows, columns)| workspace.matrix(rows, columns));
+    let Factors { values, scale, u, v } = decompose(problem, item, workspace)?;
     item.b.load::<f64>(b.rb_mut());
     let rank = (0..values.nrows()).take_while(|&at| values[(at, 0)] > cutoff * values[(0, 0)]).count();
     let mut coordinates = coordinates.subrows_mut(0, rank);

@@ -45,7 +45,7 @@ impl Gemm {
         require(supported && a.element == b.element, Error::NotSupported)?;
         // Products that share a result are undefined in the real library.
         require(batches <= 1 || c.batch_step != 0 || c.rows == 0 || c.columns == 0, Error::InvalidValue)?;
-        // SAFETY: the caller's promise, and neither is null.
+        // SAFETY: the caller guarantees it, and neither is null.
         let [alpha, beta] = [alpha, beta].map(|scalar| unsafe {
             if is_double { scalar.cast::<f64>().read_unaligned() } else { scalar.cast::<f32>().read_unaligned().into() }
         });
@@ -94,7 +94,7 @@ impl Gemm {
     /// # Safety
     /// The spans must be mapped, and A and B must hold `T`.
     unsafe fn run_widened<T: Copy>(&self, batch: i64, widen: impl Fn(T) -> f64, narrow: impl Fn(f64) -> T) {
-        // SAFETY: the caller's promise, and C holds `T` unless it holds `f32`.
+        // SAFETY: the caller guarantees it, and C holds `T` unless it holds `f32`.
         unsafe {
             let [a, b] = [&self.a, &self.b].map(|matrix| load(matrix, batch, self.depth() > 0, &widen));
             match self.c.element {
@@ -114,7 +114,7 @@ impl Gemm {
         narrow: impl Fn(f64) -> T,
     ) {
         let dense = |values: &mut Vec<f64>, matrix: &Matrix| (values.as_mut_ptr(), 1, matrix.rows as isize);
-        // SAFETY: the caller's promise, and all three copies are alive.
+        // SAFETY: the caller guarantees it, and all three copies are alive.
         unsafe {
             let mut c = load(&self.c, batch, self.beta != 0.0, widen);
             self.multiply([dense(&mut a, &self.a), dense(&mut b, &self.b), dense(&mut c, &self.c)]);
@@ -128,7 +128,7 @@ impl Gemm {
     /// The views must be of valid matrices with the sizes of A, B and C.
     unsafe fn multiply(&self, [a, b, c]: [View<f64>; 3]) {
         let (m, k, n) = (self.c.rows, self.depth(), self.c.columns);
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         unsafe { matrixmultiply::dgemm(m, k, n, self.alpha, a.0, a.1, a.2, b.0, b.1, b.2, self.beta, c.0, c.1, c.2) }
     }
 }
@@ -142,6 +142,6 @@ fn view<T>(matrix: &Matrix, batch: i64) -> View<T> {
 /// # Safety
 /// If it is read, it must be mapped and hold `T`.
 unsafe fn load<T: Copy>(matrix: &Matrix, batch: i64, is_read: bool, widen: impl Fn(T) -> f64) -> Vec<f64> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller guarantees it.
     matrix.elements::<T>(batch).map(|element| if is_read { widen(unsafe { *element }) } else { 0.0 }).collect()
 }

@@ -119,7 +119,7 @@ unsafe extern "C" fn cublasGemmStridedBatchedEx_64(
         let a = Matrix::new(a, a_type, a_operation, [m, k], a_leading, a_stride)?;
         let b = Matrix::new(b, b_type, b_operation, [k, n], b_leading, b_stride)?;
         let c = Matrix::new(c, c_type, matrix::NOT_TRANSPOSED, [m, n], c_leading, c_stride)?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         let gemm = unsafe { Gemm::new([a, b, c], alpha, beta, batches, compute_type) }?;
         let spans = gemm.spans();
         if spans.is_empty() {

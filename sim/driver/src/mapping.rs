@@ -117,7 +117,7 @@ pub unsafe fn fill(range: Range<u64>, byte: u8) {
 /// # Safety
 /// The range must lie in a live [`Mapping`].
 pub unsafe fn checksum(range: &Range<u64>) -> u64 {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller guarantees it.
     let bytes = unsafe { slice::from_raw_parts(range.start as *const u8, length(range)) };
     let mix = |sum: u64, word: u64| (sum ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29);
     let (words, rest) = bytes.as_chunks::<8>();

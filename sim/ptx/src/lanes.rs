@@ -108,40 +108,40 @@ pub fn accelerated<T>(work: impl FnOnce() -> T) -> T {
 pub type Compute = Box<dyn Fn(&mut [Row], &Op, Mask) + Send + Sync>;
 
 /// What one thread computes from `N` registers.
-pub trait Formula<const N: usize>: Fn([u64; N]) -> u64 + Copy + Send + Sync + 'static {}
+pub trait LaneFunction<const N: usize>: Fn([u64; N]) -> u64 + Copy + Send + Sync + 'static {}
 
-impl<const N: usize, F: Fn([u64; N]) -> u64 + Copy + Send + Sync + 'static> Formula<N> for F {}
+impl<const N: usize, F: Fn([u64; N]) -> u64 + Copy + Send + Sync + 'static> LaneFunction<N> for F {}
 
-/// For cheap formulas. It evaluates idle lanes too, so the formula must accept any bits.
-pub fn vectorized<const N: usize>(formula: impl Formula<N>) -> Compute {
+/// For cheap functions. It evaluates idle lanes too, so the function must accept any bits.
+pub fn vectorized<const N: usize>(function: impl LaneFunction<N>) -> Compute {
     #[cfg(target_arch = "x86_64")]
     if has_avx2_and_fma() {
         // The closure inherits the features, so running it needs no further check.
         #[target_feature(enable = "avx2,fma")]
-        fn wide<const N: usize>(formula: impl Formula<N>) -> Compute {
-            Box::new(move |rows, op, mask| apply(formula, rows, op, mask))
+        fn wide<const N: usize>(function: impl LaneFunction<N>) -> Compute {
+            Box::new(move |rows, op, mask| apply(function, rows, op, mask))
         }
         // SAFETY: the CPU has both features.
-        return unsafe { wide(formula) };
+        return unsafe { wide(function) };
     }
-    Box::new(move |rows, op, mask| apply(formula, rows, op, mask))
+    Box::new(move |rows, op, mask| apply(function, rows, op, mask))
 }
 
 #[inline(always)]
-fn apply<const N: usize>(formula: impl Formula<N>, rows: &mut [Row], op: &Op, mask: Mask) {
+fn apply<const N: usize>(function: impl LaneFunction<N>, rows: &mut [Row], op: &Op, mask: Mask) {
     let inputs: [&Row; N] = array::from_fn(|index| &rows[op.inputs[index]]);
     let values = Row::from_fn(
         #[inline(always)]
-        move |lane| formula(array::from_fn(|index| inputs[index].0[lane])),
+        move |lane| function(array::from_fn(|index| inputs[index].0[lane])),
     );
     rows[op.outputs[0]].assign(&values, mask);
 }
 
-/// For formulas too costly to waste on idle lanes.
-pub fn scalar<const N: usize>(formula: impl Formula<N>) -> Compute {
+/// For functions too costly to waste on idle lanes.
+pub fn scalar<const N: usize>(function: impl LaneFunction<N>) -> Compute {
     Box::new(move |rows, op, mask| {
         for lane in each(mask) {
-            rows[op.outputs[0]].0[lane] = formula(array::from_fn(|index| rows[op.inputs[index]].0[lane]));
+            rows[op.outputs[0]].0[lane] = function(array::from_fn(|index| rows[op.inputs[index]].0[lane]));
         }
     })
 }

@@ -182,11 +182,11 @@ pub enum Vote {
 pub struct Barrier {
     /// Every thread must reach this very instruction, as for `__syncthreads`.
     pub aligned: bool,
-    pub tally: Option<Tally>,
+    pub reduction: Option<BarrierReduction>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Tally {
+pub enum BarrierReduction {
     Count,
     All,
     Any,

@@ -123,7 +123,7 @@ impl Elements {
 
 impl Input {
     /// # Safety
-    /// [`View`]'s promise holds for an input, for as long as this or a clone of it lives.
+    /// [`View`]'s contract holds for an input, for as long as this or a clone of it lives.
     pub unsafe fn new(view: View) -> Self {
         Self(Elements::new(view, None))
     }
@@ -145,7 +145,7 @@ impl Input {
 
 impl Output {
     /// # Safety
-    /// [`View`]'s promise holds for an output, for as long as this or a clone of its elements lives.
+    /// [`View`]'s contract holds for an output, for as long as this or a clone of its elements lives.
     pub unsafe fn new(view: View) -> Self {
         Self(Elements::new(view, None))
     }

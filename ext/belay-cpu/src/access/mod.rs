@@ -8,12 +8,12 @@
 mod elements;
 mod flat;
 mod scratch;
-mod shares;
+mod shared;
 pub(crate) mod strips;
 mod view;
 
 pub(crate) use elements::{Elements, Input, Output};
 pub(crate) use flat::{Flat, LONG_RUN};
 pub(crate) use scratch::{Line, Lines, Plain, Scratch};
-pub(crate) use shares::Shares;
+pub(crate) use shared::SharedScratch;
 pub use view::View;

@@ -38,7 +38,7 @@ impl Lines {
 
     /// The address of at least `bytes`. What they held is lost if there have to be more.
     #[inline(always)]
-    pub fn room_for(&mut self, bytes: usize) -> Result<*mut u8> {
+    pub fn reserve(&mut self, bytes: usize) -> Result<*mut u8> {
         if self.0.len() * LINE < bytes {
             self.grow(bytes)?;
         }
@@ -71,7 +71,7 @@ impl Scratch {
     ) -> Result<R> {
         // A thread that is exiting may have dropped its own already.
         let mut lines = key.try_with(|scratch| scratch.0.take()).unwrap_or_default();
-        let result = work(lines.room_for(bytes)?);
+        let result = work(lines.reserve(bytes)?);
         let _ = key.try_with(|scratch| scratch.0.set(lines));
         result
     }

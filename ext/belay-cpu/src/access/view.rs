@@ -3,7 +3,7 @@ use ndarray::{ArrayViewD, ArrayViewMutD, Axis, IxDyn, ShapeBuilder, StrideShape}
 
 /// An array as a kernel sees it.
 ///
-/// Whoever builds a job from views guarantees that, until the job is dropped, every element that a view's layout reaches
+/// Whoever builds a job from views guarantees that, until the job is dropped, every element that a view reaches
 /// is allocated and aligned, that nobody else writes an input's elements, and that nobody else reads or writes an
 /// output's. Other elements of the same storage may be in use, so a kernel must not touch them or span them with a
 /// slice. An output never has two positions on one element.

@@ -1,4 +1,4 @@
-//! The loops that copy picked elements, or add to them one at a time and in order.
+//! The loops that copy selected elements, or add to them one at a time and in order.
 
 use std::ops::Range;
 
@@ -8,11 +8,11 @@ use crate::access::{Elements, Input, Output};
 use crate::runs::Run;
 use crate::simd::{prefetch_run, vectorized};
 
-/// The CPU cannot guess where a picked row begins, so this much of each is asked for this many picks early.
+/// The CPU cannot guess where a selected row begins, so this much of each is asked for this many indices early.
 const HEAD_BYTES: usize = 256;
-const PICKS_AHEAD: usize = 4;
+const ROWS_AHEAD: usize = 4;
 
-/// The indexed array, and then its partner: a gather's output or a scatter's values.
+/// The indexed array, and then the values that a gather writes or a scatter reads.
 pub enum Ends {
     Gather(Input, Output),
     Scatter(Output, Input),
@@ -29,8 +29,8 @@ impl Ends {
     }
 
     pub fn dtypes_agree(&self) -> bool {
-        let [array, partner] = self.arrays().map(|array| array.dtype);
-        array == partner || matches!((self, partner), (Self::Add(..), DType::F32 | DType::F64) if array.is_float())
+        let [array, values] = self.arrays().map(|array| array.dtype);
+        array == values || matches!((self, values), (Self::Add(..), DType::F32 | DType::F64) if array.is_float())
     }
 
     pub fn mover(&self) -> Mover<'_> {
@@ -38,23 +38,24 @@ impl Ends {
             if values == DType::F32 { add::<T, f32> } else { add::<T, f64> }
         }
         assert!(self.dtypes_agree());
-        let [array, partner] = self.arrays().map(|array| array.dtype);
+        let [array, values] = self.arrays().map(|array| array.dtype);
         let run: Loop = match self {
             Self::Gather(..) => copy_loop::<true>(array.width()),
             Self::Scatter(..) => copy_loop::<false>(array.width()),
             Self::Add(..) if array == DType::Bool => add::<Bool, Bool>,
             // Integers wrap alike whatever their sign.
-            Self::Add(..) if array == partner => with_element!(
-                array.to_unsigned(), T => add::<T, T>; U8 u8, U16 u16, U32 u32, U64 u64, F16 F16, BF16 BF16, F32 f32, F64 f64;
+            Self::Add(..) if array == values => with_element!(
+                array.to_unsigned(), T => add::<T, T>;
+                U8 u8, U16 u16, U32 u32, U64 u64, F16 F16, BF16 BF16, F32 f32, F64 f64;
                 other => unreachable!("{other} has an unsigned form")
             ),
-            Self::Add(..) => with_float!(array, widening(partner)),
+            Self::Add(..) => with_float!(array, widening(values)),
         };
         Mover { arrays: self.arrays(), run }
     }
 }
 
-/// Picks' offsets in the array, which may stand for negative distances.
+/// The offsets that some indices select in the array, which may stand for negative distances.
 #[derive(Clone, Copy)]
 pub struct Offsets<'a> {
     list: &'a [usize],
@@ -74,12 +75,12 @@ impl<'a> Offsets<'a> {
         Self { list, bounds: bounds.map(|bound| bound as i128) }
     }
 
-    pub fn part(self, picks: Range<usize>) -> Self {
-        Self { list: &self.list[picks], ..self }
+    pub fn part(self, indices: Range<usize>) -> Self {
+        Self { list: &self.list[indices], ..self }
     }
 }
 
-/// Takes the array with its picks' offsets, and the partner with its run of as many picks. All the elements that
+/// Takes the array with its indices' offsets, and the values with their run of as many indices. All the elements that
 /// those reach are within the two arrays, which are the ends that it was chosen for.
 type Loop = unsafe fn(Side, &[usize], Side, Run);
 
@@ -89,20 +90,20 @@ pub struct Mover<'a> {
 }
 
 impl Mover<'_> {
-    /// Each side has an outer run, its picks, and an inner run. None is empty.
+    /// Each side has an outer run, its indices, and an inner run. None is empty.
     #[inline]
-    pub fn run(&self, array: [Run; 2], offsets: Offsets, partner: [Run; 2], picks: Run) {
-        let lengths = |[outer, inner]: [Run; 2], picks: usize| [outer.length, picks, inner.length];
-        assert!(lengths(array, offsets.list.len()) == lengths(partner, picks.length));
-        let checked = |elements: &Elements, [outer, inner]: [Run; 2], picks: [i128; 2]| {
+    pub fn run(&self, array: [Run; 2], offsets: Offsets, values: [Run; 2], indices: Run) {
+        let lengths = |[outer, inner]: [Run; 2], indices: usize| [outer.length, indices, inner.length];
+        assert!(lengths(array, offsets.list.len()) == lengths(values, indices.length));
+        let checked = |elements: &Elements, [outer, inner]: [Run; 2], indices: [i128; 2]| {
             let (outer_bounds, inner_bounds) = (outer.bounds(), inner.bounds());
-            elements.check([0, 1].map(|end| outer_bounds[end] + picks[end] + inner_bounds[end]));
+            elements.check([0, 1].map(|end| outer_bounds[end] + indices[end] + inner_bounds[end]));
             Side { base: elements.base, outer, inner }
         };
         let array = checked(self.arrays[0], array, offsets.bounds);
-        let partner = checked(self.arrays[1], partner, picks.bounds());
+        let values = checked(self.arrays[1], values, indices.bounds());
         // SAFETY: both sides have just been checked.
-        unsafe { (self.run)(array, offsets.list, partner, picks) }
+        unsafe { (self.run)(array, offsets.list, values, indices) }
     }
 }
 
@@ -126,23 +127,23 @@ fn copy_loop<const GATHER: bool>(width: Width) -> Loop {
 
 /// # Safety
 /// As for [`Loop`].
-unsafe fn copy<T: Copy, const GATHER: bool>(array: Side, offsets: &[usize], partner: Side, picks: Run) {
+unsafe fn copy<T: Copy, const GATHER: bool>(array: Side, offsets: &[usize], values: Side, indices: Run) {
     let length = array.inner.length;
     let (from_stride, to_stride) =
-        if GATHER { (array.inner.stride, partner.inner.stride) } else { (partner.inner.stride, array.inner.stride) };
+        if GATHER { (array.inner.stride, values.inner.stride) } else { (values.inner.stride, array.inner.stride) };
     macro_rules! each_row {
         ($(if $looks_ahead:expr;)? |$from:ident, $to:ident| $body:expr) => {
             for outer in 0..array.outer.length {
                 let (origin, mut theirs) =
-                    (array.origin::<T>(outer), partner.origin::<T>(outer).wrapping_add(picks.start));
-                for (_pick, &offset) in offsets.iter().enumerate() {
-                    $(if let Some(&later) = offsets.get(_pick + PICKS_AHEAD).filter(|_| $looks_ahead) {
+                    (array.origin::<T>(outer), values.origin::<T>(outer).wrapping_add(indices.start));
+                for (_index, &offset) in offsets.iter().enumerate() {
+                    $(if let Some(&later) = offsets.get(_index + ROWS_AHEAD).filter(|_| $looks_ahead) {
                         prefetch_run(origin.wrapping_add(later).cast(), HEAD_BYTES);
                     })?
                     let ours = origin.wrapping_add(offset);
                     let ($from, $to) = if GATHER { (ours, theirs) } else { (theirs, ours) };
                     $body;
-                    theirs = theirs.wrapping_offset(picks.stride);
+                    theirs = theirs.wrapping_offset(indices.stride);
                 }
             }
         };
@@ -174,12 +175,12 @@ fn sum<T: Element, V: Element>(element: T, value: V) -> T {
 
 /// # Safety
 /// As for [`Loop`].
-unsafe fn add<T: Element, V: Element>(array: Side, offsets: &[usize], values: Side, picks: Run) {
+unsafe fn add<T: Element, V: Element>(array: Side, offsets: &[usize], values: Side, indices: Run) {
     let (length, strides) = (array.inner.length as isize, (array.inner.stride, values.inner.stride));
     for outer in 0..array.outer.length {
         let (rows, addends) = (array.origin::<T>(outer), values.origin::<V>(outer));
-        for (pick, &offset) in offsets.iter().enumerate() {
-            let (row, addends) = (rows.wrapping_add(offset), addends.wrapping_add(picks.offset(pick)));
+        for (index, &offset) in offsets.iter().enumerate() {
+            let (row, addends) = (rows.wrapping_add(offset), addends.wrapping_add(indices.offset(index)));
             // SAFETY: each row has `length` elements at these strides, and the two sides do not alias.
             let add_at = |to, from| unsafe { *row.offset(to) = sum(*row.offset(to), *addends.offset(from)) };
             match (length, strides) {
@@ -201,12 +202,12 @@ mod tests {
             let mut buffers = [[0u128; 4]; 3];
             buffers[0] = [1, 2, 3, 4].map(|at| 0x0102_0304_0506_0708_090a_0b0c_0d0e_0f10 * at);
             let single = Run::adjacent(0, 1);
-            let [array, picked, back] =
+            let [array, selected, back] =
                 buffers.each_mut().map(|it| Side { base: it.as_mut_ptr().cast(), outer: single, inner: single });
             // SAFETY: each buffer has four elements of any width.
             unsafe {
-                copy_loop::<true>(width)(array, &[3, 1], picked, Run::adjacent(0, 2));
-                copy_loop::<false>(width)(back, &[0, 2], picked, Run::adjacent(0, 2));
+                copy_loop::<true>(width)(array, &[3, 1], selected, Run::adjacent(0, 2));
+                copy_loop::<false>(width)(back, &[0, 2], selected, Run::adjacent(0, 2));
             }
             let [array, _, back] = buffers.map(|it| it.map(u128::to_ne_bytes).concat());
             let [array, back] = [&array, &back].map(|it| it.chunks(width.bytes()).collect::<Vec<_>>());

@@ -16,9 +16,9 @@ const MISSES: usize = 1 << 14;
 const BYTES_PER_MISS: usize = 32;
 
 /// A gather's output or a scatter's values, laid out in the selection's shape.
-pub fn partner_layout(selection: &Checked, picks: &[usize], ends: &Ends) -> Result<Layout> {
+pub fn selection_layout(selection: &Checked, indices: &[usize], ends: &Ends) -> Result<Layout> {
     let (mut shape, given) = (selection.rest.shape.clone(), &ends.arrays()[1].layout);
-    shape.insert_from_slice(selection.position, picks);
+    shape.insert_from_slice(selection.position, indices);
     let size = checked_size(&shape)?;
     if matches!(ends, Ends::Gather(..)) {
         if given.size() != size {
@@ -29,39 +29,39 @@ pub fn partner_layout(selection: &Checked, picks: &[usize], ends: &Ends) -> Resu
     values_layout(given, &shape)
 }
 
-/// Cuts the outer axis, the picks and the inner axis of a selection that is not empty.
+/// Cuts the outer axis, the indices and the inner axis of a selection that is not empty.
 #[derive(Clone, Copy, Default)]
 pub struct Tiling {
     lengths: [usize; 3],
     steps: [usize; 3],
     counts: [usize; 3],
-    /// Whether each piece of the picks needs a phase of its own, as two of them may write one element.
+    /// Whether each piece of the indices needs a phase of its own, as two of them may write one element.
     ordered: bool,
 }
 
 impl Tiling {
     pub fn new(transfer: &Transfer, element_size: usize, ordered: bool) -> Self {
-        let lengths @ [outer, picks, inner] = transfer.lengths();
+        let lengths @ [outer, indices, inner] = transfer.lengths();
         let per_miss = transfer.adjacent().min(BYTES_PER_MISS / element_size);
         let inner_step = inner.min(MISSES * per_miss);
         let rows = MISSES / inner_step.div_ceil(per_miss);
-        let pick_step = picks.min(rows);
-        let steps = [outer.min(rows / pick_step), pick_step, inner_step];
+        let index_step = indices.min(rows);
+        let steps = [outer.min(rows / index_step), index_step, inner_step];
         Self { lengths, steps, counts: [0, 1, 2].map(|axis| lengths[axis].div_ceil(steps[axis])), ordered }
     }
 
     /// The number of chunks in a phase, which is 0 after the last.
     pub fn chunks(&self, phase: usize) -> usize {
-        let [outer, picks, inner] = self.counts;
-        let (phases, picks) = if self.ordered { (picks, 1) } else { (1, picks) };
-        if phase < phases { outer * picks * inner } else { 0 }
+        let [outer, indices, inner] = self.counts;
+        let (phases, indices) = if self.ordered { (indices, 1) } else { (1, indices) };
+        if phase < phases { outer * indices * inner } else { 0 }
     }
 
     pub fn tile(&self, phase: usize, chunk: usize) -> [Range<usize>; 3] {
-        let [_, picks, inner] = self.counts;
+        let [_, indices, inner] = self.counts;
         let row = chunk / inner;
         let numbers =
-            if self.ordered { [row, phase, chunk % inner] } else { [row / picks, row % picks, chunk % inner] };
+            if self.ordered { [row, phase, chunk % inner] } else { [row / indices, row % indices, chunk % inner] };
         [0, 1, 2].map(|axis| piece(numbers[axis], self.steps[axis], self.lengths[axis]))
     }
 }

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::mask::Mask;
 use super::movers::Ends;
-use super::plan::{Tiling, partner_layout};
+use super::plan::{Tiling, selection_layout};
 use super::positions::{BATCH, Positions};
 use super::selection::{Checked, Selector};
 use super::transfer::{Tile, Transfer};
@@ -66,22 +66,22 @@ struct Selecting {
     ends: Ends,
     stage: Stage,
     masks: Vec<Mask>,
-    picks: Shape,
-    /// For each selector dealt with so far, its positions broadcast to `picks` and the stride that they count in.
+    indices: Shape,
+    /// For each selector dealt with so far, its positions broadcast to `indices` and the stride that they count in.
     terms: SmallVec<[(Positions, isize); 2]>,
     transfer: Option<Transfer>,
 }
 
 impl Selecting {
     fn new(selection: Checked, ends: Ends) -> Self {
-        let (masks, picks, terms) = Default::default();
-        Self { selection, ends, stage: Stage::Start, masks, picks, terms, transfer: None }
+        let (masks, indices, terms) = Default::default();
+        Self { selection, ends, stage: Stage::Start, masks, indices, terms, transfer: None }
     }
 
     fn check_dtypes(&self) -> Result<()> {
         if !self.ends.dtypes_agree() {
-            let [array, partner] = self.ends.arrays().map(|array| array.dtype);
-            bail!(DType, "cannot move selected elements between {array} and {partner}");
+            let [array, values] = self.ends.arrays().map(|array| array.dtype);
+            bail!(DType, "cannot move selected elements between {array} and {values}");
         }
         for selector in &self.selection.selectors {
             match selector {
@@ -120,9 +120,9 @@ impl Selecting {
             Selector::Positions { positions, .. } => Some(&positions.layout.shape[..]),
             Selector::Mask { .. } => counts.next(),
         });
-        self.picks = picks_shape(&shapes.collect::<SmallVec<[_; 4]>>())?;
-        let partner = partner_layout(&self.selection, &self.picks, &self.ends)?;
-        let transfer = self.transfer.insert(Transfer::new(&self.selection, &partner));
+        self.indices = picks_shape(&shapes.collect::<SmallVec<[_; 4]>>())?;
+        let values = selection_layout(&self.selection, &self.indices, &self.ends)?;
+        let transfer = self.transfer.insert(Transfer::new(&self.selection, &values));
         match (transfer.lengths(), &self.masks[..]) {
             ([_, 0, _], _) => Ok(0),
             ([1, _, 1], [mask]) if self.selection.selectors.len() == 1 => {
@@ -137,7 +137,7 @@ impl Selecting {
         let (done, left) = self.selection.selectors.split_at(self.terms.len());
         match left.first() {
             Some(&Selector::Positions { ref positions, axis, length, stride }) => {
-                self.terms.push((Positions::broadcast(positions, &self.picks, length)?, stride));
+                self.terms.push((Positions::broadcast(positions, &self.indices, length)?, stride));
                 let positions = Positions::distinct(positions, length);
                 let chunks = positions.size().div_ceil(CHECK_CHUNK);
                 self.stage = Stage::Check { positions, axis, first_bad_chunk: AtomicUsize::new(ALL_VALID) };
@@ -153,11 +153,11 @@ impl Selecting {
     }
 
     fn start_moving(&mut self) -> usize {
-        let lengths @ [_, picks, _] = self.transfer().lengths();
+        let lengths @ [_, indices, _] = self.transfer().lengths();
         if lengths.contains(&0) {
             return 0;
         }
-        let distinct = self.masks.iter().any(|mask| mask.count == picks);
+        let distinct = self.masks.iter().any(|mask| mask.count == indices);
         let ordered = !matches!(self.ends, Ends::Gather(..)) && !distinct;
         let tiling = Tiling::new(self.transfer(), self.ends.arrays()[1].dtype.size(), ordered);
         self.stage = Stage::Move { tiling, phase: 0 };
@@ -191,7 +191,7 @@ impl Job for Selecting {
             Stage::List { .. } => {
                 if let Stage::List { list, .. } = std::mem::replace(&mut self.stage, Stage::Start) {
                     // The list holds offsets. With a length of 0, they all stay as they are.
-                    self.terms.push((Positions::broadcast(&list.into_input(), &self.picks, 0)?, 1));
+                    self.terms.push((Positions::broadcast(&list.into_input(), &self.indices, 0)?, 1));
                 }
                 self.prepare_next_selector()
             }
@@ -215,20 +215,20 @@ impl Job for Selecting {
             }
             Stage::List { mask, list } => self.masks[*mask].list_chunk(chunk, list)?,
             Stage::Stream => {
-                self.masks[0].each_batch(chunk, &mut |first_pick, offsets| {
-                    self.move_tile(&Tile { outer: 0..1, first_pick, offsets, inner: 0..1 })
+                self.masks[0].each_batch(chunk, &mut |first_index, offsets| {
+                    self.move_tile(&Tile { outer: 0..1, first_index, offsets, inner: 0..1 })
                 })?;
             }
             Stage::Move { tiling, phase } => {
-                let [outer, picks, inner] = tiling.tile(*phase, chunk);
+                let [outer, indices, inner] = tiling.tile(*phase, chunk);
                 let mut batch = [0; BATCH];
-                for first_pick in picks.clone().step_by(BATCH) {
-                    let offsets = &mut batch[..BATCH.min(picks.end - first_pick)];
+                for first_index in indices.clone().step_by(BATCH) {
+                    let offsets = &mut batch[..BATCH.min(indices.end - first_index)];
                     offsets.fill(0);
                     for (positions, stride) in &self.terms {
-                        positions.add_offsets(first_pick, *stride, offsets);
+                        positions.add_offsets(first_index, *stride, offsets);
                     }
-                    self.move_tile(&Tile { outer: outer.clone(), first_pick, offsets, inner: inner.clone() })?;
+                    self.move_tile(&Tile { outer: outer.clone(), first_index, offsets, inner: inner.clone() })?;
                 }
             }
         }

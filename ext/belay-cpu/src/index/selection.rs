@@ -1,4 +1,4 @@
-//! What an index picks.
+//! What an index selects.
 
 use belay_core::{Layout, Result, Strides};
 
@@ -14,7 +14,7 @@ pub enum Selector<A = View> {
 
 pub type Observer = Box<dyn Fn(usize) -> Result<()> + Send + Sync>;
 
-/// The elements that an index picks. Selectors broadcast against each other.
+/// The elements that an index selects. Selectors broadcast against each other.
 ///
 /// Positions are checked before anything is written, unless the selectors broadcast to an empty shape. The one
 /// reported is the first in row-major order of the first selector that has a bad one.

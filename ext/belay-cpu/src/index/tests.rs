@@ -56,10 +56,11 @@ fn reference(array: &Array, indices: &[Index], position: usize) -> Result<(Shape
             }
         });
     }
-    let picks = lists.iter().try_fold(Shape::new(), |shape, (layout, _)| broadcast_shapes(&shape, &layout.shape))?;
+    let index_shape =
+        lists.iter().try_fold(Shape::new(), |shape, (layout, _)| broadcast_shapes(&shape, &layout.shape))?;
     let mut whole = selection.rest.clone();
-    whole.shape.insert_from_slice(position, &picks);
-    whole.strides.insert_many(position, picks.iter().map(|_| 0));
+    whole.shape.insert_from_slice(position, &index_shape);
+    whole.strides.insert_many(position, index_shape.iter().map(|_| 0));
     let mut offsets: Vec<_> = whole.offsets().collect();
     for (mut layout, list) in lists {
         (position..selection.rest.ndim()).for_each(|_| layout.push(1, 0));
@@ -124,7 +125,7 @@ fn small_selections_match_the_reference() {
     let dice = &mut Dice(1);
     for _ in 0..5000 {
         let shape: Vec<_> = (0..dice.below(5)).map(|_| dice.pick(&[0, 1, 2, 2, 3, 3, 4, 5, 18])).collect();
-        let picks: Vec<_> = (0..dice.below(3)).map(|_| dice.pick(&[0, 1, 2, 2, 3, 3, 7])).collect();
+        let index_shape: Vec<_> = (0..dice.below(3)).map(|_| dice.pick(&[0, 1, 2, 2, 3, 3, 7])).collect();
         let (mut indices, mut axis, mut kept) = (Vec::new(), 0, 0);
         while axis < shape.len() {
             let kind = dice.below(6);
@@ -132,7 +133,7 @@ fn small_selections_match_the_reference() {
             indices.push(match kind {
                 0 => mask(dice, &shape[axis..axis + axes]),
                 1..=2 if shape[axis] > 0 => {
-                    let own: Vec<_> = picks.iter().skip(dice.below(2)).map(|&n| dice.pick(&[n, n, 1])).collect();
+                    let own: Vec<_> = index_shape.iter().skip(dice.below(2)).map(|&n| dice.pick(&[n, n, 1])).collect();
                     positions(dice, &own, shape[axis])
                 }
                 _ => {

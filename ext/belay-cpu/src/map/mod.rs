@@ -1,9 +1,10 @@
 //! Evaluates an [`Expr`](belay_core::Expr) over arrays, a tile at a time, so that intermediate values stay in cache.
 //!
-//! A [`Program`] is the formula as a list of `loops`, a [`Space`] says where the arrays' elements lie, and `machine`
+//! A [`Program`] is the expression as a list of `loops`, a [`Space`] says where the arrays' elements lie, and `machine`
 //! runs the one over the other.
 
 mod axis;
+mod cache_policy;
 pub(crate) mod grid;
 mod join;
 #[allow(unsafe_code, reason = "its loops have their types erased, and take addresses")]
@@ -18,13 +19,12 @@ pub(crate) mod testing;
 #[cfg(test)]
 #[allow(unsafe_code, reason = "the machine takes bare views")]
 mod tests;
-mod traffic;
 
 pub use join::JoinJob;
 pub use machine::{MapJob, Operand, apply_contiguous};
 
+pub(crate) use cache_policy::{CachePolicy, FAR_BYTES};
 pub(crate) use loops::{Kernel, canonical, cast_kernel};
 pub(crate) use machine::{Conversion, FillJob};
 pub(crate) use program::Program;
-pub(crate) use space::{Space, Track};
-pub(crate) use traffic::{FAR_BYTES, Traffic};
+pub(crate) use space::{Space, StridedOperand};

@@ -1,13 +1,13 @@
 use belay_core::{Expr, Node, NodeId, Scalar, Step, Width};
 use smallvec::SmallVec;
 
-use super::loops::{Kernel, cast_kernel, op_kernel, select_kernel, stopover};
+use super::loops::{Kernel, cast_kernel, intermediate_cast, op_kernel, select_kernel};
 use super::pair::Pair;
-use super::space::{Space, Track};
+use super::space::{Space, StridedOperand};
 use crate::access::View;
 use crate::simd::Isa;
 
-/// Names a tile's worth of values. The first are the tracks' of the program's space, in order.
+/// Names a tile's worth of values. The first belong to the operands of the program's space, in order.
 pub(super) type Register = u32;
 
 #[derive(Clone, Copy)]
@@ -25,11 +25,11 @@ pub(super) struct Constant {
     pub width: Width,
 }
 
-/// A formula as a list of loops over registers.
+/// An expression as a list of loops over registers.
 pub(crate) struct Program {
     pub(super) instructions: SmallVec<[Instruction; 3]>,
     pub(super) constants: SmallVec<[Constant; 2]>,
-    /// How many tracks it reads.
+    /// How many operands it reads.
     pub(super) sources: usize,
     pub(super) registers: usize,
     /// Where the result is. If there are instructions, the last writes it and no other uses it.
@@ -47,19 +47,19 @@ struct Value {
     /// How many operands of nodes yet to be compiled are this one.
     uses: u32,
     /// The operand that is computed in this node's loop, by its position.
-    partner: Option<u8>,
+    fused_operand: Option<u8>,
 }
 
 impl Program {
     /// The one array of a space with no output, if the program only passes on its elements.
-    pub(crate) fn bare_input<'a>(&self, space: &'a Space) -> Option<&'a Track> {
-        match (&self.instructions[..], &space.tracks[..]) {
+    pub(crate) fn bare_input<'a>(&self, space: &'a Space) -> Option<&'a StridedOperand> {
+        match (&self.instructions[..], &space.operands[..]) {
             ([], [only]) => Some(only),
             _ => None,
         }
     }
 
-    /// Compiles the formula whose result is `root`, and adds a track to `space`, which has none, for each array read.
+    /// Compiles the nodes that `root` needs, and adds an operand to `space`, which has none, for each array read.
     #[inline]
     pub(crate) fn compile(expr: &Expr, root: NodeId, inputs: &[View], space: &mut Space) -> Self {
         let nodes = &expr.nodes()[..=root as usize];
@@ -84,8 +84,8 @@ impl Program {
             program.widest = program.widest.max(node.dtype.size());
             program.weight += if let Step::Apply(op, _) = node.step { op.weight(node.dtype) } else { 1 };
             match node.step {
-                Step::Input(index) => space.tracks.push(Track::of(&inputs[index as usize])),
-                Step::Position => space.tracks.push(Track::positions(&space.shape)),
+                Step::Input(index) => space.operands.push(StridedOperand::of(&inputs[index as usize])),
+                Step::Position => space.operands.push(StridedOperand::positions(&space.shape)),
                 _ => continue,
             }
             values[at].register = program.new_register();
@@ -114,12 +114,12 @@ impl Program {
             if values[at].uses == 0 {
                 continue;
             }
-            let pair = values[at].partner.and_then(|position| pair_of(nodes, node, position as usize));
+            let pair = values[at].fused_operand.and_then(|position| pair_of(nodes, node, position as usize));
             let (mut operands, read) = ([0; 3], pair.as_ref().map_or(node.operands(), |pair| &pair.operands));
             for (register, &operand) in operands.iter_mut().zip(read) {
                 *register = values[operand as usize].register;
             }
-            let mut stopover_register = None;
+            let mut intermediate_register = None;
             let kernel = match node.step {
                 Step::Input(_) | Step::Position => continue,
                 Step::Constant(word) => {
@@ -129,7 +129,7 @@ impl Program {
                 }
                 Step::Cast(operand) => {
                     let mut from = expr.dtype_of(operand);
-                    if let Some(between) = stopover(from, node.dtype) {
+                    if let Some(between) = intermediate_cast(from, node.dtype) {
                         let result = free.pop().unwrap_or_else(|| self.new_register());
                         self.instructions.push(Instruction {
                             kernel: cast_kernel(from, between, isa),
@@ -137,7 +137,7 @@ impl Program {
                             operands,
                         });
                         self.widest = self.widest.max(between.size());
-                        (from, operands[0], stopover_register) = (between, result, Some(result));
+                        (from, operands[0], intermediate_register) = (between, result, Some(result));
                     }
                     cast_kernel(from, node.dtype, isa)
                 }
@@ -150,7 +150,7 @@ impl Program {
             let reused = if at + 1 < nodes.len() { free.pop() } else { None };
             values[at].register = reused.unwrap_or_else(|| self.new_register());
             self.instructions.push(Instruction { kernel, result: values[at].register, operands });
-            if let Some(register) = stopover_register {
+            if let Some(register) = intermediate_register {
                 free.push(register);
             }
             for &operand in read {
@@ -175,17 +175,17 @@ fn pair_of(nodes: &[Node], node: &Node, position: usize) -> Option<Pair> {
     Pair::of(node.step, position, nodes[node.operands()[position] as usize].step, node.dtype)
 }
 
-/// Gives nodes a partner where they can have one. A partner's own uses drop to none, so it gets no loop.
+/// Fuses an operand into each node that can take one. Its own uses drop to none, so it gets no loop.
 fn pair_up(nodes: &[Node], values: &mut [Value]) {
     for (at, node) in nodes.iter().enumerate() {
-        let is_free = |value: Value| value.uses == 1 && value.partner.is_none();
+        let is_free = |value: Value| value.uses == 1 && value.fused_operand.is_none();
         let mut candidates = node.operands().iter().enumerate().filter(|(_, it)| is_free(values[**it as usize]));
         let found = candidates.find_map(|(position, &it)| Some((position, it, pair_of(nodes, node, position)?)));
-        let Some((position, partner, pair)) = found.filter(|_| values[at].uses > 0) else { continue };
-        for &operand in node.operands().iter().chain(nodes[partner as usize].operands()) {
+        let Some((position, inner, pair)) = found.filter(|_| values[at].uses > 0) else { continue };
+        for &operand in node.operands().iter().chain(nodes[inner as usize].operands()) {
             values[operand as usize].uses -= 1;
         }
         pair.operands.iter().for_each(|&operand| values[operand as usize].uses += 1);
-        values[at].partner = Some(position as u8);
+        values[at].fused_operand = Some(position as u8);
     }
 }

@@ -8,7 +8,7 @@ use crate::access::View;
 
 /// Where one array's elements lie in a [`Space`].
 #[derive(Clone)]
-pub(crate) struct Track {
+pub(crate) struct StridedOperand {
     pub start: *mut u8,
     /// None for row-major positions, which take the place of addresses.
     pub width: Option<Width>,
@@ -16,7 +16,7 @@ pub(crate) struct Track {
     pub strides: Strides,
 }
 
-impl Track {
+impl StridedOperand {
     #[inline]
     pub fn of(view: &View) -> Self {
         let (width, mut strides) = (view.dtype.width(), copy_of(&view.layout.strides));
@@ -81,13 +81,13 @@ pub(super) fn copy_of<T: Copy + Default>(items: &[T]) -> SmallVec<[T; 4]> {
 #[derive(Clone)]
 pub(crate) struct Space {
     pub shape: Shape,
-    pub tracks: SmallVec<[Track; 3]>,
+    pub operands: SmallVec<[StridedOperand; 3]>,
 }
 
 impl Space {
     #[inline]
     pub fn new(shape: &[usize]) -> Self {
-        Self { shape: copy_of(shape), tracks: SmallVec::new() }
+        Self { shape: copy_of(shape), operands: SmallVec::new() }
     }
 
     #[inline]
@@ -98,35 +98,35 @@ impl Space {
     /// Keeps the axes in `order`, which may leave out those of length 1.
     pub fn permute(&mut self, order: &[usize]) {
         self.shape = order.iter().map(|&axis| self.shape[axis]).collect();
-        for track in &mut self.tracks {
-            track.strides = order.iter().map(|&axis| track.strides[axis]).collect();
+        for operand in &mut self.operands {
+            operand.strides = order.iter().map(|&axis| operand.strides[axis]).collect();
         }
     }
 
-    /// Reorders and reverses axes so that row-major order walks the last track from low addresses to high.
+    /// Reorders and reverses axes so that row-major order walks the last operand from low addresses to high.
     #[inline]
-    pub fn follow_last_track(&mut self) {
-        let last = self.tracks.len() - 1;
-        if self.tracks[last].is_dense(&self.shape) {
+    pub fn follow_last_operand(&mut self) {
+        let last = self.operands.len() - 1;
+        if self.operands[last].is_dense(&self.shape) {
             return;
         }
         for (axis, &length) in self.shape.iter().enumerate() {
-            if length > 1 && self.tracks[last].strides[axis] < 0 {
-                for track in &mut self.tracks {
-                    track.start = track.start.wrapping_offset((length as isize - 1) * track.strides[axis]);
-                    track.strides[axis] = -track.strides[axis];
+            if length > 1 && self.operands[last].strides[axis] < 0 {
+                for operand in &mut self.operands {
+                    operand.start = operand.start.wrapping_offset((length as isize - 1) * operand.strides[axis]);
+                    operand.strides[axis] = -operand.strides[axis];
                 }
             }
         }
         let mut order: Shape = (0..self.shape.len()).collect();
-        order.sort_unstable_by_key(|&axis| Reverse(self.tracks[last].strides[axis]));
+        order.sort_unstable_by_key(|&axis| Reverse(self.operands[last].strides[axis]));
         self.permute(&order);
     }
 
     /// Keeps the order of the positions, on as few axes as can be.
     #[inline]
     pub fn collapse(&mut self) {
-        let (shape, tracks) = (&mut self.shape[..], &mut self.tracks[..]);
+        let (shape, operands) = (&mut self.shape[..], &mut self.operands[..]);
         if matches!(shape, [length] if *length > 1) {
             return;
         }
@@ -136,25 +136,30 @@ impl Space {
             if length == 1 {
                 continue;
             }
-            let continues =
-                |track: &Track| track.strides[kept - 1] == track.strides[axis].wrapping_mul(length as isize);
-            if kept > 0 && tracks.iter().all(continues) {
+            let continues = |operand: &StridedOperand| {
+                operand.strides[kept - 1] == operand.strides[axis].wrapping_mul(length as isize)
+            };
+            if kept > 0 && operands.iter().all(continues) {
                 shape[kept - 1] *= length;
             } else {
                 shape[kept] = length;
                 kept += 1;
             }
-            tracks.iter_mut().for_each(|track| track.strides[kept - 1] = track.strides[axis]);
+            operands.iter_mut().for_each(|operand| operand.strides[kept - 1] = operand.strides[axis]);
         }
-        tracks.iter_mut().for_each(|track| track.strides.truncate(kept));
+        operands.iter_mut().for_each(|operand| operand.strides.truncate(kept));
         self.shape.truncate(kept);
     }
 
     /// A box within this one, collapsed.
     pub fn window(&self, origin: &[usize], extents: &[usize]) -> Self {
         let mut window = Self::new(extents);
-        for track in &self.tracks {
-            window.tracks.push(Track { start: track.at(origin), width: track.width, strides: copy_of(&track.strides) });
+        for operand in &self.operands {
+            window.operands.push(StridedOperand {
+                start: operand.at(origin),
+                width: operand.width,
+                strides: copy_of(&operand.strides),
+            });
         }
         window.collapse();
         window
@@ -170,8 +175,8 @@ impl Space {
     /// An axis along which some array's elements lie closer than along the last: that array is transposed.
     #[inline]
     pub fn transposed_axis(&self) -> Option<usize> {
-        self.tracks.iter().filter(|track| track.width.is_some()).find_map(|track| {
-            let (last, others) = track.strides.split_last()?;
+        self.operands.iter().filter(|operand| operand.width.is_some()).find_map(|operand| {
+            let (last, others) = operand.strides.split_last()?;
             let moving = others.iter().enumerate().filter(|(_, stride)| **stride != 0);
             let (axis, closest) = moving.min_by_key(|(_, stride)| stride.abs())?;
             (closest.abs() < last.abs()).then_some(axis)

@@ -1,4 +1,4 @@
-//! A formula evaluator that takes one element at a time.
+//! An expression evaluator that takes one element at a time.
 
 use belay_core::ops::{Body, BodyVisitor};
 use belay_core::{DType, Element, Expr, Result, Scalar, Step, with_element};
@@ -22,7 +22,7 @@ impl BodyVisitor for ApplyOnce {
     }
 }
 
-/// The formula's first `count` values in row-major order.
+/// The expression's first `count` values in row-major order.
 pub fn evaluate(expr: &Expr, inputs: &[Array], count: usize) -> Result<Vec<Scalar>> {
     let inputs: Vec<_> = inputs.iter().map(Array::words).collect();
     let mut words = vec![0; expr.nodes().len()];
@@ -47,7 +47,7 @@ pub fn evaluate(expr: &Expr, inputs: &[Array], count: usize) -> Result<Vec<Scala
     (0..count).map(&mut evaluate_at).collect()
 }
 
-/// A formula that is its first input.
+/// An expression that is its first input.
 pub fn identity(dtype: DType) -> Expr {
     let mut expr = Expr::default();
     expr.input(0, dtype);

@@ -116,7 +116,7 @@ fn copies_fills_and_positions_follow_any_layout() {
     }
 }
 
-fn random_formula(dice: &mut Dice, inputs: &[Array], steps: usize, dtype: DType) -> Expr {
+fn random_expr(dice: &mut Dice, inputs: &[Array], steps: usize, dtype: DType) -> Expr {
     let mut expr = Expr::default();
     let mut nodes: Vec<_> = inputs.iter().enumerate().map(|(at, input)| expr.input(at, input.view.dtype)).collect();
     nodes.push(expr.position());
@@ -148,7 +148,7 @@ fn random_chains_match_a_node_at_a_time() {
         let dtypes: Vec<_> = (0..dice.pick(&[1, 2, 3, 16])).map(|_| dice.pick(&DType::ALL)).collect();
         let inputs: Vec<_> = dtypes.iter().map(|&dtype| Array::random(dice, dtype, shape, true)).collect();
         let (steps, dtype) = (dice.pick(&[1, 2, 5, 40]), dice.pick(&DType::ALL));
-        check(&random_formula(dice, &inputs, steps, dtype), &inputs, &Array::random(dice, dtype, shape, false));
+        check(&random_expr(dice, &inputs, steps, dtype), &inputs, &Array::random(dice, dtype, shape, false));
     }
 }
 
@@ -178,7 +178,7 @@ fn an_input_may_be_the_output() {
     for shape in SHAPES.iter().cycle().take(SHAPES.len() * 12) {
         let dtype = dice.pick(&[DType::I8, DType::F32, DType::F64]);
         let inputs = [false, true].map(|broadcasts| Array::random(dice, dtype, shape, broadcasts));
-        for expr in [identity(dtype), applying(Op::Subtract, dtype), random_formula(dice, &inputs, 3, dtype)] {
+        for expr in [identity(dtype), applying(Op::Subtract, dtype), random_expr(dice, &inputs, 3, dtype)] {
             check(&expr, &inputs, &inputs[0]);
         }
     }

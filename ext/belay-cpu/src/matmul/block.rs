@@ -16,7 +16,7 @@ pub struct Blocks<'a> {
 
 impl Blocks<'_> {
     /// # Safety
-    /// `run` is a chunk's part of the problem that the method was chosen for, and the scratch has the room it needs.
+    /// `run` is a chunk's part of the problem that the method was chosen for, and the scratch has the space it needs.
     pub unsafe fn multiply(&mut self, run: &Product) {
         let method = self.method;
         let in_place = method.packed_a_bytes == 0 && (method.packed_b_bytes == 0 || run.steps[1] == 0);
@@ -38,7 +38,7 @@ impl Blocks<'_> {
     #[inline(always)]
     unsafe fn multiply_block(&mut self, block: &mut Product) {
         let method = self.method;
-        // SAFETY: packed `b` comes first in the scratch and packed `a` after it, each within its room.
+        // SAFETY: packed `b` comes first in the scratch and packed `a` after it, each within its space.
         unsafe {
             let panel_step = match method.packed_b_bytes {
                 0 => block.b.column_step.wrapping_mul(method.family.columns as isize),
@@ -73,7 +73,7 @@ impl Blocks<'_> {
         if method.dots {
             let packed = self.packed(0, method.packed_line);
             if !is_packed {
-                // SAFETY: there is room for a line for each column.
+                // SAFETY: there is space for a line for each column.
                 unsafe { (kernels.copy)(&b.transposed(), &packed, n, k) };
             }
             block.b = packed.transposed();
@@ -86,7 +86,7 @@ impl Blocks<'_> {
             for rows in pieces(k, if b.column_step.abs() <= b.row_step.abs() && n > width { 8 } else { k }) {
                 for (panel, columns) in pieces(n, width).enumerate() {
                     let to = Matrix { start: advanced(block.b.at(rows.start, 0), panel, panel_step), ..block.b };
-                    // SAFETY: there is room for a stretch of each panel.
+                    // SAFETY: there is space for a stretch of each panel.
                     unsafe { (kernels.copy)(&b.from(rows.start, columns.start), &to, rows.len(), columns.len()) };
                 }
             }

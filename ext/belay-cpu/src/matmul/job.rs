@@ -28,7 +28,7 @@ pub(super) struct Work {
     round: Option<std::ops::Range<usize>>,
 }
 
-// SAFETY: the addresses are those of views, whose promise covers any thread.
+// SAFETY: the addresses are those of views, whose contract covers any thread.
 unsafe impl Send for Work {}
 // SAFETY: as for `Send`, and the chunks of a phase write to disjoint sums.
 unsafe impl Sync for Work {}
@@ -38,7 +38,7 @@ impl MatmulJob {
     /// and the job fails if that is a 16-bit float.
     ///
     /// # Safety
-    /// [`View`]'s promise holds, the shapes and dtypes agree, and `output` is contiguous and overlaps no input.
+    /// [`View`]'s contract holds, the shapes and dtypes agree, and `output` is contiguous and overlaps no input.
     pub unsafe fn new(a: View, b: View, output: View) -> Self {
         Self { work: Work::new(&a, &b, &output, Isa::current()) }
     }

@@ -5,7 +5,7 @@
 
 #[allow(unsafe_code, reason = "it addresses the matrices in bytes")]
 mod block;
-#[allow(unsafe_code, reason = "it takes its caller's promise")]
+#[allow(unsafe_code, reason = "it takes its caller's raw views")]
 mod job;
 #[allow(unsafe_code, reason = "intrinsics")]
 mod kernels;

@@ -65,7 +65,7 @@ pub struct Method {
     pub stretch: usize,
     /// The bytes in one packed row of `a`, or column of `b` for dots.
     pub packed_line: usize,
-    /// The room for each packed operand, or 0 for one that is read where it lies.
+    /// The space for each packed operand, or 0 for one that is read where it lies.
     pub packed_a_bytes: usize,
     pub packed_b_bytes: usize,
 }

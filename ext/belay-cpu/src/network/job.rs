@@ -4,8 +4,8 @@ use belay_core::math::Float;
 use belay_core::network::Normalization;
 use belay_core::{DType, Job, Result};
 
-use super::formulas::{self, Summary};
 use super::lanes::Lanes;
+use super::normalize::{self, Summary};
 use super::panel::{Panel, Source, Vector, WIDTH, vector};
 use super::tiling::{Tile, Tiling};
 use crate::access::{Input, Output, Plain, Scratch};
@@ -83,7 +83,7 @@ impl NormalizeJob {
         if self.phase == Phase::Merge {
             for lane in piece(chunk, self.lanes_per_merge(), tiling.lanes) {
                 let part = |segment| (self.summary::<T>(lane, segment), tiling.positions(segment).len());
-                self.record(lane, 0, formulas::merge(self.normalization, (0..tiling.segments).map(part)));
+                self.record(lane, 0, normalize::merge(self.normalization, (0..tiling.segments).map(part)));
             }
             return Ok(());
         }
@@ -119,13 +119,13 @@ impl NormalizeJob {
     fn run_panel<T: Float>(&self, panel: Panel<T>, tile: &Tile, first: usize) {
         let (normalization, last) = (self.normalization, tile.lanes.end - 1);
         let summary: Summary<Vector<T>> = match self.phase {
-            Phase::Whole if normalization == Normalization::Softmax => return vectorized!(formulas::softmax(panel)),
+            Phase::Whole if normalization == Normalization::Softmax => return vectorized!(normalize::softmax(panel)),
             Phase::Finish => {
                 let of = |slot: usize| self.summary::<T>((first + slot).min(last), 0);
                 let (shift, residual) = (vector(|slot| of(slot).shift), vector(|slot| of(slot).residual));
                 Summary { shift, residual, total: vector(|slot| of(slot).total) }
             }
-            _ => vectorized!(formulas::measure(normalization, panel)),
+            _ => vectorized!(normalize::measure(normalization, panel)),
         };
         if self.phase == Phase::Measure {
             for (slot, lane) in (first..=last).take(WIDTH).enumerate() {
@@ -135,7 +135,7 @@ impl NormalizeJob {
             return;
         }
         let affine = self.affine.each_ref().map(|it| it.as_ref().map(|it| it.slice(it.flat(tile.positions.clone()))));
-        vectorized!(formulas::finish(normalization, panel, summary, self.tiling.length, affine))
+        vectorized!(normalize::finish(normalization, panel, summary, self.tiling.length, affine))
     }
 }
 

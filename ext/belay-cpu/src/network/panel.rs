@@ -11,7 +11,7 @@ use crate::simd::prefetch_run;
 pub const WIDTH: usize = 32;
 pub type Vector<T> = [T; WIDTH];
 
-/// A fold starts afresh after this many vectors, so that no sum grows long enough to lose much.
+/// A reduction starts afresh after this many vectors, so that no sum grows long enough to lose much.
 const STRETCH: usize = 32;
 /// The most elements by which the fetching of the target runs ahead.
 const LEAD: usize = 1024;
@@ -60,14 +60,14 @@ impl<'a, T: Float> Panel<'a, T> {
     /// Lanes of `length`, whose positions are `breadth` apart. A breadth of 1 means a single lane.
     #[inline(always)]
     pub fn new(source: Source<'a, T>, target: &'a [Cell<T>], length: usize, breadth: usize) -> Self {
-        let (source, room) = match source {
+        let (source, capacity) = match source {
             Source::Array(elements) => (elements.as_ptr(), elements.len().min(target.len())),
             Source::Scratch(cells) => (cells.as_ptr().cast(), cells.len().min(target.len())),
         };
         let is_along = breadth == 1;
         let last_vector = if is_along { length.checked_sub(WIDTH) } else { length.checked_sub(1) };
         let end = last_vector.and_then(|last| last.checked_mul(breadth)?.checked_add(WIDTH));
-        assert!(end.is_some_and(|end| end <= room), "a panel does not fit its elements");
+        assert!(end.is_some_and(|end| end <= capacity), "a panel does not fit its elements");
         let (target, step) = (target.as_ptr().cast::<T>().cast_mut(), if is_along { WIDTH } else { breadth });
         Self { source, target, length, is_along, step, elements: PhantomData }
     }
@@ -121,7 +121,7 @@ impl<'a, T: Float> Panel<'a, T> {
 
     /// Combines the terms of each slot's lane.
     #[inline(always)]
-    pub fn fold(
+    pub fn reduce(
         self,
         also: Also,
         (identity, combine): (T, impl Fn(T, T) -> T),

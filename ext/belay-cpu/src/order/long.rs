@@ -7,12 +7,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use belay_core::{Job, Result};
 use parking_lot::Mutex;
 
+use super::histogram::{BATCH, Histogram};
 use super::lanes::Lanes;
 use super::runs::{make_runs, merge_ranks};
 use super::sorting::{SORTED, longest_run};
-use super::tally::{BATCH, Tally};
 use super::words::Word;
-use crate::access::{Scratch, Shares};
+use crate::access::{Scratch, SharedScratch};
 use crate::memory::reserve;
 use crate::runs::piece;
 
@@ -44,12 +44,12 @@ pub struct LongLanes<W> {
     parts: usize,
     merged_per_chunk: usize,
     /// The first holds the runs, and the second gets the next ones.
-    buffers: Vec<Shares<W>>,
+    buffers: Vec<SharedScratch<W>>,
     /// For each part of the batch, where the zeros were in its run.
     zeros: Vec<Mutex<Range<usize>>>,
     has_negative_zero: AtomicBool,
     /// For each lane of the batch.
-    tallies: Vec<Mutex<Tally<W>>>,
+    histograms: Vec<Mutex<Histogram<W>>>,
     has_many_keys: AtomicBool,
 }
 
@@ -74,7 +74,7 @@ impl<W: Word> LongLanes<W> {
     pub fn new(lanes: Lanes, longest_run: usize) -> Self {
         let ((parts, part_length), merged_per_chunk) =
             (cut(lanes.length, longest_run), longest_run.div_ceil(CHUNKS_PER_RUN));
-        let (batch, buffers, zeros, has_negative_zero, tallies, has_many_keys) = Default::default();
+        let (batch, buffers, zeros, has_negative_zero, histograms, has_many_keys) = Default::default();
         Self {
             lanes,
             stage: Stage::Start,
@@ -85,7 +85,7 @@ impl<W: Word> LongLanes<W> {
             buffers,
             zeros,
             has_negative_zero,
-            tallies,
+            histograms,
             has_many_keys,
         }
     }
@@ -101,9 +101,9 @@ impl<W: Word> LongLanes<W> {
         }
         reserve(&mut self.zeros, self.batch.len() * self.parts)?;
         self.zeros.resize_with(self.batch.len() * self.parts, Mutex::default);
-        self.tallies = self.batch.clone().map(|_| Mutex::default()).collect();
+        self.histograms = self.batch.clone().map(|_| Mutex::default()).collect();
         (self.has_negative_zero, self.has_many_keys) = Default::default();
-        let opening = Tally::<W>::of(&self.lanes, self.batch.start, 0..BATCH.min(self.lanes.length))?;
+        let opening = Histogram::<W>::of(&self.lanes, self.batch.start, 0..BATCH.min(self.lanes.length))?;
         if opening.is_some() { Ok(Stage::Count) } else { self.begin_sorting() }
     }
 
@@ -111,7 +111,7 @@ impl<W: Word> LongLanes<W> {
         // No later batch is larger than this one.
         while self.buffers.len() < buffers_for(self.parts) {
             let words = self.batch.len() * self.words_per_lane();
-            self.buffers.push(Shares::new(words)?);
+            self.buffers.push(SharedScratch::new(words)?);
         }
         Ok(Stage::Sort)
     }
@@ -123,20 +123,20 @@ impl<W: Word> LongLanes<W> {
 
     fn count_part(&self, chunk: usize) -> Result<()> {
         let (lane, part) = self.part(chunk);
-        let Some((tally, has_negative_zero)) = Tally::of(&self.lanes, self.batch.start + lane, part)? else {
+        let Some((histogram, has_negative_zero)) = Histogram::of(&self.lanes, self.batch.start + lane, part)? else {
             self.has_many_keys.store(true, Relaxed);
             return Ok(());
         };
         self.has_negative_zero.fetch_or(has_negative_zero, Relaxed);
-        *self.zeros[chunk].lock() = tally.ranks_of(self.lanes.zero());
-        self.tallies[lane].lock().absorb(&tally);
+        *self.zeros[chunk].lock() = histogram.ranks_of(self.lanes.zero());
+        self.histograms[lane].lock().absorb(&histogram);
         Ok(())
     }
 
     fn spread_part(&self, chunk: usize) -> Result<()> {
         let (lane, ranks) = self.part(chunk);
-        let tally = self.tallies[lane].lock().clone();
-        tally.store(&self.lanes, self.batch.start + lane, ranks)
+        let histogram = self.histograms[lane].lock().clone();
+        histogram.store(&self.lanes, self.batch.start + lane, ranks)
     }
 
     /// Where a buffer has run `number` among those of `span`, in a lane of the batch. It is empty if it lies past the lane's end.

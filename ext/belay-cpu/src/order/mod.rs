@@ -3,6 +3,7 @@
 //! Elements are sorted as integer keys, with their positions below them if those are wanted. No two such words are
 //! then equal unless they are interchangeable, so a fast unstable sort gives the stable result.
 
+mod histogram;
 mod keys;
 mod lanes;
 mod long;
@@ -15,7 +16,6 @@ mod search;
 mod simd;
 mod sort;
 mod sorting;
-mod tally;
 #[cfg(test)]
 mod tests;
 mod words;

@@ -10,22 +10,22 @@ use super::words::Word;
 use crate::access::Scratch;
 use crate::simd::vectorized;
 
-/// Keys that are loaded at a time while sifting, on the stack.
+/// Keys that are loaded at a time while filtering, on the stack.
 const BATCH: usize = 512;
 /// Keys that are skipped together when none is good enough.
 const GROUP: usize = 16;
 /// The fewest candidates that are collected between two selections.
 const LEAST_INTAKE: usize = 32;
-/// Sifting pays for a part that is this many times longer than what it holds at once.
-const SIFTING_RATIO: usize = 8;
+/// Filtering pays for a part that is this many times longer than what it holds at once.
+const FILTERING_RATIO: usize = 8;
 
 /// Fills `runs` with the first words in order of one `part` of each of some lanes, as many as the output keeps. With
 /// several lanes the part is all of each. Returns whether an element was -0.0, if values are wanted.
 pub fn make_runs<W: Word>(lanes: &Lanes, own: Range<usize>, part: Range<usize>, runs: &mut [W]) -> Result<bool> {
     let (length, kept) = (part.len(), part.len().min(lanes.kept));
     assert!(runs.len() == own.len() * kept && (own.len() == 1 || length == lanes.length));
-    if length / SIFTING_RATIO >= kept + kept.max(LEAST_INTAKE) {
-        own.zip(runs.chunks_exact_mut(kept)).try_for_each(|(lane, run)| sift(lanes, lane, part.clone(), run))?;
+    if length / FILTERING_RATIO >= kept + kept.max(LEAST_INTAKE) {
+        own.zip(runs.chunks_exact_mut(kept)).try_for_each(|(lane, run)| filter_best(lanes, lane, part.clone(), run))?;
         return Ok(false);
     }
     let total = own.len() * length;
@@ -55,7 +55,7 @@ fn number<W: Word>(keys: &mut [W], first: usize) {
 
 /// Finds the few best of a part in one pass, holding only elements that beat the worst of the best so far. A tie
 /// loses, as it comes later.
-fn sift<W: Word>(lanes: &Lanes, lane: usize, part: Range<usize>, best: &mut [W]) -> Result<()> {
+fn filter_best<W: Word>(lanes: &Lanes, lane: usize, part: Range<usize>, best: &mut [W]) -> Result<()> {
     let (start, kept) = (lane * lanes.length, best.len());
     let most = kept + kept.max(LEAST_INTAKE);
     let cut = |held: &mut [W]| held.select_nth_unstable(kept - 1).1.halves().0;
@@ -66,7 +66,7 @@ fn sift<W: Word>(lanes: &Lanes, lane: usize, part: Range<usize>, best: &mut [W])
             cut(&mut held[..most])
         };
         // Without a look at the end, every element of a steady trend would beat those before it.
-        let last_bar = if part.len() / SIFTING_RATIO >= SIFTING_RATIO * most {
+        let last_bar = if part.len() / FILTERING_RATIO >= FILTERING_RATIO * most {
             cut_from(part.end - most).saturating_add(1)
         } else {
             i64::MAX

@@ -12,7 +12,9 @@ use crate::simd::vectorized;
 /// Integers wrap alike whatever their sign, so dtypes of one width share their loops.
 macro_rules! with_unsigned {
     ($dtype:expr, $type:ident => $body:expr) => {
-        with_element!($dtype.to_unsigned(), $type => $body; U8 u8, U16 u16, U32 u32, U64 u64; other => unreachable!("{other}"))
+        with_element!(
+            $dtype.to_unsigned(), $type => $body; U8 u8, U16 u16, U32 u32, U64 u64; other => unreachable!("{other}")
+        )
     };
 }
 

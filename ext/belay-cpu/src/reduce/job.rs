@@ -2,13 +2,13 @@ use std::ops::Range;
 
 use belay_core::{DType, Element, Expr, Job, Reduction, Result, Shape, Step, Width, with_element};
 
-use super::folder::Folder;
-use super::folds::Settings;
+use super::kernels::Kernels;
 use super::lanes::{Accumulators, Cursor};
 use super::order::{Cell, Order, arrange, flatten};
+use super::reducers::Settings;
 use crate::access::Scratch;
 use crate::access::View;
-use crate::map::{FAR_BYTES, Kernel, MapJob, Program, Space, Track, Traffic, cast_kernel, grid};
+use crate::map::{CachePolicy, FAR_BYTES, Kernel, MapJob, Program, Space, StridedOperand, cast_kernel, grid};
 use crate::memory::Block;
 use crate::simd::Isa;
 use crate::simd::LINE;
@@ -26,25 +26,25 @@ thread_local! {
     static STAGE: Scratch = const { Scratch::new() };
 }
 
-/// Folds a formula's values over some axes.
+/// Reduces an expression's values over some axes.
 pub struct ReduceJob(Work);
 
 #[allow(clippy::large_enum_variant)]
 enum Work {
     /// There are no values, so each output is the same.
     Fill(MapJob),
-    Fold(Folding),
+    Reduce(Reducing),
 }
 
 impl ReduceJob {
     /// `inputs` have the shape `shape`, and `output` is contiguous and holds the axes that are not `reduced`.
     ///
-    /// The formula is no 16-bit float and, for a sum or a product, no integer of under 64 bits. `output` has its dtype,
+    /// `expr` is no 16-bit float and, for a sum or a product, no integer of under 64 bits. `output` has its dtype,
     /// or int64 for a position, or a 16-bit float in place of float32. A float sum is divided by `divisor` before it
-    /// is rounded. Only sums, products and bools may have an empty fold.
+    /// is rounded. Only sums, products and bools may have an empty reduction.
     ///
     /// # Safety
-    /// The promise of [`View`] holds, and the shapes and dtypes are as above.
+    /// The contract of [`View`] holds, and the shapes and dtypes are as above.
     pub unsafe fn new(
         reduction: Reduction,
         expr: &Expr,
@@ -56,7 +56,7 @@ impl ReduceJob {
     ) -> Self {
         let divisor = divisor.unwrap_or(1.0);
         if !shape.contains(&0) {
-            return Self(Work::Fold(Folding::new(reduction, expr, inputs, shape, reduced, divisor, output)));
+            return Self(Work::Reduce(Reducing::new(reduction, expr, inputs, shape, reduced, divisor, output)));
         }
         let value = if matches!(reduction, Reduction::Prod | Reduction::Min) { 1.0 } else { 0.0 / divisor };
         let mut fill = Expr::default();
@@ -64,7 +64,7 @@ impl ReduceJob {
             with_element!(output.dtype, T => T::from_f64(crate::map::canonical(value)).to_word()),
             output.dtype,
         );
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         Self(Work::Fill(unsafe { MapJob::new(&fill, &[], output) }))
     }
 }
@@ -73,34 +73,34 @@ impl Job for ReduceJob {
     fn next_phase(&mut self) -> Result<usize> {
         match &mut self.0 {
             Work::Fill(job) => job.next_phase(),
-            Work::Fold(job) => job.next_phase(),
+            Work::Reduce(job) => job.next_phase(),
         }
     }
 
     fn run_chunk(&self, chunk: usize) -> Result<()> {
         match &self.0 {
             Work::Fill(job) => job.run_chunk(chunk),
-            Work::Fold(job) => job.run_chunk(chunk),
+            Work::Reduce(job) => job.run_chunk(chunk),
         }
     }
 }
 
-/// Folds the cells a wave at a time. A wave takes several phases if a cell is too much work for one chunk.
-struct Folding {
+/// Reduces the cells a wave at a time. A wave takes several phases if a cell is too much work for one chunk.
+struct Reducing {
     program: Program,
     space: Space,
     /// Whether the values are those of one dense array that is too large for the nearer caches.
     is_far: bool,
     order: Order,
-    folder: Folder,
+    kernels: Kernels,
     settings: Settings,
     value_width: Width,
-    /// From the folder's results to the output's dtype.
+    /// From the kernels' results to the output's dtype.
     rounding: Kernel,
     output: View,
     /// Bytes in a cell's totals, and in its extras.
     slot_bytes: [usize; 2],
-    /// The part of a cell that one phase folds, and how many of those it has.
+    /// The part of a cell that one phase reduces, and how many of those it has.
     slice: Shape,
     slices: usize,
     cells_per_chunk: usize,
@@ -110,12 +110,12 @@ struct Folding {
     current_slice: usize,
 }
 
-// SAFETY: the addresses are those of views, whose promise covers any thread.
-unsafe impl Send for Folding {}
+// SAFETY: the addresses are those of views, whose contract covers any thread.
+unsafe impl Send for Reducing {}
 // SAFETY: as for `Send`, and each cell belongs to one chunk.
-unsafe impl Sync for Folding {}
+unsafe impl Sync for Reducing {}
 
-impl Folding {
+impl Reducing {
     #[inline]
     fn new(
         reduction: Reduction,
@@ -139,15 +139,15 @@ impl Folding {
         let (axes, middle) = arrange(shape, reduced);
         space.permute(&axes);
         let order = Order::new(&space.shape, middle);
-        let (folder, flip) = Folder::choose(reduction, expr.dtype_of(root));
+        let (kernels, flip) = Kernels::choose(reduction, expr.dtype_of(root));
         let slice = grid::cell_shape(&order.cell, program.chunk_size() * CHUNK_SLACK, None);
-        let result = if folder.result.is_float() { folder.result } else { output.dtype };
-        let is_far = |input: &Track| input.is_dense(&space.shape) && space.size() * input.size() >= FAR_BYTES;
+        let result = if kernels.result.is_float() { kernels.result } else { output.dtype };
+        let is_far = |input: &StridedOperand| input.is_dense(&space.shape) && space.size() * input.size() >= FAR_BYTES;
         Self {
             settings: Settings { flip, divisor },
             value_width: expr.dtype_of(root).width(),
             rounding: cast_kernel(result, output.dtype, Isa::current()),
-            slot_bytes: folder.sizes.map(|size| (size * order.accumulators()).next_multiple_of(LINE)),
+            slot_bytes: kernels.sizes.map(|size| (size * order.accumulators()).next_multiple_of(LINE)),
             slices: grid::cell_count(&order.cell, &slice),
             cells_per_chunk: (program.chunk_size() / order.cell.iter().product::<usize>()).max(1),
             is_far: program.bare_input(&space).is_some_and(is_far),
@@ -157,7 +157,7 @@ impl Folding {
             program,
             space,
             order,
-            folder,
+            kernels,
             output,
             slice,
         }
@@ -172,11 +172,11 @@ impl Folding {
         Accumulators { totals, extras: totals.wrapping_add(self.slot_bytes[0]) }
     }
 
-    /// Folds the current slice of the cell at `index`, and writes the cell's outputs if that completes them.
+    /// Reduces the current slice of the cell at `index`, and writes the cell's outputs if that completes them.
     ///
     /// # Safety
     /// `accumulators` is a slot that holds the cell's earlier slices, and no other thread works on the cell.
-    unsafe fn fold_cell(&self, index: usize, accumulators: Accumulators) -> Result<()> {
+    unsafe fn reduce_cell(&self, index: usize, accumulators: Accumulators) -> Result<()> {
         let cell = self.order.cell(index);
         let slices = grid::cell_count(&cell.extents, &self.slice);
         if self.current_slice >= slices {
@@ -193,9 +193,9 @@ impl Folding {
             match (self.program.bare_input(&window), &window.shape[..]) {
                 (Some(rows), &[_, length]) if rows.is_dense(&[1, length]) && cursor.turns_with(length) => {
                     let gap = rows.strides[0] - (length * rows.size()) as isize;
-                    (self.folder.feed)(&mut cursor, rows.start, window.size(), gap);
+                    (self.kernels.feed)(&mut cursor, rows.start, window.size(), gap);
                 }
-                _ => self.stream(&window, &mut |values, count| (self.folder.feed)(&mut cursor, values, count, 0))?,
+                _ => self.stream(&window, &mut |values, count| (self.kernels.feed)(&mut cursor, values, count, 0))?,
             }
             if self.order.segments == 1 && self.current_slice + 1 == slices {
                 self.write(&cell, accumulators)?;
@@ -210,16 +210,16 @@ impl Folding {
     /// `window` is a part of the space.
     unsafe fn stream(&self, window: &Space, consume: &mut dyn FnMut(*const u8, usize)) -> Result<()> {
         if window.transposed_axis().is_none() {
-            // SAFETY: the caller's promise.
+            // SAFETY: the caller guarantees it.
             return unsafe { self.program.stream(window, consume) };
         }
         let panel = grid::cell_shape(&window.shape, STAGE_BYTES / self.value_width.bytes(), None);
         Scratch::lend_bytes(&STAGE, panel.iter().product::<usize>() * self.value_width.bytes(), |stage| {
             (0..grid::cell_count(&window.shape, &panel)).try_for_each(|index| {
                 let mut part = window.cell(&panel, index);
-                part.tracks.push(Track::dense(stage, Some(self.value_width), &part.shape));
-                // SAFETY: the stage has room for a panel.
-                unsafe { self.program.store(&part, Traffic::default())? };
+                part.operands.push(StridedOperand::dense(stage, Some(self.value_width), &part.shape));
+                // SAFETY: the stage has space for a panel.
+                unsafe { self.program.store(&part, CachePolicy::default())? };
                 consume(stage, part.size());
                 Ok(())
             })
@@ -227,11 +227,11 @@ impl Folding {
     }
 
     /// # Safety
-    /// `accumulators` hold the whole folds for the cell's outputs.
+    /// `accumulators` hold the whole reductions for the cell's outputs.
     unsafe fn write(&self, cell: &Cell, accumulators: Accumulators) -> Result<()> {
         // SAFETY: a cell's outputs are adjacent.
         unsafe {
-            let results = (self.folder.finish)(accumulators, cell.outputs(), self.settings);
+            let results = (self.kernels.finish)(accumulators, cell.outputs(), self.settings);
             self.rounding.run(
                 self.output.at(self.output.layout.offset + cell.first_output),
                 [results; 3],
@@ -252,7 +252,7 @@ impl Folding {
                     cell = self.order.cell(index);
                     running.totals.copy_from_nonoverlapping(slot.totals, self.slot_size());
                 } else {
-                    (self.folder.merge)(running, slot, cell.outputs());
+                    (self.kernels.merge)(running, slot, cell.outputs());
                 }
                 if segment + 1 == self.order.segments {
                     self.write(&cell, running)?;
@@ -263,7 +263,7 @@ impl Folding {
     }
 }
 
-impl Job for Folding {
+impl Job for Reducing {
     fn next_phase(&mut self) -> Result<usize> {
         if !self.wave.is_empty() && self.current_slice + 1 < self.slices {
             self.current_slice += 1;
@@ -292,10 +292,10 @@ impl Job for Folding {
         unsafe {
             match &self.slots {
                 Some(slots) => cells.try_for_each(|index| {
-                    self.fold_cell(index, self.slot(slots.as_ptr(), 1 + index - self.wave.start))
+                    self.reduce_cell(index, self.slot(slots.as_ptr(), 1 + index - self.wave.start))
                 }),
                 None => Scratch::lend_bytes(&ACCUMULATORS, self.slot_size(), |memory| {
-                    cells.try_for_each(|index| self.fold_cell(index, self.slot(memory, 0)))
+                    cells.try_for_each(|index| self.reduce_cell(index, self.slot(memory, 0)))
                 }),
             }
         }

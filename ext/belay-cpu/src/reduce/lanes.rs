@@ -1,26 +1,26 @@
-//! Folds a cell's values, which arrive in row-major order in runs of any length.
+//! Reduces a cell's values, which arrive in row-major order in runs of any length.
 //!
-//! The values for `inner` outputs are dealt round a row of `ways × inner` accumulators, which is then halved down to
+//! The values for `inner` outputs are spread over a row of `ways × inner` accumulators, which is then halved down to
 //! `inner`. The next outputs' row begins right after those, so that a cell's results end up adjacent. Rows that give
 //! a single output lie past the results instead, and are halved a batch at a time, which keeps vectors full.
 
 use std::marker::PhantomData;
 
-use super::folds::{Fold, Settings, State};
 use super::order::{BATCH, Cell, LANES};
+use super::reducers::{Reducer, Settings, State};
 use crate::simd::{prefetch_in_strands, vectorized};
 
 /// How many runs with gaps between them are read side by side, which keeps more of memory busy.
 const TURNS_AT_ONCE: usize = 4;
 
-/// Room for a row of accumulators of any fold.
+/// Space for a row of accumulators of any reduction.
 #[derive(Clone, Copy)]
 pub(super) struct Accumulators {
     pub totals: *mut u8,
     pub extras: *mut u8,
 }
 
-/// How far the fold of a cell has come.
+/// How far the reduction of a cell has come.
 pub(super) struct Cursor {
     accumulators: Accumulators,
     flip: u64,
@@ -70,7 +70,7 @@ impl Cursor {
 /// Typed accumulators. Every method needs them to be allocated as far as it reaches.
 struct Row<F>(Accumulators, PhantomData<F>);
 
-impl<F: Fold> Row<F> {
+impl<F: Reducer> Row<F> {
     #[inline(always)]
     fn at(Accumulators { totals, extras }: Accumulators, lane: usize) -> Self {
         let totals = totals.wrapping_add(lane * size_of::<F::Total>());
@@ -81,7 +81,7 @@ impl<F: Fold> Row<F> {
     /// The lane exists.
     #[inline(always)]
     unsafe fn get(&self, lane: usize) -> State<F> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         unsafe { (*self.0.totals.cast::<F::Total>().add(lane), *self.0.extras.cast::<F::Extra>().add(lane)) }
     }
 
@@ -89,7 +89,7 @@ impl<F: Fold> Row<F> {
     /// The lane exists.
     #[inline(always)]
     unsafe fn set(&self, lane: usize, state: State<F>) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         unsafe {
             (*self.0.totals.cast::<F::Total>().add(lane), *self.0.extras.cast::<F::Extra>().add(lane)) = state;
         }
@@ -101,7 +101,7 @@ impl<F: Fold> Row<F> {
     /// The lanes exist.
     #[inline(always)]
     unsafe fn merge(&self, other: &Self, count: usize) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         unsafe {
             for lane in 0..count {
                 self.set(lane, F::merge(self.get(lane), other.get(lane)));
@@ -115,7 +115,7 @@ impl<F: Fold> Row<F> {
     /// The lanes exist.
     #[inline(always)]
     unsafe fn relocate(&self, ways: usize, inner: usize, first_position: u64) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         unsafe {
             for way in 0..if F::LOCATES { ways } else { 0 } {
                 for lane in way * inner..(way + 1) * inner {
@@ -132,7 +132,7 @@ impl<F: Fold> Row<F> {
     /// There are `ways × inner` lanes.
     #[inline(always)]
     unsafe fn halve(&self, ways: usize, inner: usize) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         unsafe {
             for level in (0..ways.ilog2()).rev() {
                 self.merge(&Self::at(self.0, inner << level), inner << level);
@@ -143,10 +143,10 @@ impl<F: Fold> Row<F> {
     /// Merges each of `rows` rows of `LANES` into one lane of `results`, by neighbouring pairs.
     ///
     /// # Safety
-    /// The rows are followed by room for half as many more.
+    /// The rows are followed by space for half as many more.
     #[inline(always)]
     unsafe fn halve_batch(&self, rows: usize, results: Accumulators) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         unsafe {
             let (mut source, mut spare) = (self.0, Self::at(self.0, rows * LANES).0);
             for level in (0..LANES.ilog2()).rev() {
@@ -161,14 +161,14 @@ impl<F: Fold> Row<F> {
 }
 
 /// The accumulators of a single output, in registers.
-struct Held<F: Fold>([F::Total; LANES], [F::Extra; LANES]);
+struct Held<F: Reducer>([F::Total; LANES], [F::Extra; LANES]);
 
-impl<F: Fold> Held<F> {
+impl<F: Reducer> Held<F> {
     /// # Safety
     /// The row has `LANES` accumulators.
     #[inline(always)]
     unsafe fn load(row: &Row<F>) -> Self {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         unsafe { Self(*row.0.totals.cast(), *row.0.extras.cast()) }
     }
 
@@ -176,7 +176,7 @@ impl<F: Fold> Held<F> {
     /// As for [`Held::load`].
     #[inline(always)]
     unsafe fn store(self, row: &Row<F>) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         unsafe { (*row.0.totals.cast(), *row.0.extras.cast()) = (self.0, self.1) }
     }
 
@@ -190,14 +190,14 @@ impl<F: Fold> Held<F> {
 }
 
 /// # Safety
-/// `values` are the next `count` of the cursor's cell, and its accumulators have room for that cell. `gap` is 0 unless
+/// `values` are the next `count` of the cursor's cell, and its accumulators have space for that cell. `gap` is 0 unless
 /// the cursor [`Cursor::turns_with`] the runs.
-pub(super) unsafe fn feed<F: Fold>(cursor: &mut Cursor, values: *const u8, count: usize, gap: isize) {
-    // SAFETY: the caller's promise.
+pub(super) unsafe fn feed<F: Reducer>(cursor: &mut Cursor, values: *const u8, count: usize, gap: isize) {
+    // SAFETY: the caller guarantees it.
     unsafe {
         match (cursor.ways, cursor.inner) {
-            (LANES, 1) => vectorized!(deal::<F, true>(cursor, values.cast(), count, 0)),
-            _ => vectorized!(deal::<F, false>(cursor, values.cast(), count, gap)),
+            (LANES, 1) => vectorized!(accumulate::<F, true>(cursor, values.cast(), count, 0)),
+            _ => vectorized!(accumulate::<F, false>(cursor, values.cast(), count, gap)),
         }
     }
 }
@@ -207,7 +207,7 @@ pub(super) unsafe fn feed<F: Fold>(cursor: &mut Cursor, values: *const u8, count
 /// # Safety
 /// As for [`feed`].
 #[inline(always)]
-unsafe fn deal<F: Fold, const SINGLE: bool>(
+unsafe fn accumulate<F: Reducer, const SINGLE: bool>(
     cursor: &mut Cursor,
     mut values: *const F::Value,
     mut count: usize,
@@ -277,19 +277,19 @@ unsafe fn deal<F: Fold, const SINGLE: bool>(
 
 /// # Safety
 /// Both rows have `count` accumulators.
-pub(super) unsafe fn merge<F: Fold>(first: Accumulators, second: Accumulators, count: usize) {
-    // SAFETY: the caller's promise.
+pub(super) unsafe fn merge<F: Reducer>(first: Accumulators, second: Accumulators, count: usize) {
+    // SAFETY: the caller guarantees it.
     unsafe { Row::<F>::at(first, 0).merge(&Row::at(second, 0), count) }
 }
 
 /// # Safety
 /// There are `count` accumulators.
-pub(super) unsafe fn finish<F: Fold>(accumulators: Accumulators, count: usize, settings: Settings) -> *const u8 {
+pub(super) unsafe fn finish<F: Reducer>(accumulators: Accumulators, count: usize, settings: Settings) -> *const u8 {
     if F::LOCATES {
         return accumulators.extras;
     }
     let (row, totals) = (Row::<F>::at(accumulators, 0), accumulators.totals.cast::<F::Total>());
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller guarantees it.
     let finish =
         |settings| (0..count).for_each(|lane| unsafe { *totals.add(lane) = F::finish(row.get(lane), settings) });
     // The constant lets the compiler drop the division.

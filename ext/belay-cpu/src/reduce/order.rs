@@ -1,4 +1,4 @@
-//! The order of a fold. Nothing here may depend on strides, formulas, CPUs or threads, since rounding follows it.
+//! The order of a reduction. Nothing here may depend on strides, fusion, CPUs or threads, since rounding follows it.
 
 use std::ops::Range;
 
@@ -11,7 +11,7 @@ const CELL_OUTPUTS: usize = 2048;
 /// The most elements in a cell, unless that would leave it with fewer than `CELL_DEPTH` for each output.
 const CELL_ELEMENTS: usize = 1 << 17;
 const CELL_DEPTH: usize = 128;
-/// A fold with shorter runs than this has too little to vectorise, so it works on many outputs at once instead.
+/// A reduction with shorter runs than this has too little to vectorise, so it works on many outputs at once instead.
 const SHORT_RUN: usize = 64;
 /// The accumulators that one long row is spread over.
 pub(super) const LANES: usize = 32;
@@ -20,7 +20,7 @@ pub(super) const BATCH: usize = 16;
 /// The most accumulators that a few columns are spread over.
 const COLUMN_LANES: usize = 512;
 
-/// The axes in three groups: outer kept ones, reduced ones, and inner kept ones, which are folded side by side.
+/// The axes in three groups: outer kept ones, reduced ones, and inner kept ones, which are reduced side by side.
 pub(super) struct Order {
     pub shape: Shape,
     pub cell: Shape,

@@ -61,8 +61,8 @@ impl<'a> Case<'a> {
         self.run_as(&identity(input.view.dtype), std::slice::from_ref(input), dtype).unwrap()
     }
 
-    /// Applies `fold` to each output's values.
-    fn reference(&self, words: &[Scalar], fold: impl Fn(&[Scalar]) -> Scalar) -> Vec<Scalar> {
+    /// Applies `reduce` to each output's values.
+    fn reference(&self, words: &[Scalar], reduce: impl Fn(&[Scalar]) -> Scalar) -> Vec<Scalar> {
         let order: Vec<_> = self.axes(false).chain(self.axes(true)).collect();
         let sorted: Vec<_> = Layout::contiguous(self.shape).permuted(&order).offsets().map(|at| words[at]).collect();
         sorted.chunks(self.axes(true).map(|axis| self.shape[axis]).product()).map(fold).collect()
@@ -207,7 +207,7 @@ fn the_bits_depend_on_neither_strides_nor_fusion() {
 }
 
 #[test]
-fn columns_of_rows_with_gaps_fold_as_those_of_a_dense_copy() {
+fn columns_of_rows_with_gaps_reduce_as_those_of_a_dense_copy() {
     let dice = &mut Dice(6);
     for (rows, step, width) in [(3, 1, 600), (4, 1, 2048), (139, 1, 4099), (139, -1, 700), (70, 2, 257)] {
         let first = if step < 0 { 2 * rows - 1 } else { 0 };
@@ -260,7 +260,7 @@ fn scratch_is_bounded_for_any_size() {
 }
 
 #[test]
-fn empty_folds_give_the_identity() {
+fn empty_reductions_give_the_identity() {
     use {DType::*, Reduction::*};
     for (reduction, dtype, value) in [(Sum, F32, 0.0), (Prod, I64, 1.0), (Min, Bool, 1.0), (Max, Bool, 0.0)] {
         let input = repeated(5.0, dtype, &[0, 2]);
@@ -272,7 +272,7 @@ fn empty_folds_give_the_identity() {
 }
 
 #[test]
-fn the_formulas_error_ends_the_job() {
+fn an_error_in_the_expression_ends_the_job() {
     let mut expr = identity(DType::I64);
     expr.apply(Op::Reciprocal, &[0]);
     let inputs = [Array::contiguous(DType::I64, &[9000], |at| (at != 8999) as Scalar)];

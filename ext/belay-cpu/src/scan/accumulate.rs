@@ -6,7 +6,7 @@ use std::ops::Range;
 use belay_core::scan::Accumulation;
 use belay_core::{DType, Element, Job, Result};
 
-use super::folds::{greater, lesser};
+use super::reducers::{greater, lesser};
 use crate::access::strips::{Lanes, SLOTS, Strip};
 use crate::access::{Input, Output};
 use crate::memory::filled;
@@ -18,8 +18,8 @@ const CHUNK: usize = 1 << 17;
 /// Elements in the rows that are worked on at a time.
 const SLAB: usize = 1 << 10;
 /// With fewer lanes than this, taking them one by one beats leaving slots idle.
-const FEWEST_ABREAST: usize = 6;
-/// The fewest lanes in a chunk that takes them abreast, so that it reads runs of several cache lines.
+const FEWEST_INTERLEAVED: usize = 6;
+/// The fewest lanes in a chunk that takes them interleaved, so that it reads runs of several cache lines.
 const LEAST_BREADTH: usize = 4 * SLOTS;
 
 /// Each phase takes every lane one segment further.
@@ -28,7 +28,7 @@ pub struct AccumulateJob {
     source: Lanes<Input>,
     output: Lanes<Output>,
     dtype: DType,
-    is_abreast: bool,
+    is_interleaved: bool,
     /// The lanes in a chunk.
     breadth: usize,
     segment: usize,
@@ -41,14 +41,14 @@ impl AccumulateJob {
     /// Floats are accumulated in float64, and integers in 64 bits.
     pub(crate) fn over(accumulation: Accumulation, source: Input, axis: usize, output: Output) -> Self {
         let (dtype, source, output) = (output.dtype, Lanes::new(source, axis), Lanes::new(output, axis));
-        let is_abreast = source.count() >= FEWEST_ABREAST;
-        let segment = source.length().clamp(1, if is_abreast { CHUNK / LEAST_BREADTH } else { CHUNK });
-        let breadth = (CHUNK / segment).next_multiple_of(if is_abreast { SLOTS } else { 1 });
-        Self { accumulation, source, output, dtype, is_abreast, breadth, segment, positions: 0..0, carries: None }
+        let is_interleaved = source.count() >= FEWEST_INTERLEAVED;
+        let segment = source.length().clamp(1, if is_interleaved { CHUNK / LEAST_BREADTH } else { CHUNK });
+        let breadth = (CHUNK / segment).next_multiple_of(if is_interleaved { SLOTS } else { 1 });
+        Self { accumulation, source, output, dtype, is_interleaved, breadth, segment, positions: 0..0, carries: None }
     }
 
     fn run<T: Element>(&self, chunk: usize, next: impl Fn(T, T) -> T + Copy) -> Result<()> {
-        if self.is_abreast { self.run_slots::<T, SLOTS>(chunk, next) } else { self.run_slots::<T, 1>(chunk, next) }
+        if self.is_interleaved { self.run_slots::<T, SLOTS>(chunk, next) } else { self.run_slots::<T, 1>(chunk, next) }
     }
 
     fn run_slots<T: Element, const N: usize>(&self, chunk: usize, next: impl Fn(T, T) -> T + Copy) -> Result<()> {

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use belay_core::{DType, Result};
 
-use super::folds::{Fold, Summary};
+use super::reducers::{Reducer, Summary};
 use crate::access::Output;
 use crate::runs::{Run, piece};
 
@@ -81,7 +81,7 @@ impl Cores {
     }
 
     /// Once every piece has been recorded, and the earlier rounds have ended.
-    pub fn link<F: Fold>(&self, round: usize, chunk: usize) {
+    pub fn link<F: Reducer>(&self, round: usize, chunk: usize) {
         for number in piece(chunk, self.groups_per_chunk(), self.groups()) {
             let (lane, Range { start, end }) =
                 (number % self.lanes, piece(number / self.lanes, self.group, self.pieces));
@@ -95,7 +95,7 @@ impl Cores {
     }
 
     /// The core that begins with this piece, once the last round has ended.
-    pub fn get<F: Fold>(&self, lane: usize, piece: usize) -> Summary {
+    pub fn get<F: Reducer>(&self, lane: usize, piece: usize) -> Summary {
         let (first, last) =
             (self.entry(lane, piece).suffix.get(), self.entry(lane, piece + self.group - 1).prefix.get());
         if piece.is_multiple_of(self.group) { first } else { first.merge::<F>(last) }

@@ -5,7 +5,7 @@
 
 mod accumulate;
 mod cores;
-mod folds;
+mod reducers;
 mod rolling;
 #[cfg(test)]
 mod tests;

@@ -2,7 +2,7 @@ use belay_core::scan::{Rolling, Statistic};
 use belay_core::{Job, Result};
 
 use super::cores::Cores;
-use super::folds::{Fold, Greatest, Least, Moments, Total};
+use super::reducers::{Greatest, Least, Moments, Reducer, Total};
 use super::windows::{Cuts, PIECE, States, Summaries, slide};
 use crate::access::strips::{Lanes, SLOTS, Strip};
 use crate::access::{Input, Output};
@@ -82,7 +82,7 @@ impl RollingJob {
         }
     }
 
-    fn summarize<F: Fold>(&self, cores: &Cores, chunk: usize) -> Result<()> {
+    fn summarize<F: Reducer>(&self, cores: &Cores, chunk: usize) -> Result<()> {
         let mut rows = filled(PIECE, || [0.0; SLOTS])?;
         self.each_set(chunk, |strips| {
             let pieces = moved(strips, self.cuts.tail, Some(PIECE));
@@ -95,7 +95,7 @@ impl RollingJob {
         Ok(())
     }
 
-    fn slide<F: Fold>(&self, chunk: usize) -> Result<()> {
+    fn slide<F: Reducer>(&self, chunk: usize) -> Result<()> {
         let Self { rolling, cuts, .. } = *self;
         let mut rows = filled(self.stretches().1, || [0.0; SLOTS])?;
         let mut suffixes = filled(cuts.tail + 1, States::empty::<F>)?;
@@ -116,7 +116,7 @@ impl RollingJob {
         Ok(())
     }
 
-    fn run<F: Fold>(&self, chunk: usize) -> Result<()> {
+    fn run<F: Reducer>(&self, chunk: usize) -> Result<()> {
         match (self.phase, &self.cores) {
             (Phase::Blank, _) => self.blank.run_chunk(chunk),
             (Phase::Summarize, Some(cores)) => self.summarize::<F>(cores, chunk),

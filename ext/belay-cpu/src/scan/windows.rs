@@ -5,7 +5,7 @@
 
 use belay_core::scan::{Rolling, Statistic};
 
-use super::folds::{Fold, State, Summary};
+use super::reducers::{Reducer, State, Summary};
 use crate::access::strips::SLOTS;
 
 /// The windows in a block, if they are at least twice as wide as that. Narrower ones have blocks of their own width.
@@ -39,7 +39,7 @@ pub struct States(Row, Row);
 
 impl States {
     #[inline(always)]
-    pub fn empty<F: Fold>() -> Self {
+    pub fn empty<F: Reducer>() -> Self {
         Self([F::EMPTY.0; SLOTS], [F::EMPTY.1; SLOTS])
     }
 
@@ -49,7 +49,7 @@ impl States {
     }
 
     #[inline(always)]
-    fn absorb<F: Fold>(&mut self, row: Row, pivots: &Row, count: f64) {
+    fn absorb<F: Reducer>(&mut self, row: Row, pivots: &Row, count: f64) {
         for slot in 0..SLOTS {
             let value = if F::HAS_PIVOT { row[slot] - pivots[slot] } else { row[slot] };
             (self.0[slot], self.1[slot]) = F::absorb(self.get(slot), value, count);
@@ -67,12 +67,12 @@ pub struct Summaries {
 
 impl Summaries {
     #[inline(always)]
-    pub fn empty<F: Fold>() -> Self {
+    pub fn empty<F: Reducer>() -> Self {
         Self { states: States::empty::<F>(), pivots: [0.0; SLOTS], count: 0.0 }
     }
 
     #[inline(always)]
-    pub fn of<F: Fold>(rows: &[Row]) -> Self {
+    pub fn of<F: Reducer>(rows: &[Row]) -> Self {
         let (mut states, pivots, mut count) = (States::empty::<F>(), rows[0], 0.0);
         for row in rows {
             count += 1.0;
@@ -93,7 +93,7 @@ impl Summaries {
 /// The rows hold a tail, and then the last element of each window. The results replace them, from the first on.
 /// `suffixes` is working memory, one longer than a tail, and its last states are empty.
 #[inline(always)]
-pub fn slide<F: Fold>(rolling: Rolling, cuts: Cuts, cores: &Summaries, rows: &mut [Row], suffixes: &mut [States]) {
+pub fn slide<F: Reducer>(rolling: Rolling, cuts: Cuts, cores: &Summaries, rows: &mut [Row], suffixes: &mut [States]) {
     let (windows, divisor, width) = (rows.len() - cuts.tail, rolling.divisor(), rolling.width as f64);
     for first in (0..windows).step_by(cuts.block) {
         let rows = &mut rows[first..];

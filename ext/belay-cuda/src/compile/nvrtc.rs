@@ -75,7 +75,7 @@ impl Compiler {
             Target::Cubin(capability) => format!("--gpu-architecture=sm_{capability}"),
             Target::Ptx(capability) => format!("--gpu-architecture=compute_{capability}"),
         };
-        // With no contraction, a fused formula has the bits of its ops one by one.
+        // With no contraction, a fused expression has the bits of its ops one by one.
         let always = ["--std=c++17", "--fmad=false", "--device-as-default-execution-space", &architecture];
         let since_12_4 = ["--minimal", "--modify-stack-limit=false"].into_iter().filter(|_| self.version >= (12, 4));
         // Belay has a cache of its own.
@@ -160,7 +160,7 @@ impl Program {
         fill: unsafe fn(nvrtcProgram, *mut c_char) -> nvrtcResult,
     ) -> Result<Vec<u8>> {
         let mut size = 0;
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         unsafe {
             check("measuring NVRTC's output", measure(self.0, &mut size))?;
             let mut bytes = vec![0u8; size];

@@ -2,8 +2,8 @@ use std::cmp::Reverse;
 
 use belay_core::{Expr, Result, Shape, Step};
 
-use super::formula::hazard;
-use super::walk::{Lie, PACK_BYTES, SMALL, Walk};
+use super::expr::hazard;
+use super::walk::{AccessPattern, PACK_BYTES, SMALL, Walk};
 use crate::compile::Source;
 use crate::launch::Launch;
 use crate::memory::View;
@@ -21,17 +21,17 @@ pub fn map(run: &mut Run, expr: &Expr, inputs: &[View], output: &View) -> Result
     }
     let views: Vec<_> = inputs.iter().chain([output]).collect();
     let walk = Walk::over(shape, &views, order.into_iter()).for_size(size);
-    let lie = |array: usize, width| walk.lie(array, width, views[array].is_aligned(width));
+    let pattern = |array: usize, width| walk.pattern(array, width, views[array].is_aligned(width));
     let widest = views.iter().map(|view| PACK_BYTES / view.dtype.size()).min().unwrap_or(1);
-    let packs = size >= SMALL && walk.takes_packs(widest) && lie(inputs.len(), widest) == Lie::Packed;
+    let packs = size >= SMALL && walk.takes_packs(widest) && pattern(inputs.len(), widest) == AccessPattern::Packed;
     let width = if packs { widest } else { 1 };
-    let lies: Vec<_> = (0..inputs.len()).map(|array| lie(array, width)).collect();
+    let patterns: Vec<_> = (0..inputs.len()).map(|array| pattern(array, width)).collect();
 
     let report = hazard(expr).map(|hazard| run.report(1).map(|report| (report, hazard))).transpose()?;
     let launch = inputs.iter().fold(Launch::default(), Launch::reads).writes(output).constants(expr);
     launch.walk(&walk).count(size).writes_if(report.as_ref().map(|(report, _)| report.view())).threads(
         run,
-        Source::new("map").define("RANK", walk.rank()).formula(expr, width, &lies),
+        Source::new("map").define("RANK", walk.rank()).expr(expr, width, &patterns),
         size.div_ceil(width),
     )?;
     if let Some((mut report, hazard)) = report {

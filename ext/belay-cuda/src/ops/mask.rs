@@ -29,7 +29,7 @@ pub fn list(run: &Run, mask: &View, strides: &Strides, most: usize) -> Result<Li
         launch.count(offsets.layout.size()).blocks(run, source, tiles, BLOCK)
     };
     pass(false)?;
-    let tally = Launch::default().writes(&counts).count(tiles).writes(&count).writes(report.view());
-    tally.blocks(run, Source::new("tally"), 1, BLOCK)?;
+    let scan = Launch::default().writes(&counts).count(tiles).writes(&count).writes(report.view());
+    scan.blocks(run, Source::new("scan_counts"), 1, BLOCK)?;
     pass(true).map(|()| List { offsets, count, report })
 }

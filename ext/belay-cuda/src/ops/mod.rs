@@ -1,20 +1,20 @@
 //! The kernels, each as a function that enqueues it. They take what the CPU's jobs of the same names take.
 
-mod formula;
+mod expr;
+mod groups;
+mod indices;
 mod map;
 mod mask;
 mod matmul;
 mod network;
 pub mod optimizer;
 pub mod order;
-mod picks;
 mod put;
 mod quantile;
 mod random;
 mod reduce;
 pub mod scan;
 mod select;
-mod teams;
 mod walk;
 
 pub use map::{copy, map};
@@ -24,4 +24,4 @@ pub use put::put;
 pub use quantile::quantile;
 pub use random::random;
 pub use reduce::reduce;
-pub use select::{Picked, gather, scatter};
+pub use select::{Selected, Selected as Picked, gather, scatter};

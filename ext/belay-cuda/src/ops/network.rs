@@ -1,8 +1,8 @@
 use belay_core::Result;
 use belay_core::network::{Normalization, label_error};
 
-use super::picks::{Bounds, Picks};
-use super::teams::Teams;
+use super::groups::Groups;
+use super::indices::{Bounds, IndexOffsets};
 use super::walk::{PACK_BYTES, SMALL, Walk};
 use crate::compile::Source;
 use crate::launch::Launch;
@@ -32,7 +32,7 @@ pub fn normalize(
     };
     let width = if size >= SMALL && length.is_multiple_of(widest) && is_packed(0) && is_packed(1) { widest } else { 1 };
     let is_across_memory = input_stride.abs() != 1 && lanes.size() >= MANY_LANES;
-    let teams = Teams::sharing(if is_across_memory { 1 } else { length / width }, lanes.size());
+    let groups = Groups::sharing(if is_across_memory { 1 } else { length / width }, lanes.size());
 
     let (number, epsilon) = match form {
         Normalization::Softmax => (0, 0.0),
@@ -42,18 +42,18 @@ pub fn normalize(
     let types = Source::new("normalize").alias("Input", input.dtype).alias("Output", output.dtype);
     let source = types.alias("T", output.dtype.widened()).define("FORM", number).define("RANK", lanes.rank());
     let launch =
-        Launch::default().reads(input).writes(output).reads_if(weight).reads_if(bias).walk(&lanes).teams(teams);
+        Launch::default().reads(input).writes(output).reads_if(weight).reads_if(bias).walk(&lanes).groups(groups);
     let launch = launch.count(length).stride(input_stride).stride(output_stride).float(epsilon);
-    launch.threads(run, source.define("WIDTH", width), teams.threads())
+    launch.threads(run, source.define("WIDTH", width), groups.threads())
 }
 
 /// `table` holds log-probabilities. It and `output` are contiguous, with a row for each label.
 pub fn loss(run: &mut Run, table: &View, labels: &View, output: &View) -> Result<()> {
     let (rows, classes) = (labels.layout.size(), table.layout.shape[labels.layout.ndim()]);
-    let mut picks = Picks::new(run, &labels.layout.shape)?;
-    let mut blame = picks.add_positions(run, labels, Bounds { least: 0, length: classes, stride: 1 })?;
-    let launch = Launch::default().reads(table).reads(&picks.offsets).writes(output).count(rows).count(classes);
+    let mut indices = IndexOffsets::new(run, &labels.layout.shape)?;
+    let mut bad_index = indices.add_positions(run, labels, Bounds { least: 0, length: classes, stride: 1 })?;
+    let launch = Launch::default().reads(table).reads(&indices.offsets).writes(output).count(rows).count(classes);
     launch.threads(run, Source::new("loss").alias("T", output.dtype), rows)?;
-    run.judge(move || blame.position()?.map_or(Ok(()), |label| Err(label_error(label, classes))));
+    run.judge(move || bad_index.position()?.map_or(Ok(()), |label| Err(label_error(label, classes))));
     Ok(())
 }

@@ -20,13 +20,13 @@ pub struct Walk {
 
 /// How a pack of neighbours on the innermost axis lies in memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Lie {
+pub enum AccessPattern {
     Packed,
     Repeated,
     Strided,
 }
 
-impl fmt::Display for Lie {
+impl fmt::Display for AccessPattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(["PACKED", "REPEATED", "STRIDED"][*self as usize])
     }
@@ -89,12 +89,12 @@ impl Walk {
     }
 
     /// `is_aligned` tells of the array's first element, and of any other steps that it takes.
-    pub fn lie(&self, array: usize, width: usize, is_aligned: bool) -> Lie {
+    pub fn pattern(&self, array: usize, width: usize, is_aligned: bool) -> AccessPattern {
         match self.axes[0].1[array] {
-            _ if width == 1 => Lie::Packed,
-            0 => Lie::Repeated,
-            1 if is_aligned && self.keeps_aligned(array, width, 1) => Lie::Packed,
-            _ => Lie::Strided,
+            _ if width == 1 => AccessPattern::Packed,
+            0 => AccessPattern::Repeated,
+            1 if is_aligned && self.keeps_aligned(array, width, 1) => AccessPattern::Packed,
+            _ => AccessPattern::Strided,
         }
     }
 }

@@ -44,7 +44,7 @@ unsafe extern "C" fn cuLaunchKernel(
         require(block_x * block_y * block_z <= MOST_THREADS_IN_BLOCK, Error::InvalidValue)?;
         require(shared_bytes <= MOST_SHARED_BYTES, Error::InvalidValue)?;
         require(extra.is_null(), Error::NotSupported)?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         let parameters = unsafe { copy_parameters(parameters, &kernel.parameter_sizes()) }?;
 
         state.launches += 1;
@@ -68,10 +68,10 @@ unsafe fn copy_parameters(pointers: *const *const u8, sizes: &[usize]) -> Result
     require(sizes.iter().sum::<usize>() <= MOST_PARAMETER_BYTES, Error::InvalidValue)?;
     require(sizes.is_empty() || !pointers.is_null(), Error::InvalidValue)?;
     let copy = |(index, &size)| {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         let pointer = unsafe { *pointers.add(index) };
         require(!pointer.is_null(), Error::InvalidValue)?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         Ok(unsafe { slice::from_raw_parts(pointer, size) }.to_vec())
     };
     sizes.iter().enumerate().map(copy).collect()

@@ -18,7 +18,7 @@ unsafe extern "C" fn cuModuleLoadData(module: Out<Handle>, image: *const c_char)
     call("cuModuleLoadData", |driver, detail| {
         let device = driver.lock().current_device()?;
         require(module.is_some() && !image.is_null(), Error::InvalidValue)?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         let image = unsafe { CStr::from_ptr(image) };
         let is_cubin = image.to_bytes().starts_with(b"\x7fELF");
         detail.add("image", if is_cubin { "cubin" } else { "ptx" }).add("device", device);
@@ -41,7 +41,7 @@ unsafe extern "C" fn cuModuleGetFunction(function: Out<Handle>, module: Handle, 
         let mut state = driver.lock();
         let device = state.current_device()?;
         require(!name.is_null(), Error::InvalidValue)?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         let name = unsafe { CStr::from_ptr(name) }.to_string_lossy();
         detail.add("module", module).add("kernel", &name).add("device", device);
         let kernel = state.modules.get_on(device, module)?.kernel(&name).ok_or(Error::NotFound)?;

@@ -11,7 +11,7 @@ use crate::types::Type;
 
 impl<'a> Lowering<'a> {
     pub fn control(&mut self, form: &mut Form<'a>) -> Result<()> {
-        // Only a promise that the warp does not diverge here.
+        // Only a hint that the warp does not diverge here.
         form.take("uni");
         match (form.name, form.operands) {
             ("bra", [Operand::Name(label)]) => {

@@ -18,7 +18,7 @@ mod synchronize;
 
 use std::collections::HashMap;
 
-use crate::lanes::{self, Compute, Formula};
+use crate::lanes::{self, Compute, LaneFunction};
 use crate::program::{Action, Guard, Op, Preset, Program, Register};
 use crate::statics::Statics;
 use crate::syntax::{Function, Instruction, Source, Statement};
@@ -176,23 +176,28 @@ impl<'a> Lowering<'a> {
         output
     }
 
-    fn compute<const N: usize>(&mut self, inputs: [Register; N], formula: impl Formula<N>) -> Register {
-        self.temporary(&inputs, lanes::vectorized(formula))
+    fn compute<const N: usize>(&mut self, inputs: [Register; N], function: impl LaneFunction<N>) -> Register {
+        self.temporary(&inputs, lanes::vectorized(function))
     }
 
-    fn compute_costly<const N: usize>(&mut self, inputs: [Register; N], formula: impl Formula<N>) -> Register {
-        self.temporary(&inputs, lanes::scalar(formula))
+    fn compute_costly<const N: usize>(&mut self, inputs: [Register; N], function: impl LaneFunction<N>) -> Register {
+        self.temporary(&inputs, lanes::scalar(function))
     }
 
-    /// Applies a formula to the instruction's sources, which are all of one type.
-    fn map<const N: usize>(&mut self, form: &Form<'a>, ty: Type, formula: impl Formula<N>) -> Result<Register> {
+    /// Applies a function to the instruction's sources, which are all of one type.
+    fn map<const N: usize>(&mut self, form: &Form<'a>, ty: Type, function: impl LaneFunction<N>) -> Result<Register> {
         let inputs = self.sources(form, ty)?;
-        Ok(self.compute(inputs, formula))
+        Ok(self.compute(inputs, function))
     }
 
-    fn map_costly<const N: usize>(&mut self, form: &Form<'a>, ty: Type, formula: impl Formula<N>) -> Result<Register> {
+    fn map_costly<const N: usize>(
+        &mut self,
+        form: &Form<'a>,
+        ty: Type,
+        function: impl LaneFunction<N>,
+    ) -> Result<Register> {
         let inputs = self.sources(form, ty)?;
-        Ok(self.compute_costly(inputs, formula))
+        Ok(self.compute_costly(inputs, function))
     }
 
     /// Must be the last use of `value`: a temporary just computed is computed straight into `target` instead.

@@ -3,14 +3,15 @@
 use super::form::Form;
 use super::memory::SCOPES;
 use super::{Lowering, Result};
-use crate::program::{Action, Barrier, Collective, Combine, Shuffle, Tally, Vote};
+use crate::program::{Action, Barrier, BarrierReduction, Collective, Combine, Shuffle, Vote};
 use crate::types::Type;
 
 const SHUFFLES: [(&str, Shuffle); 4] =
     [("up", Shuffle::Up), ("down", Shuffle::Down), ("bfly", Shuffle::Butterfly), ("idx", Shuffle::Index)];
 const VOTES: [(&str, Vote); 4] =
     [("all", Vote::All), ("any", Vote::Any), ("uni", Vote::Uniform), ("ballot", Vote::Ballot)];
-const TALLIES: [(&str, Tally); 3] = [("popc", Tally::Count), ("and", Tally::All), ("or", Tally::Any)];
+const REDUCTIONS: [(&str, BarrierReduction); 3] =
+    [("popc", BarrierReduction::Count), ("and", BarrierReduction::All), ("or", BarrierReduction::Any)];
 
 impl<'a> Lowering<'a> {
     /// Barriers for part of a block, which have a thread count, are refused.
@@ -18,11 +19,11 @@ impl<'a> Lowering<'a> {
         form.take("cta");
         let aligned = form.name == "bar" || form.take("aligned");
         if form.take("red") {
-            let tally = Some(form.require(&TALLIES)?);
+            let reduction = Some(form.require(&REDUCTIONS)?);
             form.take_type()?;
             let inputs: [_; 2] = self.sources(form, Type::U32)?;
             let target = self.target(&form.operands[0])?;
-            self.emit(Action::Barrier(Barrier { aligned, tally }), &[target], &inputs);
+            self.emit(Action::Barrier(Barrier { aligned, reduction }), &[target], &inputs);
             return Ok(());
         }
         form.require(&[("sync", ())])?;
@@ -31,7 +32,7 @@ impl<'a> Lowering<'a> {
         let action = if form.take("warp") {
             Action::Collective(Collective::Synchronize)
         } else {
-            Action::Barrier(Barrier { aligned, tally: None })
+            Action::Barrier(Barrier { aligned, reduction: None })
         };
         self.emit(action, &[], &[input]);
         Ok(())

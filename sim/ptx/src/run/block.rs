@@ -6,7 +6,7 @@ use super::spaces::Spaces;
 use super::warp::Warp;
 use super::{Outcome, trouble, volume};
 use crate::lanes::{self, Mask, Row, WARP_SIZE};
-use crate::program::{Action, Program, Tally};
+use crate::program::{Action, BarrierReduction, Program};
 use crate::{FaultKind, Footprint, Kernel, Launch, Memory};
 
 /// The state that the blocks of a launch use in turn.
@@ -72,12 +72,12 @@ impl<'a> Blocks<'a> {
         }
         while self.waiting > 0 {
             self.spaces.races.check_initialized()?;
-            let tally = self.complete_barrier()?;
+            let reduction = self.complete_barrier()?;
             self.spaces.races.pass_barrier();
             self.random.shuffle(&mut self.slots[..self.waiting]);
             for slot in (0..self.waiting).rev() {
                 let warp = &mut self.slots[slot];
-                warp.leave_barrier(self.program, tally.as_ref());
+                warp.leave_barrier(self.program, reduction.as_ref());
                 warp.advance(self.program, &mut self.spaces)?;
                 if warp.live == 0 {
                     self.waiting -= 1;
@@ -98,22 +98,22 @@ impl<'a> Blocks<'a> {
                 let number = warp.rows[op.inputs[0]].0[lane] as u32;
                 let (line, other, other_number) = *first.get_or_insert((op.line, barrier, number));
                 let is_elsewhere = (barrier.aligned || other.aligned) && line != op.line;
-                if is_elsewhere || number != other_number || barrier.tally != other.tally {
+                if is_elsewhere || number != other_number || barrier.reduction != other.reduction {
                     let detail =
                         format!("waits at barrier {number}, but others at barrier {other_number} on line {line}");
                     return Err(trouble(FaultKind::Divergence, op.line, warp.thread(lane), detail));
                 }
-                if barrier.tally.is_some() {
+                if barrier.reduction.is_some() {
                     arrived += path.lanes.count_ones();
                     agreeing += (warp.rows[op.inputs[1]].truths() & path.lanes).count_ones();
                 }
             }
         }
-        Ok(first.and_then(|(_, barrier, _)| barrier.tally).map(|tally| {
-            Row::splat(match tally {
-                Tally::Count => agreeing.into(),
-                Tally::All => (agreeing == arrived).into(),
-                Tally::Any => (agreeing > 0).into(),
+        Ok(first.and_then(|(_, barrier, _)| barrier.reduction).map(|reduction| {
+            Row::splat(match reduction {
+                BarrierReduction::Count => agreeing.into(),
+                BarrierReduction::All => (agreeing == arrived).into(),
+                BarrierReduction::Any => (agreeing > 0).into(),
             })
         }))
     }

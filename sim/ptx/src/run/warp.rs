@@ -63,10 +63,10 @@ impl Warp {
         }
     }
 
-    pub fn leave_barrier(&mut self, program: &Program, tally: Option<&Row>) {
+    pub fn leave_barrier(&mut self, program: &Program, reduction: Option<&Row>) {
         while let Some(path) = self.at_barrier.pop() {
-            if let Some(tally) = tally {
-                self.rows[program.ops[path.place].outputs[0]].assign(tally, path.lanes);
+            if let Some(reduction) = reduction {
+                self.rows[program.ops[path.place].outputs[0]].assign(reduction, path.lanes);
             }
             self.schedule(path.place + 1, path.lanes);
         }

@@ -30,7 +30,7 @@ impl<T: Element, B: Body<T>> Apply<T, B> {
     /// The body's operands have an element at `index`.
     #[inline(always)]
     unsafe fn load([first, second, third]: Operands, index: usize) -> [T; 3] {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         unsafe {
             let first = *first.cast::<T>().add(index);
             let second = if B::ARITY > 1 { *second.cast::<T>().add(index) } else { first };

@@ -9,7 +9,7 @@ use super::kernel::{Kernel, Loop, Operands};
 use crate::simd::Isa;
 
 /// The dtype that a cast passes through, if it has no loop of its own. It holds every value of `from`.
-pub fn stopover(from: DType, to: DType) -> Option<DType> {
+pub fn intermediate_cast(from: DType, to: DType) -> Option<DType> {
     let is_half = |dtype: DType| dtype.widened() != dtype;
     match from {
         _ if from == to => None,
@@ -19,13 +19,13 @@ pub fn stopover(from: DType, to: DType) -> Option<DType> {
     }
 }
 
-/// The loop for a cast that needs no [`stopover`]. Casts that move the same bits share one.
+/// The loop for a cast that needs no [`intermediate_cast`]. Casts that move the same bits share one.
 pub fn cast_kernel(from: DType, to: DType, isa: Isa) -> Kernel {
     macro_rules! table {
         ($($source:pat, $from:ty => { $($target:pat => $loop:ident<$to:ty>),+ })+) => {
             match (from, to) {
                 $($(($source, $target) => Kernel::of::<$loop<$from, $to>>(isa),)+)+
-                _ => unreachable!("a cast from {from} to {to} has a stopover"),
+                _ => unreachable!("a cast from {from} to {to} has an intermediate dtype"),
             }
         };
     }
@@ -77,7 +77,7 @@ pub fn cast_kernel(from: DType, to: DType, isa: Isa) -> Kernel {
 #[inline(always)]
 unsafe fn convert<From: Copy, To>(output: &mut [MaybeUninit<To>], values: *const u8, cast: impl Fn(From) -> To) {
     for (index, result) in output.iter_mut().enumerate() {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         result.write(cast(unsafe { *values.cast::<From>().add(index) }));
     }
 }
@@ -103,7 +103,7 @@ impl<From: Element, To: Element> Loop for Cast<From, To> {
 
     #[inline(always)]
     unsafe fn run(output: &mut [MaybeUninit<To>], [values, ..]: Operands) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         unsafe { convert(output, values, From::cast) };
         Ok(())
     }
@@ -130,7 +130,7 @@ macro_rules! saturating {
                     let whole = unsafe { clamped.to_int_unchecked::<$integer>() };
                     if GREATEST as $integer != <$integer>::MAX && value >= BEYOND { <$integer>::MAX } else { whole }
                 };
-                // SAFETY: the caller's promise.
+                // SAFETY: the caller guarantees it.
                 unsafe { convert(output, values, saturate) };
                 Ok(())
             }

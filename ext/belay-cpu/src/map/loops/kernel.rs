@@ -37,7 +37,7 @@ macro_rules! compile_as {
             second: *const u8,
             third: *const u8,
         ) -> Result<()> {
-            // SAFETY: the caller's promise.
+            // SAFETY: the caller guarantees it.
             unsafe { L::run(output, [first, second, third]) }
         }
     };
@@ -88,7 +88,7 @@ impl Kernel {
     /// overlaps `output`.
     #[inline(always)]
     pub unsafe fn run(self, output: *mut u8, [first, second, third]: Operands, count: usize) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         unsafe { (self.0)(std::ptr::slice_from_raw_parts_mut(output, count), first, second, third) }
     }
 }

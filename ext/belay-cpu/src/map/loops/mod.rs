@@ -5,5 +5,5 @@ mod cast;
 mod kernel;
 
 pub use apply::{body_kernel, canonical, op_kernel, select_kernel};
-pub use cast::{cast_kernel, stopover};
+pub use cast::{cast_kernel, intermediate_cast};
 pub use kernel::Kernel;

@@ -13,17 +13,17 @@ const SHORT_ROW: usize = 8;
 /// Writes `count` copies of the element whose bits are `word`.
 ///
 /// # Safety
-/// `target` is aligned and has room for them.
+/// `target` is aligned and has space for them.
 pub(super) unsafe fn fill(target: *mut u8, word: Scalar, width: Width, count: usize) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller guarantees it.
     unsafe { with_word!(width, T => vectorized!(fill_row(target.cast(), word as T, count))) }
 }
 
 /// # Safety
-/// `target` has room for `count` elements.
+/// `target` has space for `count` elements.
 #[inline(always)]
 unsafe fn fill_row<T: Copy>(target: *mut T, value: T, count: usize) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller guarantees it.
     (0..count).for_each(|index| unsafe { target.add(index).write(value) });
 }
 
@@ -116,7 +116,7 @@ fn for_each_plane(axes: &[Axis], target: *mut u8, source: *const u8, plane: &dyn
 unsafe fn number_rows(target: *mut u8, first: *const u8, rows: Axis, row: Axis) {
     rows.for_each(target, first, |target: *mut i64, first| {
         let (count, first, step) = (row.length as isize, first.addr() as isize, row.from);
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         let number =
             |index: isize, stride: isize| unsafe { *target.offset(index * stride) = (first + index * step) as i64 };
         match row.to / size_of::<i64>() as isize {
@@ -149,7 +149,7 @@ pub(super) unsafe fn copy_rows<T: Copy>(target: *mut u8, source: *const u8, rows
             }))
         }};
     }
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller guarantees it.
     unsafe {
         match (row.to / size, row.from / size) {
             (1, 1) => each_row!(|target, source| target.copy_from_nonoverlapping(source, count)),

@@ -33,7 +33,7 @@ pub unsafe fn apply_contiguous(
     let Some(kernel) = op_kernel(op, dtype, Isa::current()) else {
         return Err(error!(Internal, "{} has no kernel for {dtype}", op.name()));
     };
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller guarantees it.
     unsafe {
         match [operands[0], operands[op.arity().min(2) - 1]] {
             _ if count == 0 => Ok(()),
@@ -60,7 +60,7 @@ unsafe fn apply_with_constants(
         Operand::Elements(start) => (start, width.bytes()),
         Operand::Constant(word) => {
             let splat = splats[at].as_mut_ptr().cast();
-            // SAFETY: a splat has room for a block.
+            // SAFETY: a splat has space for a block.
             unsafe { fill(splat, word, width, block) };
             (splat.cast_const(), 0)
         }
@@ -75,7 +75,7 @@ unsafe fn apply_with_constants(
     Ok(())
 }
 
-/// A cast that needs no stopover, between adjacent elements of an array and a slice.
+/// A cast that needs no intermediate dtype, between adjacent elements of an array and a slice.
 pub struct Conversion {
     kernel: Kernel,
     dtypes: [DType; 2],

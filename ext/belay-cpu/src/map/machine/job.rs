@@ -1,54 +1,54 @@
 use belay_core::{Expr, Job, Result, Shape};
 
-use super::relay;
+use super::staged_transpose;
 use crate::access::{Elements, Output, View};
 use crate::jobs::delegate_jobs;
+use crate::map::cache_policy::CachePolicy;
 use crate::map::grid;
 use crate::map::program::Program;
-use crate::map::space::{Space, Track};
-use crate::map::traffic::Traffic;
+use crate::map::space::{Space, StridedOperand};
 
 /// A small job is still cut into this many chunks, so that cores can share it, but none is under a `FINEST_CUT`th of
 /// the usual size.
 const FEWEST_CHUNKS: usize = 16;
 const FINEST_CUT: usize = 8;
 
-/// Writes a formula's value for each element of an array.
+/// Writes an expression's value for each element of an array.
 pub struct MapJob {
     program: Program,
     space: Space,
     /// The shape of one chunk's part of the space.
     cell: Shape,
-    traffic: Traffic,
-    relays: bool,
+    policy: CachePolicy,
+    is_staged: bool,
     finished: bool,
 }
 
-// SAFETY: the addresses are those of views, whose promise covers any thread.
+// SAFETY: the addresses are those of views, whose contract covers any thread.
 unsafe impl Send for MapJob {}
 // SAFETY: as for `Send`, and chunks write disjoint cells.
 unsafe impl Sync for MapJob {}
 
 impl MapJob {
-    /// `inputs` have the output's shape, and the dtypes that `expr` expects. `output` has the formula's dtype.
+    /// `inputs` have the output's shape, and the dtypes that `expr` expects. `output` has the expression's dtype.
     ///
     /// # Safety
-    /// The promise of [`View`] holds, except that an input may have the very base and layout of `output`.
+    /// The contract of [`View`] holds, except that an input may have the very base and layout of `output`.
     pub unsafe fn new(expr: &Expr, inputs: &[View], output: View) -> Self {
         debug_assert_eq!(expr.dtype(), output.dtype);
         let mut space = Space::new(&output.layout.shape);
         let program = Program::compile(expr, expr.root(), inputs, &mut space);
-        space.tracks.push(Track::of(&output));
+        space.operands.push(StridedOperand::of(&output));
         let finished = space.size() == 0;
         if !finished {
-            space.follow_last_track();
+            space.follow_last_operand();
             space.collapse();
         }
-        let (traffic, usual) = (Traffic::plan(&program, &space), program.chunk_size());
-        let relayed = relay::cell_shape(&program, &space, traffic);
-        let (relays, budget) = (relayed.is_some(), (space.size() / FEWEST_CHUNKS).clamp(usual / FINEST_CUT, usual));
-        let cell = relayed.unwrap_or_else(|| grid::cell_shape(&space.shape, budget, space.transposed_axis()));
-        Self { program, space, cell, traffic, relays, finished }
+        let (policy, usual) = (CachePolicy::plan(&program, &space), program.chunk_size());
+        let staged = staged_transpose::cell_shape(&program, &space, policy);
+        let (is_staged, budget) = (staged.is_some(), (space.size() / FEWEST_CHUNKS).clamp(usual / FINEST_CUT, usual));
+        let cell = staged.unwrap_or_else(|| grid::cell_shape(&space.shape, budget, space.transposed_axis()));
+        Self { program, space, cell, policy, is_staged, finished }
     }
 }
 
@@ -59,23 +59,23 @@ impl Job for MapJob {
     }
 
     fn run_chunk(&self, chunk: usize) -> Result<()> {
-        // SAFETY: the promise made to `new`. Cells do not overlap, so neither do the chunks' outputs.
+        // SAFETY: the caller of `new` guarantees it. Cells do not overlap, so neither do the chunks' outputs.
         unsafe {
             if self.cell.iter().eq(&self.space.shape) {
-                return self.program.store(&self.space, self.traffic);
+                return self.program.store(&self.space, self.policy);
             }
             let window = self.space.cell(&self.cell, chunk);
             // A cell at the edge may be a single row or column.
-            if self.relays && window.shape.len() == 2 {
-                relay::copy(&window)
+            if self.is_staged && window.shape.len() == 2 {
+                staged_transpose::copy(&window)
             } else {
-                self.program.store(&window, self.traffic)
+                self.program.store(&window, self.policy)
             }
         }
     }
 }
 
-/// Writes a formula that has no inputs to the first positions along one axis of an output.
+/// Writes an expression that has no inputs to the first positions along one axis of an output.
 pub(crate) struct FillJob {
     job: MapJob,
     _output: Elements,

@@ -4,7 +4,7 @@ mod copy;
 mod direct;
 mod job;
 mod registers;
-mod relay;
+mod staged_transpose;
 mod sweep;
 mod tiles;
 mod transpose;

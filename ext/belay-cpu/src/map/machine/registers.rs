@@ -1,10 +1,10 @@
 //! Where a running program keeps its values, and where it leaves them.
 
-use crate::map::space::Track;
+use crate::map::space::StridedOperand;
 
 /// Where results go.
 pub(super) enum Sink<'a> {
-    Store(&'a Track),
+    Store(&'a StridedOperand),
     Stream(&'a mut dyn FnMut(*const u8, usize)),
 }
 

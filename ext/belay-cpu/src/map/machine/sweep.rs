@@ -9,16 +9,16 @@ use smallvec::{SmallVec, smallvec};
 use super::copy::copy_rows;
 use super::registers::{Register, Sink};
 use crate::map::axis::{Axis, UNIT};
+use crate::map::cache_policy::CachePolicy;
 use crate::map::grid;
 use crate::map::program::Program;
-use crate::map::space::{Space, Track};
-use crate::map::traffic::Traffic;
+use crate::map::space::{Space, StridedOperand};
 use crate::simd::{copy_past_cache, prefetch_run};
 
 /// Shorter rows are better taken several to a tile.
 const LEAST_ROW_BYTES: usize = 1 << 10;
 const PREFETCH_BYTES: usize = 2 << 10;
-/// What is loaded of the next tile while a fold takes in this one, and would leave memory idle.
+/// What is loaded of the next tile while a reduction takes in this one, and would leave memory idle.
 const HEAD_START_BYTES: usize = 512;
 
 /// One array's part in the current row.
@@ -45,7 +45,7 @@ impl Run {
 pub(super) struct Sweep<'a, 'b> {
     pub program: &'a Program,
     pub registers: &'a mut [Register],
-    pub traffic: Traffic,
+    pub policy: CachePolicy,
     pub sink: Sink<'b>,
     /// Elements in a tile.
     pub tile: usize,
@@ -53,9 +53,9 @@ pub(super) struct Sweep<'a, 'b> {
 
 impl Sweep<'_, '_> {
     pub fn suits(program: &Program, space: &Space, sink: &Sink) -> bool {
-        let is_adjacent = |track: &Track| track.strides.last() == Some(&(track.size() as isize));
+        let is_adjacent = |operand: &StridedOperand| operand.strides.last() == Some(&(operand.size() as isize));
         space.shape.last().is_some_and(|length| length * program.widest >= LEAST_ROW_BYTES)
-            && space.tracks.iter().all(|track| track.width.is_some())
+            && space.operands.iter().all(|operand| operand.width.is_some())
             && match sink {
                 Sink::Store(output) => is_adjacent(output) && !program.instructions.is_empty(),
                 Sink::Stream(_) => true,
@@ -63,33 +63,33 @@ impl Sweep<'_, '_> {
     }
 
     /// The best size for a register.
-    pub fn register_bytes(traffic: Traffic, sink: &Sink) -> usize {
+    pub fn register_bytes(policy: CachePolicy, sink: &Sink) -> usize {
         match sink {
             // A longer burst of stores is more than the CPU can have in flight, and stalls it.
-            _ if traffic.bypasses => 512,
+            _ if policy.bypasses => 512,
             Sink::Store(_) => 2 << 10,
             Sink::Stream(_) => 4 << 10,
         }
     }
 
     /// # Safety
-    /// As for [`Program::store`], for a space that [`Sweep::suits`]. Each register's home has room for a tile.
+    /// As for [`Program::store`], for a space that [`Sweep::suits`]. Each register's home has space for a tile.
     pub unsafe fn walk(&mut self, space: &Space) -> Result<()> {
         let last = space.shape.len() - 1;
         let (mut origin, mut row): (Shape, Shape) = (smallvec![0; last + 1], smallvec![1; last + 1]);
         row[last] = space.shape[last];
         loop {
-            let run_of = |track: &Track| {
-                let (start, down) = (track.at(&origin), track.strides[last.saturating_sub(1)]);
+            let run_of = |operand: &StridedOperand| {
+                let (start, down) = (operand.at(&origin), operand.strides[last.saturating_sub(1)]);
                 let following = start.wrapping_offset(if last == 0 { down * row[last] as isize } else { down });
                 Run {
                     start,
-                    stride: track.strides[last],
-                    width: track.width.expect("a sweep has no positions"),
+                    stride: operand.strides[last],
+                    width: operand.width.expect("a sweep has no positions"),
                     following,
                 }
             };
-            let runs: SmallVec<[Run; 9]> = space.tracks.iter().map(run_of).collect();
+            let runs: SmallVec<[Run; 9]> = space.operands.iter().map(run_of).collect();
             // SAFETY: the row lies within the space.
             unsafe { self.run_row(&runs, row[last])? };
             if !grid::advance(&space.shape, &row, &mut origin, None) {
@@ -102,16 +102,16 @@ impl Sweep<'_, '_> {
     /// As for [`Sweep::walk`], for a row within the space.
     #[inline(always)]
     unsafe fn run_row(&mut self, runs: &[Run], length: usize) -> Result<()> {
-        let Self { program, traffic, tile, .. } = *self;
+        let Self { program, policy, tile, .. } = *self;
         let (registers, instructions) = (&mut *self.registers, &program.instructions[..]);
         let ((sources, output), result) = (runs.split_at(program.sources), program.result as usize);
         let reads_output = |output: &Run| {
             let mut operands = instructions.last().into_iter().flat_map(|last| last.operands);
             operands.any(|at| sources.get(at as usize).is_some_and(|source| source.start == output.start))
         };
-        let direct = output.first().filter(|output| !traffic.bypasses && !reads_output(output));
+        let direct = output.first().filter(|output| !policy.bypasses && !reads_output(output));
         // Loading ahead speeds up a single step, and slows a chain.
-        let prefetched = if traffic.bypasses && instructions.len() == 1 { sources } else { &[] };
+        let prefetched = if policy.bypasses && instructions.len() == 1 { sources } else { &[] };
         let distance = (PREFETCH_BYTES / program.widest).min(length);
         let mut column = 0;
         while column < length {
@@ -149,7 +149,7 @@ impl Sweep<'_, '_> {
                         consume(values, count);
                     }
                     Sink::Store(_) if direct.is_some() => {}
-                    Sink::Store(output) if traffic.bypasses => copy_past_cache(target, values, count * output.size()),
+                    Sink::Store(output) if policy.bypasses => copy_past_cache(target, values, count * output.size()),
                     Sink::Store(output) => target.copy_from_nonoverlapping(values, count * output.size()),
                 }
             }

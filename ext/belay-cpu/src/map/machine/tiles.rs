@@ -9,10 +9,10 @@ use super::copy::{copy_box, fill};
 use super::registers::{Register, Sink};
 use super::sweep::Sweep;
 use crate::access::Scratch;
+use crate::map::cache_policy::CachePolicy;
 use crate::map::grid;
 use crate::map::program::Program;
-use crate::map::space::{Space, Track, copy_of};
-use crate::map::traffic::Traffic;
+use crate::map::space::{Space, StridedOperand, copy_of};
 use crate::simd::{Fence, LINE, copy_past_cache};
 
 /// What all registers together may take of the first-level cache.
@@ -26,24 +26,24 @@ const TRANSPOSED_REGISTER_BYTES: usize = 16 << 10;
 thread_local!(static REGISTERS: Scratch = const { Scratch::new() });
 
 impl Program {
-    /// Writes the result for each position of `space` to its last track.
+    /// Writes the result for each position of `space` to its last operand.
     ///
     /// # Safety
-    /// `space` is not empty, and is a part of the one that the program was compiled with, plus a track for the
-    /// output. The promise of a `View` holds for each track, except that an input may be the output itself.
-    pub(crate) unsafe fn store(&self, space: &Space, traffic: Traffic) -> Result<()> {
-        let _fence = if traffic.bypasses { Some(Fence) } else { None };
-        let (output, inputs) = (&space.tracks[self.sources], &space.tracks[..self.sources]);
-        if let ([only], [], false) = (&self.instructions[..], &self.constants[..], traffic.bypasses) {
-            let is_apart = |input: &Track| input.is_dense(&space.shape) && input.start != output.start;
+    /// `space` is not empty, and is a part of the one that the program was compiled with, plus an operand for the
+    /// output. The contract of a `View` holds for each operand, except that an input may be the output itself.
+    pub(crate) unsafe fn store(&self, space: &Space, policy: CachePolicy) -> Result<()> {
+        let _fence = if policy.bypasses { Some(Fence) } else { None };
+        let (output, inputs) = (&space.operands[self.sources], &space.operands[..self.sources]);
+        if let ([only], [], false) = (&self.instructions[..], &self.constants[..], policy.bypasses) {
+            let is_apart = |input: &StridedOperand| input.is_dense(&space.shape) && input.start != output.start;
             if output.is_dense(&space.shape) && inputs.iter().all(is_apart) {
                 let operands = only.operands.map(|at| inputs[at as usize].start.cast_const());
-                // SAFETY: the caller's promise. With nothing to keep in a register, one loop does it all.
+                // SAFETY: the caller guarantees it. With nothing to keep in a register, one loop does it all.
                 return unsafe { only.kernel.run(output.start, operands, space.size()) };
             }
         }
-        // SAFETY: the caller's promise.
-        unsafe { self.run(space, space.transposed_axis(), traffic, Sink::Store(output)) }
+        // SAFETY: the caller guarantees it.
+        unsafe { self.run(space, space.transposed_axis(), policy, Sink::Store(output)) }
     }
 
     /// Shows `consume` the results in row-major order, as runs of adjacent elements.
@@ -55,19 +55,19 @@ impl Program {
             consume(only.start, space.size());
             return Ok(());
         }
-        // SAFETY: the caller's promise.
-        unsafe { self.run(space, None, Traffic::default(), Sink::Stream(consume)) }
+        // SAFETY: the caller guarantees it.
+        unsafe { self.run(space, None, CachePolicy::default(), Sink::Stream(consume)) }
     }
 
     /// # Safety
     /// As for [`Program::store`].
-    unsafe fn run(&self, space: &Space, across: Option<usize>, traffic: Traffic, sink: Sink) -> Result<()> {
+    unsafe fn run(&self, space: &Space, across: Option<usize>, policy: CachePolicy, sink: Sink) -> Result<()> {
         let shape = &space.shape[..];
         let sweeps = across.is_none() && Sweep::suits(self, space, &sink);
         let most = (REGISTERS_BYTES / self.registers).clamp(LEAST_REGISTER_BYTES, MOST_REGISTER_BYTES);
         let bytes = match across {
             Some(_) => TRANSPOSED_REGISTER_BYTES,
-            None if sweeps => Sweep::register_bytes(traffic, &sink).min(most),
+            None if sweeps => Sweep::register_bytes(policy, &sink).min(most),
             None => most,
         };
         let budget = bytes >> self.widest.trailing_zeros();
@@ -85,31 +85,31 @@ impl Program {
             }
             for constant in &self.constants {
                 let home = registers[constant.register as usize].home;
-                // SAFETY: a register has room for a tile.
+                // SAFETY: a register has space for a tile.
                 unsafe { fill(home, constant.word, constant.width, capacity) };
             }
-            let (tracks, registers) = (&space.tracks[..], &mut registers[..]);
+            let (operands, registers) = (&space.operands[..], &mut registers[..]);
             if sweeps {
-                // SAFETY: the caller's promise.
-                return unsafe { Sweep { program: self, registers, traffic, sink, tile: capacity }.walk(space) };
+                // SAFETY: the caller guarantees it.
+                return unsafe { Sweep { program: self, registers, policy, sink, tile: capacity }.walk(space) };
             }
-            // SAFETY: the caller's promise.
-            unsafe { Machine { program: self, tracks, registers, traffic, sink }.walk(shape, &tile, across) }
+            // SAFETY: the caller guarantees it.
+            unsafe { Machine { program: self, operands, registers, policy, sink }.walk(shape, &tile, across) }
         })
     }
 }
 
 struct Machine<'a, 'b> {
     program: &'a Program,
-    tracks: &'a [Track],
+    operands: &'a [StridedOperand],
     registers: &'a mut [Register],
-    traffic: Traffic,
+    policy: CachePolicy,
     sink: Sink<'b>,
 }
 
 impl Machine<'_, '_> {
     /// # Safety
-    /// As for [`Program::store`], and each register's home has room for a tile.
+    /// As for [`Program::store`], and each register's home has space for a tile.
     #[inline(always)]
     unsafe fn walk(&mut self, shape: &[usize], tile: &[usize], across: Option<usize>) -> Result<()> {
         let mut positions: [Shape; 2] = [smallvec![0; shape.len()], copy_of(tile)];
@@ -136,22 +136,22 @@ impl Machine<'_, '_> {
         let (count, result) = (extents.iter().product::<usize>(), self.program.result as usize);
         let instructions = &self.program.instructions[..];
         let (target, mut writes_directly) = match self.sink {
-            Sink::Store(output) => (output.at(origin), output.is_dense(extents) && !self.traffic.bypasses),
+            Sink::Store(output) => (output.at(origin), output.is_dense(extents) && !self.policy.bypasses),
             Sink::Stream(_) => (null_mut(), false),
         };
-        // SAFETY: the caller's promise. No loop writes to an operand of its own.
+        // SAFETY: the caller guarantees it. No loop writes to an operand of its own.
         unsafe {
-            for (track, register) in self.tracks[..self.program.sources].iter().zip(&mut *self.registers) {
-                let source = track.at(origin);
-                if track.is_dense(extents) {
+            for (operand, register) in self.operands[..self.program.sources].iter().zip(&mut *self.registers) {
+                let source = operand.at(origin);
+                if operand.is_dense(extents) {
                     register.values = source;
                 } else if writes_directly && instructions.is_empty() {
                     register.values = target;
-                    gather(target, track, source, extents);
+                    gather(target, operand, source, extents);
                 } else {
                     register.values = register.home;
                     if register.gathered.replace(source) != Some(source) {
-                        gather(register.home, track, source, extents);
+                        gather(register.home, operand, source, extents);
                     }
                 }
             }
@@ -167,38 +167,38 @@ impl Machine<'_, '_> {
             match &mut self.sink {
                 Sink::Stream(consume) => consume(values, count),
                 Sink::Store(_) if values == target => {}
-                Sink::Store(output) => scatter(target, output, values, extents, self.traffic.bypasses),
+                Sink::Store(output) => scatter(target, output, values, extents, self.policy.bypasses),
             }
         }
         Ok(())
     }
 }
 
-/// Packs the tile of `track` that begins at `source`.
+/// Packs the tile of `operand` that begins at `source`.
 ///
 /// # Safety
-/// The tile exists, and `target` has room for it.
-unsafe fn gather(target: *mut u8, track: &Track, source: *const u8, extents: &[usize]) {
-    let dense = Track::dense(target, track.width.or(Some(Width::of::<i64>())), extents);
-    // SAFETY: the caller's promise.
-    unsafe { copy_box(track.width, extents, (target, &dense.strides), (source, &track.strides), false) }
+/// The tile exists, and `target` has space for it.
+unsafe fn gather(target: *mut u8, operand: &StridedOperand, source: *const u8, extents: &[usize]) {
+    let dense = StridedOperand::dense(target, operand.width.or(Some(Width::of::<i64>())), extents);
+    // SAFETY: the caller guarantees it.
+    unsafe { copy_box(operand.width, extents, (target, &dense.strides), (source, &operand.strides), false) }
 }
 
-/// Unpacks `values` into the tile of `track` that begins at `target`.
+/// Unpacks `values` into the tile of `operand` that begins at `target`.
 ///
 /// # Safety
 /// The tile exists, and there are as many values. If it `bypasses` the cache, a [`Fence`] follows.
 #[inline(always)]
-unsafe fn scatter(target: *mut u8, track: &Track, values: *mut u8, extents: &[usize], bypasses: bool) {
-    let bytes = extents.iter().product::<usize>() * track.size();
-    // SAFETY: the caller's promise.
+unsafe fn scatter(target: *mut u8, operand: &StridedOperand, values: *mut u8, extents: &[usize], bypasses: bool) {
+    let bytes = extents.iter().product::<usize>() * operand.size();
+    // SAFETY: the caller guarantees it.
     unsafe {
-        match track.is_dense(extents) {
+        match operand.is_dense(extents) {
             true if bypasses => copy_past_cache(target, values, bytes),
             true => target.copy_from_nonoverlapping(values, bytes),
             false => {
-                let dense = Track::dense(values, track.width, extents);
-                copy_box(track.width, extents, (target, &track.strides), (values, &dense.strides), bypasses);
+                let dense = StridedOperand::dense(values, operand.width, extents);
+                copy_box(operand.width, extents, (target, &operand.strides), (values, &dense.strides), bypasses);
             }
         }
     }

@@ -55,7 +55,7 @@ unsafe fn transpose_square<T>(target: *mut u8, to: isize, source: *const u8, fro
     let side = VECTOR / size_of::<T>();
     let mut rows = [[0; VECTOR]; VECTOR];
     for (index, row) in rows[..side].iter_mut().enumerate() {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         *row = unsafe { *source.offset(index as isize * from).cast() };
     }
     // Each perfect shuffle rotates the bits of an element's row and column by one.
@@ -66,7 +66,7 @@ unsafe fn transpose_square<T>(target: *mut u8, to: isize, source: *const u8, fro
         }
     }
     for (index, row) in rows[..side].iter().enumerate() {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         unsafe { *target.offset(index as isize * to).cast() = *row };
     }
 }
@@ -84,7 +84,7 @@ unsafe fn transpose_pairs<T>((target, source): (*mut u8, *const u8), across: Axi
         let mut rows = [_mm256_setzero_si256(); VECTOR];
         for (index, row) in rows[..side].iter_mut().enumerate() {
             let half = |index: usize| source.wrapping_offset(index as isize * from + first as isize * across.from);
-            // SAFETY: the caller's promise.
+            // SAFETY: the caller guarantees it.
             *row = unsafe { _mm256_loadu2_m128i(half(index + side).cast(), half(index).cast()) };
         }
         for _ in 0..side.ilog2() {
@@ -101,7 +101,7 @@ unsafe fn transpose_pairs<T>((target, source): (*mut u8, *const u8), across: Axi
             }
         }
         for (index, row) in rows[..side].iter().enumerate() {
-            // SAFETY: the caller's promise.
+            // SAFETY: the caller guarantees it.
             unsafe { _mm256_storeu_si256(target.offset((first + index) as isize * across.to).cast(), *row) };
         }
     }

@@ -7,7 +7,7 @@ use crate::simd::prefetch;
 /// Copies a matrix, and pads each of the copy's rows with zeros to whole vectors.
 ///
 /// # Safety
-/// The CPU has `V`'s instruction set, `from` is readable, and `to` has adjacent columns and room for the padding.
+/// The CPU has `V`'s instruction set, `from` is readable, and `to` has adjacent columns and space for the padding.
 #[inline(always)]
 pub unsafe fn copy<V: Vector>(&from: &Matrix, &to: &Matrix, rows: usize, columns: usize) {
     let bytes = size_of::<V::Element>();
@@ -52,7 +52,7 @@ pub unsafe fn copy<V: Vector>(&from: &Matrix, &to: &Matrix, rows: usize, columns
 /// As for [`copy`], for at most a vector's lanes each way, and the rows of `from` are adjacent.
 #[inline(always)]
 unsafe fn transpose<V: Vector>(from: Matrix, to: Matrix, rows: usize, columns: usize) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller guarantees it.
     unsafe {
         let (mask, half) = (V::mask(rows), V::LANES / 2);
         let mut square = [V::zero(); MAX_LANES];

@@ -55,7 +55,7 @@ unsafe fn add_products<V: Vector, const ROWS: usize, const COLUMNS: usize>(
     vector: usize,
     mask: Option<V::Mask>,
 ) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller guarantees it.
     unsafe {
         let mut factors = [V::zero(); COLUMNS];
         for column in 0..COLUMNS {
@@ -77,7 +77,7 @@ unsafe fn add_products<V: Vector, const ROWS: usize, const COLUMNS: usize>(
 #[inline(always)]
 unsafe fn store_sums<V: Vector, const COLUMNS: usize>(sums: [V; COLUMNS], to: *mut u8, accumulate: bool) {
     const { assert!(COLUMNS <= 4 && COLUMNS <= V::LANES) };
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller guarantees it.
     unsafe {
         if COLUMNS == 1 {
             return sums[0].store_sum(to, accumulate);

@@ -37,7 +37,7 @@ impl Family {
     #[inline(always)]
     pub unsafe fn run(&self, tile: &Product) {
         let width = if tile.n == self.columns { MAX_WIDTH } else { (tile.n - 1) >> self.shift };
-        // SAFETY: the caller's promise; `Kernels::of` hands out only what the CPU can run.
+        // SAFETY: the caller guarantees it; `Kernels::of` hands out only what the CPU can run.
         unsafe { self.table[tile.m - 1][width](tile) }
     }
 }
@@ -69,22 +69,22 @@ macro_rules! kernels {
     ) => {{
         $(#[target_feature(enable = $features)])?
         unsafe fn tile<const ROWS: usize, const WIDTH: usize, const RAGGED: bool>(product: &Product) {
-            // SAFETY: the promise of `Family::run`.
+            // SAFETY: the caller of `Family::run` guarantees it.
             unsafe { tile::multiply::<$V, ROWS, WIDTH, RAGGED>(product) }
         }
         $(#[target_feature(enable = $features)])?
         unsafe fn dots<const ROWS: usize, const COLUMNS: usize, const UNUSED: bool>(product: &Product) {
-            // SAFETY: the promise of `Family::run`.
+            // SAFETY: the caller of `Family::run` guarantees it.
             unsafe { dots::multiply::<$V, ROWS, COLUMNS>(product) }
         }
         $(#[target_feature(enable = $features)])?
         unsafe fn copy(from: &Matrix, to: &Matrix, rows: usize, columns: usize) {
-            // SAFETY: the caller's promise, which is the same.
+            // SAFETY: the caller guarantees the same.
             unsafe { copy::copy::<$V>(from, to, rows, columns) }
         }
         $(#[target_feature(enable = $features)])?
         unsafe fn add(sums: *mut u8, terms: *mut u8, count: usize) {
-            // SAFETY: the caller's promise, which is the same.
+            // SAFETY: the caller guarantees the same.
             unsafe { copy::add::<$V>(sums, terms, count) }
         }
         &const {

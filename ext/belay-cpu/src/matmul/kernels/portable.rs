@@ -56,13 +56,13 @@ impl<T: Ring, const N: usize> Vector for Lanes<T, N> {
 
     #[inline(always)]
     unsafe fn splat(from: *mut u8) -> Self {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         Self([unsafe { from.cast::<T>().read() }; N])
     }
 
     #[inline(always)]
     unsafe fn load_part(from: *mut u8, lanes: usize) -> Self {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         unsafe {
             if lanes == N {
                 return Self::load(from);
@@ -75,7 +75,7 @@ impl<T: Ring, const N: usize> Vector for Lanes<T, N> {
 
     #[inline(always)]
     unsafe fn store_part(self, to: *mut u8, lanes: usize) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         unsafe { if lanes == N { self.store(to) } else { self.0.as_ptr().copy_to_nonoverlapping(to.cast(), lanes) } }
     }
 
@@ -92,7 +92,7 @@ impl<T: Ring, const N: usize> Vector for Lanes<T, N> {
     #[inline(always)]
     unsafe fn store_sum(self, to: *mut u8, accumulate: bool) {
         let (to, sum) = (to.cast::<T>(), self.0.into_iter().fold(T::default(), T::plus));
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         unsafe { to.write(if accumulate { to.read().plus(sum) } else { sum }) }
     }
 

@@ -84,7 +84,7 @@ impl<V: Vector> Cursor<V> {
     /// As for [`multiply`], and the position is within `k`.
     #[inline(always)]
     unsafe fn step<const ROWS: usize, const WIDTH: usize>(&mut self, sums: &mut Sums<V, ROWS, WIDTH>) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         unsafe {
             let mut factors = [V::zero(); WIDTH];
             for at in 0..WIDTH {

@@ -53,7 +53,7 @@ pub trait Vector: Copy {
     /// The CPU has the instruction set, and a whole vector is readable.
     #[inline(always)]
     unsafe fn load(from: *mut u8) -> Self {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         unsafe { from.cast::<Self>().read_unaligned() }
     }
 
@@ -61,7 +61,7 @@ pub trait Vector: Copy {
     /// As for [`Self::load_part`] with a mask, and for [`Self::load`] without.
     #[inline(always)]
     unsafe fn load_some(from: *mut u8, mask: Option<Self::Mask>) -> Self {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         unsafe { if let Some(mask) = mask { Self::load_part(from, mask) } else { Self::load(from) } }
     }
 
@@ -69,7 +69,7 @@ pub trait Vector: Copy {
     /// The CPU has the instruction set, and a whole vector is writable.
     #[inline(always)]
     unsafe fn store(self, to: *mut u8) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         unsafe { to.cast::<Self>().write_unaligned(self) }
     }
 }

@@ -28,7 +28,7 @@ macro_rules! vector {
             #[inline(always)]
             unsafe fn mask($lanes: usize) -> $Mask {
                 #[allow(unused_unsafe, reason = "only some masks are made by intrinsics")]
-                // SAFETY: the caller's promise.
+                // SAFETY: the caller guarantees it.
                 unsafe {
                     $mask
                 }
@@ -36,25 +36,25 @@ macro_rules! vector {
 
             #[inline(always)]
             unsafe fn zero() -> Self {
-                // SAFETY: the caller's promise.
+                // SAFETY: the caller guarantees it.
                 unsafe { Self($zero()) }
             }
 
             #[inline(always)]
             unsafe fn splat(from: *mut u8) -> Self {
-                // SAFETY: the caller's promise.
+                // SAFETY: the caller guarantees it.
                 unsafe { Self($splat(from.cast::<$element>().read())) }
             }
 
             #[inline(always)]
             unsafe fn load_part($from: *mut u8, $load_mask: $Mask) -> Self {
-                // SAFETY: the caller's promise.
+                // SAFETY: the caller guarantees it.
                 unsafe { Self($load) }
             }
 
             #[inline(always)]
             unsafe fn store_part(self, to: *mut u8, mask: $Mask) {
-                // SAFETY: the caller's promise.
+                // SAFETY: the caller guarantees it.
                 unsafe { $store(to.cast(), mask, self.0) }
             }
 
@@ -72,7 +72,7 @@ macro_rules! vector {
 
             #[inline(always)]
             unsafe fn store_sum(self, to: *mut u8, accumulate: bool) {
-                // SAFETY: the caller's promise.
+                // SAFETY: the caller guarantees it.
                 unsafe {
                     let (to, $vector) = (to.cast::<$element>(), self.0);
                     let sum = $sum;

@@ -45,7 +45,7 @@ impl<W: Word> Vector for Avx2<W> {
 
     #[inline(always)]
     unsafe fn splat(word: W) -> Self {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         Self::new(unsafe {
             if Self::UNITS == 1 { _mm256_set1_epi32(word.key() as i32) } else { _mm256_set1_epi64x(word.key()) }
         })
@@ -53,7 +53,7 @@ impl<W: Word> Vector for Avx2<W> {
 
     #[inline(always)]
     unsafe fn load(from: *const W, count: usize) -> Self {
-        // SAFETY: the caller's promise; masked lanes are not touched.
+        // SAFETY: the caller guarantees it; masked lanes are not touched.
         unsafe {
             let padding = Self::splat(W::MAX);
             let mask = padding.first(count);
@@ -63,7 +63,7 @@ impl<W: Word> Vector for Avx2<W> {
 
     #[inline(always)]
     unsafe fn store(self, to: *mut W, count: usize) {
-        // SAFETY: the caller's promise; masked lanes are not touched.
+        // SAFETY: the caller guarantees it; masked lanes are not touched.
         unsafe {
             // A masked store is slower on AMD's CPUs than a mispredicted branch.
             if count >= Self::WIDTH {
@@ -76,7 +76,7 @@ impl<W: Word> Vector for Avx2<W> {
 
     #[inline(always)]
     unsafe fn split(self, pivot: Self, start: *mut W, end: *mut W) -> usize {
-        // SAFETY: the caller's promise leaves room for a vector at each end.
+        // SAFETY: the caller guarantees space for a vector at each end.
         unsafe {
             let below = _mm256_movemask_ps(_mm256_castsi256_ps(self.is_below(pivot))) as u8;
             let units = _mm256_cvtepu8_epi32(_mm_loadl_epi64(PARTITIONS[below as usize].as_ptr().cast()));

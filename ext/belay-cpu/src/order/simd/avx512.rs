@@ -32,7 +32,7 @@ impl<W: Word> Vector for Avx512<W> {
 
     #[inline(always)]
     unsafe fn splat(word: W) -> Self {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees it.
         Self::new(unsafe {
             if Self::UNITS == 1 { _mm512_set1_epi32(word.key() as i32) } else { _mm512_set1_epi64(word.key()) }
         })
@@ -40,19 +40,19 @@ impl<W: Word> Vector for Avx512<W> {
 
     #[inline(always)]
     unsafe fn load(from: *const W, count: usize) -> Self {
-        // SAFETY: the caller's promise; masked lanes are not touched.
+        // SAFETY: the caller guarantees it; masked lanes are not touched.
         Self::new(unsafe { _mm512_mask_loadu_epi32(Self::splat(W::MAX).0, Self::first(count), from.cast()) })
     }
 
     #[inline(always)]
     unsafe fn store(self, to: *mut W, count: usize) {
-        // SAFETY: the caller's promise; masked lanes are not touched.
+        // SAFETY: the caller guarantees it; masked lanes are not touched.
         unsafe { _mm512_mask_storeu_epi32(to.cast(), Self::first(count), self.0) }
     }
 
     #[inline(always)]
     unsafe fn split(self, pivot: Self, start: *mut W, end: *mut W) -> usize {
-        // SAFETY: the caller's promise leaves room for a vector at each end.
+        // SAFETY: the caller guarantees space for a vector at each end.
         unsafe {
             if Self::UNITS == 1 {
                 // Compressing straight to memory takes a hundred cycles on Zen 4.

@@ -14,7 +14,7 @@ pub const MOST_ROWS: usize = 16;
 /// The CPU has the vector's instructions, `from` has `count` readable words, and `to` as many writable ones.
 #[inline(always)]
 pub unsafe fn sort<V: Vector>(from: *const V::Word, to: *mut V::Word, count: usize) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller guarantees it.
     unsafe {
         match count.div_ceil(V::WIDTH) {
             ..=1 => sort_rows::<V, 1>(from, to, count),
@@ -33,7 +33,7 @@ pub unsafe fn sort<V: Vector>(from: *const V::Word, to: *mut V::Word, count: usi
 #[inline(always)]
 unsafe fn sort_rows<V: Vector, const ROWS: usize>(from: *const V::Word, to: *mut V::Word, count: usize) {
     let words_in = |row: usize| if row < ROWS / 2 { V::WIDTH } else { count.saturating_sub(row * V::WIDTH) };
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller guarantees it.
     let rows = &mut [unsafe { V::splat(Word::MAX) }; ROWS];
     for (number, row) in rows.iter_mut().enumerate() {
         // SAFETY: these are among the `count` words.
@@ -135,7 +135,7 @@ fn interleave<V: Vector, const ROWS: usize, const DOUBLING: usize>(rows: &mut [V
 #[inline(always)]
 pub unsafe fn merge<V: Vector>([first, second]: [&[V::Word]; 2], merged: &mut [V::Word]) {
     let head = |side: &[V::Word], at: usize| side.get(at).copied().unwrap_or(Word::MAX);
-    // SAFETY: the caller's promise, and these words are the slice's.
+    // SAFETY: the caller guarantees it, and these words are the slice's.
     let (mut held, mut taken) = (unsafe { V::load(first.as_ptr(), first.len()) }, [V::WIDTH, 0]);
     for place in merged.chunks_mut(V::WIDTH) {
         let takes_first = head(first, taken[0]) <= head(second, taken[1]);

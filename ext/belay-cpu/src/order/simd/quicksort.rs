@@ -29,7 +29,7 @@ pub unsafe fn sort_runs<V: Vector>(words: &mut [V::Word], sorted: &mut [V::Word]
         let buffers = [words.as_mut_ptr(), sorted.as_mut_ptr()];
         let mut next = Some(Part { start: 0, count: length, side: 0, floor: None, patience: 2 * length.ilog2() });
         while let Some(part) = next {
-            // SAFETY: the caller's promise, and parts lie within the two runs.
+            // SAFETY: the caller guarantees it, and parts lie within the two runs.
             next = unsafe { advance::<V>(buffers, part, &mut pending) }.or_else(|| pending.pop());
         }
     }
@@ -57,7 +57,7 @@ unsafe fn advance<V: Vector>(
     part @ Part { start, count, side, floor, patience }: Part<V::Word>,
     pending: &mut Vec<Part<V::Word>>,
 ) -> Option<Part<V::Word>> {
-    // SAFETY: the caller's promise. No slice outlives a write through another pointer.
+    // SAFETY: the caller guarantees it. No slice outlives a write through another pointer.
     unsafe {
         let [from, other, sorted] = [buffers[side].add(start), buffers[side ^ 1].add(start), buffers[1].add(start)];
         if count <= MOST_ROWS * V::WIDTH {
@@ -98,7 +98,7 @@ fn ninther<W: Word>(words: &[W]) -> W {
 /// Copies the words below `bar` to the front of `to` and the others to its back, and returns how many are below.
 ///
 /// # Safety
-/// The CPU has the vector's instructions, and `to` has room for the words, apart from them.
+/// The CPU has the vector's instructions, and `to` has space for the words, apart from them.
 #[inline(always)]
 unsafe fn partition<V: Vector>(words: &[V::Word], to: *mut V::Word, bar: V::Word) -> usize {
     let (odd, whole) = words.split_at(words.len() % V::WIDTH);

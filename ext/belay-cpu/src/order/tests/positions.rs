@@ -87,16 +87,17 @@ fn one_hot_sets_each_label_or_names_the_first_bad_one() {
 }
 
 #[test]
-fn scattered_additions_round_in_the_order_of_their_picks() {
+fn scattered_additions_round_in_the_order_of_their_indices() {
     let dice = &mut Dice(8);
     for _ in 0..600 {
         let dtype = dice.pick(&DType::ALL);
         let wide = if dtype.is_float() { dtype.promote(dice.pick(&[dtype, DType::F32, DType::F64])) } else { dtype };
-        let ([outer, length, inner], picks) = ([0; 3].map(|_| dice.pick(&[1, 2, 5])), any_shape(dice, 9000));
-        let shape = [&[outer], &picks[..], &[inner]].concat();
+        let ([outer, length, inner], index_shape) = ([0; 3].map(|_| dice.pick(&[1, 2, 5])), any_shape(dice, 9000));
+        let shape = [&[outer], &index_shape[..], &[inner]].concat();
         let array = Array::new(dtype, dice.layout(&[outer, length, inner]), |at| at as i64);
         let addends = Array::new(wide, dice.layout(&shape), |_| dice.below(2000) as f64 / 7.0 - 140.0);
-        let positions = Array::new(DType::I16, dice.layout(&picks), |_| dice.below(2 * length) as i64 - length as i64);
+        let positions =
+            Array::new(DType::I16, dice.layout(&index_shape), |_| dice.below(2 * length) as i64 - length as i64);
 
         let (mut expected, at) = (array.values::<f64>(), positions.values::<i64>());
         let mut wrapping = array.values::<u64>();

@@ -33,7 +33,7 @@ struct Leaf {
 enum Stage {
     Start,
     Measure { segment: Segment, found: Mutex<(Window, usize)> },
-    Tally(Segment),
+    Histogram(Segment),
     Collect { segment: Segment, chosen: Vec<bool>, target: Stored },
     Select,
     Store,
@@ -48,7 +48,7 @@ pub struct LongLanes {
     ranks: Vec<usize>,
     found: Vec<AtomicU64>,
     pending: Vec<Segment>,
-    /// Each bin's count while tallying, and its cursor while collecting.
+    /// Each bin's count while counting, and its cursor while collecting.
     bins: Vec<AtomicUsize>,
     /// One chunk's worth in each group.
     leaves: Vec<Vec<Leaf>>,
@@ -64,7 +64,7 @@ impl LongLanes {
         self.stage = match std::mem::replace(&mut self.stage, Stage::Start) {
             Stage::Start => self.start_lane(),
             Stage::Measure { segment, found } => self.narrow(lanes, segment, found.into_inner())?,
-            Stage::Tally(segment) => self.split(lanes, segment)?,
+            Stage::Histogram(segment) => self.split(lanes, segment)?,
             Stage::Collect { .. } if !self.leaves.is_empty() => Stage::Select,
             Stage::Collect { .. } | Stage::Select => self.next_segment(),
             Stage::Store if self.lane + 1 == lanes.count => return Ok(0),
@@ -75,7 +75,7 @@ impl LongLanes {
         };
         Ok(match &self.stage {
             Stage::Start => unreachable!("no stage leads back to the start"),
-            Stage::Measure { segment, .. } | Stage::Tally(segment) | Stage::Collect { segment, .. } => {
+            Stage::Measure { segment, .. } | Stage::Histogram(segment) | Stage::Collect { segment, .. } => {
                 segment.scanned(lanes).div_ceil(CHUNK)
             }
             Stage::Select => self.leaves.len(),
@@ -124,7 +124,7 @@ impl LongLanes {
         }
         self.bins.clear();
         self.bins.resize_with(BINS, AtomicUsize::default);
-        Ok(Stage::Tally(Segment { window, ..segment }))
+        Ok(Stage::Histogram(Segment { window, ..segment }))
     }
 
     /// Decides from the bins' counts what becomes of each.
@@ -153,7 +153,7 @@ impl LongLanes {
         if copies.is_empty() {
             return Ok(self.next_segment());
         }
-        let (target, mut room) = (Stored::allocate(copied)?, 0);
+        let (target, mut capacity) = (Stored::allocate(copied)?, 0);
         for (part, start, count) in copies {
             let keys = target.part(start, count);
             if count > SORTABLE {
@@ -162,13 +162,13 @@ impl LongLanes {
             }
             let leaf = Leaf { keys, first_rank: part.first_rank, wanted: part.wanted };
             match self.leaves.last_mut() {
-                Some(group) if count <= room => group.push(leaf),
+                Some(group) if count <= capacity => group.push(leaf),
                 _ => {
                     self.leaves.push(vec![leaf]);
-                    room = CHUNK;
+                    capacity = CHUNK;
                 }
             }
-            room = room.saturating_sub(count);
+            capacity = capacity.saturating_sub(count);
         }
         Ok(Stage::Collect { segment, chosen, target })
     }
@@ -181,7 +181,7 @@ impl LongLanes {
                 let mut found = found.lock();
                 *found = (found.0.union(window), found.1 + count);
             }
-            Stage::Tally(segment) => segment.tally(lanes, chunk, &self.bins),
+            Stage::Histogram(segment) => segment.histogram(lanes, chunk, &self.bins),
             Stage::Collect { segment, chosen, target } => segment.collect(lanes, chunk, chosen, &self.bins, target)?,
             Stage::Select => {
                 for Leaf { keys, first_rank, wanted } in &self.leaves[chunk] {

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use belay_core::Result;
 
-use crate::access::{Scratch, Shares};
+use crate::access::{Scratch, SharedScratch};
 use crate::quantile::keys::{KEYS, NAN};
 use crate::quantile::lanes::Lanes;
 use crate::runs::piece;
@@ -19,13 +19,13 @@ const BATCH: usize = 512;
 /// Keys copied out of a lane.
 #[derive(Clone)]
 pub struct Stored {
-    keys: Arc<Shares<u64>>,
+    keys: Arc<SharedScratch<u64>>,
     range: Range<usize>,
 }
 
 impl Stored {
     pub fn allocate(length: usize) -> Result<Self> {
-        Ok(Self { keys: Arc::new(Shares::new(length)?), range: 0..length })
+        Ok(Self { keys: Arc::new(SharedScratch::new(length)?), range: 0..length })
     }
 
     pub fn part(&self, start: usize, length: usize) -> Self {
@@ -151,7 +151,7 @@ impl Segment {
     }
 
     /// Adds a chunk's keys to each bin's total.
-    pub fn tally(&self, lanes: &Lanes, chunk: usize, totals: &[AtomicUsize]) {
+    pub fn histogram(&self, lanes: &Lanes, chunk: usize, totals: &[AtomicUsize]) {
         let mut counts = vec![0; BINS + 1];
         self.each_binned(lanes, chunk, |_, bins| bins.iter().for_each(|&bin| counts[bin as usize] += 1));
         reserve(totals, &mut counts);
@@ -182,7 +182,7 @@ impl Segment {
             target.keys.scatter(target.range.clone(), |target| {
                 for &key in &kept[..count] {
                     let place = &mut places[bin_of(key)];
-                    // A bin outgrows its room only if the lane has changed since it was tallied.
+                    // A bin outgrows its space only if the lane has changed since it was counted.
                     if let Some(slot) = target.get(*place) {
                         slot.set(key);
                     }

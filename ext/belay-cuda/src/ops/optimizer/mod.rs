@@ -7,7 +7,7 @@ mod list;
 use belay_core::optimizer::{Method, Rule};
 use belay_core::{DType, Expr, Reduction, Result};
 
-use super::teams::Teams;
+use super::groups::Groups;
 use crate::compile::Source;
 use crate::gpu::as_final;
 use crate::launch::{BLOCK, Launch};
@@ -16,7 +16,7 @@ use crate::run::Run;
 use list::List;
 
 /// As in kernels/step.cuh.
-const VERDICT_WORDS: usize = 3;
+const STATE_WORDS: usize = 3;
 
 /// `moments` has a row for each of the method's moments. Nothing changes if `guard` is given and is not 0.
 pub fn step(
@@ -26,14 +26,14 @@ pub fn step(
     [moments, steps]: [&View; 2],
     guard: Option<&View>,
 ) -> Result<()> {
-    let verdict = run.scratch(&[VERDICT_WORDS], DType::U64)?;
+    let step_state = run.scratch(&[STATE_WORDS], DType::U64)?;
     let corrected = if method.moments() == 2 { betas } else { [0.0; 2] };
-    let begin = Launch::default().writes(steps).reads_if(guard).writes(&verdict).float(rate);
+    let begin = Launch::default().writes(steps).reads_if(guard).writes(&step_state).float(rate);
     corrected.into_iter().fold(begin, Launch::float).blocks(run, Source::new("begin_step"), 1, 1)?;
 
     let (decay, kept) = if method == Method::AdamW { (0.0, 1.0 - rate * decay) } else { (decay, 1.0) };
     let head = || {
-        let launch = Launch::default().reads(&verdict).writes_if((method.moments() > 0).then_some(moments));
+        let launch = Launch::default().reads(&step_state).writes_if((method.moments() > 0).then_some(moments));
         let numbers = [decay, kept, betas[0], betas[1], epsilon];
         numbers.into_iter().fold(launch.count(moments.layout.shape[1]), Launch::float)
     };
@@ -45,7 +45,7 @@ pub fn step(
 pub fn squares(run: &mut Run, tensors: &[View], weight: f64, output: &View) -> Result<()> {
     let list = List::new(tensors, &[], false);
     let sums = run.scratch(&[list.tiles()], DType::F64)?;
-    let head = || Launch::default().writes(&sums).float(weight).teams(Teams { size: BLOCK, count: list.tiles() });
+    let head = || Launch::default().writes(&sums).float(weight).groups(Groups { size: BLOCK, count: list.tiles() });
     list.launch(run, Source::new("squares"), head)?;
     let mut sum = Expr::default();
     sum.input(0, DType::F64);

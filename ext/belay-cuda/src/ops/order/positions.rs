@@ -5,7 +5,7 @@ use belay_core::{Number, Result};
 use crate::compile::Source;
 use crate::launch::Launch;
 use crate::memory::View;
-use crate::ops::picks::{Bounds, Picks};
+use crate::ops::indices::{Bounds, IndexOffsets};
 use crate::ops::walk::Walk;
 use crate::ops::{copy, mask};
 use crate::run::Run;
@@ -23,12 +23,12 @@ pub fn search(run: &mut Run, sorted: &View, values: &View, side: Side, output: &
 /// `output` is contiguous, with a row for each label.
 pub fn one_hot(run: &mut Run, labels: &View, output: &View) -> Result<()> {
     let (size, depth) = (output.layout.size(), output.layout.shape[labels.layout.ndim()]);
-    let mut picks = Picks::new(run, &labels.layout.shape)?;
-    let mut blame = picks.add_positions(run, labels, Bounds { least: 0, length: depth, stride: 1 })?;
-    let launch = Launch::default().reads(&picks.offsets).writes(output).divisor(depth).count(size);
+    let mut indices = IndexOffsets::new(run, &labels.layout.shape)?;
+    let mut bad_index = indices.add_positions(run, labels, Bounds { least: 0, length: depth, stride: 1 })?;
+    let launch = Launch::default().reads(&indices.offsets).writes(output).divisor(depth).count(size);
     let one = Number::Int(1).to_word(output.dtype)?;
     launch.scalar(one).threads(run, Source::new("one_hot").alias_bits("T", output.dtype), size)?;
-    run.judge(move || blame.position()?.map_or(Ok(()), |label| Err(label_error(label, depth))));
+    run.judge(move || bad_index.position()?.map_or(Ok(()), |label| Err(label_error(label, depth))));
     Ok(())
 }
 

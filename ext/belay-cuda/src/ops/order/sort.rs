@@ -19,8 +19,11 @@ struct Runs {
 }
 
 impl Runs {
-    fn new(run: &Run, lanes: usize, room: usize, key: DType) -> Result<Self> {
-        Ok(Self { keys: run.scratch(&[lanes, room], key)?, positions: run.scratch(&[lanes, room], DType::I64)? })
+    fn new(run: &Run, lanes: usize, capacity: usize, key: DType) -> Result<Self> {
+        Ok(Self {
+            keys: run.scratch(&[lanes, capacity], key)?,
+            positions: run.scratch(&[lanes, capacity], DType::I64)?,
+        })
     }
 }
 
@@ -49,10 +52,10 @@ pub fn sorted_positions(run: &Run, source: &View, kept: usize, descending: bool)
     // Short lanes share a tile.
     let mut span = length.next_power_of_two().min(TILE);
     let (parts, count) = (length.div_ceil(span), lanes.size());
-    let room = length.min(parts * span.min(kept));
-    let extent = |launch: Launch| launch.count(count).count(length).count(kept).count(room);
+    let capacity = length.min(parts * span.min(kept));
+    let extent = |launch: Launch| launch.count(count).count(length).count(kept).count(capacity);
 
-    let mut runs = Runs::new(run, count, room, key)?;
+    let mut runs = Runs::new(run, count, capacity, key)?;
     let launch = extent(Launch::default().writes(&runs.keys).writes(&runs.positions)).reads(source).walk(&lanes);
     let launch = launch.stride(source.layout.strides[axis]).divisor(parts).word(span.ilog2().into());
     let types = Source::new("sort_tiles").alias("Input", source.dtype).alias("Key", key);
@@ -61,7 +64,7 @@ pub fn sorted_positions(run: &Run, source: &View, kept: usize, descending: bool)
 
     let mut spare = None;
     while span < length {
-        let merged = spare.take().map_or_else(|| Runs::new(run, count, room, key), Ok)?;
+        let merged = spare.take().map_or_else(|| Runs::new(run, count, capacity, key), Ok)?;
         let (pairs, shares) = (length.div_ceil(2 * span), kept.min(2 * span).div_ceil(MERGED_PER_THREAD));
         let launch = extent(Launch::default().writes(&merged.keys).writes(&merged.positions));
         let launch = launch.reads(&runs.keys).reads(&runs.positions).count(span).divisor(pairs).divisor(shares);

@@ -75,11 +75,11 @@ pub fn rolling(run: &mut Run, rolling: Rolling, (input, axis): (&View, usize), o
     };
     let (divisor, takes_root) = (rolling.divisor(), rolling.statistic == Statistic::Deviation);
     let pass = Pass { run, axis, size, state, words, alpha: 0.0, divisor, takes_root };
-    slide(&pass, &Lanes::of(input), &Lanes::of(&part(blanks, length - blanks)), rolling.width)
+    roll(&pass, &Lanes::of(input), &Lanes::of(&part(blanks, length - blanks)), rolling.width)
 }
 
 /// The output has a position for each window.
-fn slide(pass: &Pass, input: &Lanes, output: &Lanes, width: usize) -> Result<()> {
+fn roll(pass: &Pass, input: &Lanes, output: &Lanes, width: usize) -> Result<()> {
     let (windows, piece) = (pass.length(output), width.min(WINDOW_PIECE));
     let (pieces, covered) = (windows.div_ceil(piece), (width - piece) / piece);
     let mut table = None;
@@ -89,10 +89,10 @@ fn slide(pass: &Pass, input: &Lanes, output: &Lanes, width: usize) -> Result<()>
             states
         } else {
             let middles = pass.states(input, pieces)?;
-            slide(pass, &states, &middles, covered).map(|()| middles)?
+            roll(pass, &states, &middles, covered).map(|()| middles)?
         });
     }
-    let (launch, source, threads) = pass.launch("slide", (pieces, piece), input, (output, piece), table.as_ref());
+    let (launch, source, threads) = pass.launch("rolling", (pieces, piece), input, (output, piece), table.as_ref());
     let launch = launch.count(windows).count(width).count(covered * piece);
     launch.threads(pass.run, source.define("PIECE", WINDOW_PIECE), threads)
 }

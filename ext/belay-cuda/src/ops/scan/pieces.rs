@@ -59,7 +59,7 @@ impl Pass<'_> {
         Lanes { view: lanes.view.with_layout(layout), holds_states: lanes.holds_states }
     }
 
-    /// Room for `length` states in each of as many lanes.
+    /// Space for `length` states in each of as many lanes.
     pub fn states(&self, like: &Lanes, length: usize) -> Result<Lanes> {
         let mut shape = like.view.layout.shape.clone();
         shape[self.axis] = length;

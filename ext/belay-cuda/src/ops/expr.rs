@@ -3,7 +3,7 @@
 use belay_core::ops::Hazard;
 use belay_core::{Expr, Node, Scalar, Step};
 
-use super::walk::Lie;
+use super::walk::AccessPattern;
 use crate::compile::{Source, type_name};
 use crate::launch::Launch;
 
@@ -32,19 +32,19 @@ impl Launch {
 }
 
 impl Source {
-    /// Defines `WIDTH`, and `Formula` over inputs whose packs lie in these ways.
-    pub fn formula(self, expr: &Expr, width: usize, lies: &[Lie]) -> Self {
-        let (result, inputs, slots) = (type_name(expr.dtype()), lies.len(), constant_slots(expr));
+    /// Defines `WIDTH`, and `Expr` over inputs whose packs lie in these ways.
+    pub fn expr(self, expr: &Expr, width: usize, patterns: &[AccessPattern]) -> Self {
+        let (result, inputs, slots) = (type_name(expr.dtype()), patterns.len(), constant_slots(expr));
         let mut source = self.line("#include \"arithmetic.cuh\"").define("WIDTH", width).line(format_args!(
-            "struct Formula {{\ntypedef {result} Result;\nenum {{ INPUTS = {inputs}, CONSTANTS = {slots} }};\n\
+            "struct Expr {{\ntypedef {result} Result;\nenum {{ INPUTS = {inputs}, CONSTANTS = {slots} }};\n\
              static Pack<Result, WIDTH> evaluate(void *const *arrays, const i64 *offsets, const i64 *strides, \
              const Scalar *constants, u64 position, u32 count, bool &has_failed) {{"
         ));
         for node in expr.nodes() {
             if let Step::Input(at) = node.step {
-                let (kind, lie) = (type_name(node.dtype), lies[at as usize]);
+                let (kind, pattern) = (type_name(node.dtype), patterns[at as usize]);
                 source = source.line(format_args!(
-                    "const auto input{at} = load<{kind}, WIDTH, {lie}>(({kind} *)arrays[{at}] + offsets[{at}], \
+                    "const auto input{at} = load<{kind}, WIDTH, {pattern}>(({kind} *)arrays[{at}] + offsets[{at}], \
                      strides[{at}], count);"
                 ));
             }

@@ -11,7 +11,7 @@ struct Parameters {
     u64 covered;
 };
 
-KERNEL(slide) {
+KERNEL(rolling) {
     const running::Settings &settings = p.pieces.settings;
     FOR_THREADS(number, p.pieces.count) {
         const auto piece = p.pieces.at(number);

@@ -1,7 +1,7 @@
 //! Which arrays are too large for the caches.
 
 use super::program::Program;
-use super::space::{Space, Track};
+use super::space::{Space, StridedOperand};
 
 /// Arrays smaller than this are likely in the second-level cache, where loading ahead only costs time.
 pub(crate) const FAR_BYTES: usize = 1 << 20;
@@ -9,17 +9,17 @@ pub(crate) const FAR_BYTES: usize = 1 << 20;
 const HUGE_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Traffic {
+pub(crate) struct CachePolicy {
     /// Whether the output is written with [`copy_past_cache`](crate::simd::copy_past_cache).
     pub bypasses: bool,
 }
 
-impl Traffic {
-    /// For a whole job's space, whose last track is the output.
+impl CachePolicy {
+    /// For a whole job's space, whose last operand is the output.
     #[inline]
     pub fn plan(program: &Program, space: &Space) -> Self {
-        let (count, (inputs, output)) = (space.size(), space.tracks.split_at(program.sources));
-        let is_huge = |output: &Track| {
+        let (count, (inputs, output)) = (space.size(), space.operands.split_at(program.sources));
+        let is_huge = |output: &StridedOperand| {
             let in_place = inputs.iter().any(|input| input.start == output.start);
             count.saturating_mul(output.size()) >= HUGE_BYTES
                 && output.strides.last() == Some(&(output.size() as isize))

@@ -18,20 +18,20 @@ pub const BATCH: usize = 2048;
 
 /// How often each key occurs.
 #[derive(Clone, Default)]
-pub struct Tally<W>(BTreeMap<W, usize>);
+pub struct Histogram<W>(BTreeMap<W, usize>);
 
-impl<W: Word> Tally<W> {
+impl<W: Word> Histogram<W> {
     /// Counts a part of a lane and tells whether it has a -0.0, unless it has too many distinct keys.
     pub fn of(lanes: &Lanes, lane: usize, part: Range<usize>) -> Result<Option<(Self, bool)>> {
-        let (mut tally, mut has_negative_zero) = (Self::default(), false);
+        let (mut histogram, mut has_negative_zero) = (Self::default(), false);
         let counted = Scratch::lend(&UNSORTED, BATCH, |batch: &mut [W]| {
             Ok(part.clone().step_by(BATCH).try_for_each(|first| {
                 let keys = &mut batch[..BATCH.min(part.end - first)];
                 has_negative_zero |= lanes.load(lane * lanes.length + first, keys);
-                tally.count(keys)
+                histogram.count(keys)
             }))
         })?;
-        Ok(counted.map(|()| (tally, has_negative_zero)))
+        Ok(counted.map(|()| (histogram, has_negative_zero)))
     }
 
     fn count(&mut self, keys: &[W]) -> Option<()> {
@@ -59,7 +59,7 @@ impl<W: Word> Tally<W> {
         first..first + self.0.get(&key).unwrap_or(&0)
     }
 
-    /// Writes some ranks of the lane that this is the tally of.
+    /// Writes some ranks of the lane that this is the histogram of.
     pub fn store(&self, lanes: &Lanes, lane: usize, ranks: Range<usize>) -> Result<()> {
         let mut end = 0;
         for (&key, count) in &self.0 {

@@ -5,9 +5,9 @@ use smallvec::smallvec;
 
 use super::copy::copy_box;
 use crate::access::Scratch;
+use crate::map::cache_policy::CachePolicy;
 use crate::map::program::Program;
 use crate::map::space::Space;
-use crate::map::traffic::Traffic;
 use crate::simd::{Fence, LINE};
 
 /// A panel is `PANEL_RUNS` runs of the source, each of `RUN_BYTES`.
@@ -18,9 +18,11 @@ const PANELS_PER_CHUNK: usize = 4;
 
 thread_local!(static PANEL: Scratch = const { Scratch::new() });
 
-/// The shape of a chunk's part of the space, if the job is one to relay.
-pub(super) fn cell_shape(program: &Program, space: &Space, traffic: Traffic) -> Option<Shape> {
-    let ([], [source, _], true) = (&program.instructions[..], &space.tracks[..], traffic.bypasses) else { return None };
+/// The shape of a chunk's part of the space, if the job is one to stage.
+pub(super) fn cell_shape(program: &Program, space: &Space, policy: CachePolicy) -> Option<Shape> {
+    let ([], [source, _], true) = (&program.instructions[..], &space.operands[..], policy.bypasses) else {
+        return None;
+    };
     let (across, last) = (space.transposed_axis()?, space.shape.len() - 1);
     let has_runs = source.strides[across] == source.size() as isize && space.shape[across] * source.size() >= RUN_BYTES;
     (has_runs && space.shape[last] >= PANEL_RUNS).then(|| {
@@ -31,12 +33,12 @@ pub(super) fn cell_shape(program: &Program, space: &Space, traffic: Traffic) -> 
     })
 }
 
-/// Copies the first track to the second.
+/// Copies the first operand to the second.
 ///
 /// # Safety
 /// As for [`Program::store`], for a window of two axes on a cell of [`cell_shape`].
 pub(super) unsafe fn copy(window: &Space) -> Result<()> {
-    let (source, target, _fence) = (&window.tracks[0], &window.tracks[1], Fence);
+    let (source, target, _fence) = (&window.operands[0], &window.operands[1], Fence);
     let (height, width, size) = (window.shape[0], window.shape[1], source.size());
     // The spare line keeps the rows from all falling into the same few sets of the cache.
     let (rows, pitch) = (RUN_BYTES / size, PANEL_RUNS * size + LINE);

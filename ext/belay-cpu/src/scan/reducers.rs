@@ -6,7 +6,7 @@ use std::hint::select_unpredictable as select;
 /// Only [`Moments`] uses the second number.
 pub type State = (f64, f64);
 
-pub trait Fold {
+pub trait Reducer {
     const EMPTY: State;
     /// Whether values are measured from a pivot, which must be one of the window's own.
     const HAS_PIVOT: bool = false;
@@ -35,11 +35,11 @@ pub fn greater(a: f64, b: f64) -> f64 {
     select(a.is_nan(), a, if a > b { a } else { b })
 }
 
-macro_rules! plain_folds {
+macro_rules! plain_reducers {
     ($($name:ident: $empty:expr, $combine:path;)+) => {$(
         pub struct $name;
 
-        impl Fold for $name {
+        impl Reducer for $name {
             const EMPTY: State = ($empty, 0.0);
 
             #[inline(always)]
@@ -50,7 +50,7 @@ macro_rules! plain_folds {
     )+};
 }
 
-plain_folds! {
+plain_reducers! {
     Total: 0.0, std::ops::Add::add;
     Least: f64::INFINITY, lesser;
     Greatest: f64::NEG_INFINITY, greater;
@@ -60,7 +60,7 @@ plain_folds! {
 /// keeps a large mean from costing digits, and makes every term of a constant window 0.
 pub struct Moments;
 
-impl Fold for Moments {
+impl Reducer for Moments {
     const EMPTY: State = (0.0, 0.0);
     const HAS_PIVOT: bool = true;
 
@@ -92,7 +92,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn merge<F: Fold>(self, later: Self) -> Self {
+    pub fn merge<F: Reducer>(self, later: Self) -> Self {
         let shifted =
             if F::HAS_PIVOT { (later.state.0 + (later.pivot - self.pivot), later.state.1) } else { later.state };
         let state = F::merge(self.state, shifted, [self.count, later.count]);

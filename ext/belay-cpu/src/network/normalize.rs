@@ -37,14 +37,14 @@ macro_rules! slotwise {
 
 #[inline(always)]
 fn sum<T: Float>(panel: Panel<T>, also: Also, terms: impl Fn(Vector<T>) -> Vector<T>) -> Vector<T> {
-    panel.fold(also, (T::ZERO, |a, b| a + b), terms)
+    panel.reduce(also, (T::ZERO, |a, b| a + b), terms)
 }
 
 #[inline(always)]
 fn exponentials<T: Float>(panel: Panel<T>, also: Also) -> Summary<Vector<T>> {
     // Never minus infinity, so a segment that holds nothing else adds 0. A NaN is passed over, and spoils the sum.
     let lowest = T::from_f64(if T::IS_SINGLE { f32::MIN as f64 } else { f64::MIN });
-    let shift = panel.fold(Also::Nothing, (lowest, T::at_least), slotwise!(|x, slot| x));
+    let shift = panel.reduce(Also::Nothing, (lowest, T::at_least), slotwise!(|x, slot| x));
     let total = sum(panel, also, slotwise!(|x, slot| math::modest_exp(x - shift[slot])));
     Summary { shift, residual: [T::ZERO; WIDTH], total }
 }

@@ -1,18 +1,18 @@
-//! Threads that work on one result together: kernels/folds.cuh's `Teams`.
+//! Threads that work on one result together: kernels/reducers.cuh's `Groups`.
 
 use crate::launch::{BLOCK, Launch, WARP};
 
-/// A member should have this many steps to take before its team grows from a warp to a block.
+/// A thread should have this many steps to take before its group grows from a warp to a block.
 const STEPS_FOR_A_BLOCK: usize = 2;
 
 #[derive(Clone, Copy)]
-pub struct Teams {
+pub struct Groups {
     pub size: usize,
     pub count: usize,
 }
 
-impl Teams {
-    /// Teams that each share `steps`.
+impl Groups {
+    /// Groups that each share `steps`.
     pub fn sharing(steps: usize, count: usize) -> Self {
         Self {
             size: if steps >= STEPS_FOR_A_BLOCK * BLOCK { BLOCK } else { steps.next_power_of_two().min(WARP) },
@@ -26,7 +26,7 @@ impl Teams {
 }
 
 impl Launch {
-    pub fn teams(self, teams: Teams) -> Self {
-        self.word(teams.size.ilog2().into()).count(teams.count)
+    pub fn groups(self, groups: Groups) -> Self {
+        self.word(groups.size.ilog2().into()).count(groups.count)
     }
 }

@@ -1,4 +1,4 @@
-// What each reduction does with a value, and how the threads of a team pool what they have found.
+// What each reduction does with a value, and how the threads of a group combine what they have found.
 #pragma once
 #include "launch.cuh"
 
@@ -82,30 +82,30 @@ template <class T> using Max = Extreme<T, true>;
 template <class T> using ArgMin = FirstExtreme<T, false>;
 template <class T> using ArgMax = FirstExtreme<T, true>;
 
-// Adjacent threads that work on one result: a power of two up to a warp, or a whole block.
-struct Teams {
+// Adjacent threads that work on one result: a power of two up to a warp, or a whole block. `rank` counts within one.
+struct Groups {
     u64 log_size, count;
 
     u32 size() const { return 1u << log_size; }
     u64 blocks() const { return ((count << log_size) + BLOCK - 1) / BLOCK; }
     u64 number(u64 block) const { return (block * BLOCK + threadIdx.x) >> log_size; }
-    u32 member() const { return threadIdx.x & (size() - 1); }
+    u32 rank() const { return threadIdx.x & (size() - 1); }
 
-    // Every thread of the block must call it. All members get the same bits.
-    template <class Fold> Fold pool(Fold fold) const {
+    // Every thread of the block must call it. They all get the same bits.
+    template <class Reducer> Reducer all_reduce(Reducer reducer) const {
         ROLLED for (u32 gap = 1; gap < min(size(), WARP); gap *= 2) {
-            const Fold other = fold.across(gap), upper = threadIdx.x & gap ? fold : other;
-            if (threadIdx.x & gap) fold = other;
-            fold.merge(upper);
+            const Reducer other = reducer.across(gap), upper = threadIdx.x & gap ? reducer : other;
+            if (threadIdx.x & gap) reducer = other;
+            reducer.merge(upper);
         }
         if (size() > WARP) {
-            __shared__ Fold warps[BLOCK / WARP];
-            if (threadIdx.x % WARP == 0) warps[threadIdx.x / WARP] = fold;
+            __shared__ Reducer warps[BLOCK / WARP];
+            if (threadIdx.x % WARP == 0) warps[threadIdx.x / WARP] = reducer;
             __syncthreads();
-            fold = warps[0];
-            ROLLED for (u32 warp = 1; warp < BLOCK / WARP; warp++) fold.merge(warps[warp]);
+            reducer = warps[0];
+            ROLLED for (u32 warp = 1; warp < BLOCK / WARP; warp++) reducer.merge(warps[warp]);
             __syncthreads();
         }
-        return fold;
+        return reducer;
     }
 };

@@ -1,4 +1,4 @@
-//! Turning index arrays into an offset for each pick. A bad one is skipped, so no data can make a kernel stray.
+//! Turning index arrays into an offset for each index. A bad one is skipped, so no data can make a kernel stray.
 
 use belay_core::{DType, Layout, Result};
 
@@ -9,7 +9,7 @@ use crate::launch::Launch;
 use crate::memory::{Staging, View};
 use crate::run::Run;
 
-/// As in kernels/picks.cuh.
+/// As in kernels/indices.cuh.
 pub const SKIPPED: i64 = i64::MIN;
 
 /// The positions that an axis has. Negative ones count from its end.
@@ -20,9 +20,9 @@ pub struct Bounds {
 }
 
 /// Will tell the first position that was out of range.
-pub struct Blame(Staging, DType);
+pub struct BadIndex(Staging, DType);
 
-impl Blame {
+impl BadIndex {
     /// Once the run is done.
     pub fn position(&mut self) -> Result<Option<i128>> {
         let (is_bad, word) = (self.0.word(0)? != 0, self.0.word(1)?);
@@ -30,12 +30,12 @@ impl Blame {
     }
 }
 
-pub struct Picks {
+pub struct IndexOffsets {
     pub offsets: View,
     is_blank: bool,
 }
 
-impl Picks {
+impl IndexOffsets {
     pub fn new(run: &Run, shape: &[usize]) -> Result<Self> {
         Ok(Self { offsets: run.scratch(shape, DType::I64)?, is_blank: true })
     }
@@ -50,40 +50,44 @@ impl Picks {
     }
 
     fn resolve(&mut self, run: &Run, (array, walk): (&View, &Walk), note: &View, bounds: Option<Bounds>) -> Result<()> {
-        let source = Source::new("resolve").alias("Position", array.dtype).define("IS_MASK", bounds.is_none());
+        let source = Source::new("index_offsets").alias("Position", array.dtype).define("IS_MASK", bounds.is_none());
         let Bounds { least, length, stride } = bounds.unwrap_or(Bounds { least: 0, length: 0, stride: 0 });
         let launch = Launch::default().writes(&self.offsets).reads(array).walk(walk).count(self.size());
         let launch = launch.word(std::mem::take(&mut self.is_blank).into()).writes(note);
         launch.stride(least).count(length).stride(stride).threads(run, source.define("RANK", walk.rank()), self.size())
     }
 
-    pub fn add_positions(&mut self, run: &Run, positions: &View, bounds: Bounds) -> Result<Blame> {
+    pub fn add_positions(&mut self, run: &Run, positions: &View, bounds: Bounds) -> Result<BadIndex> {
         let (walk, first_bad, report) = (self.walk(&positions.layout)?, run.filled_scratch(1, 0xff)?, run.report(2)?);
         self.resolve(run, (positions, &walk), &first_bad, Some(bounds))?;
-        let source = Source::new("blame").alias("Position", positions.dtype).define("RANK", walk.rank());
+        let source = Source::new("report_bad_index").alias("Position", positions.dtype).define("RANK", walk.rank());
         Launch::default()
             .reads(positions)
             .walk(&walk)
             .reads(&first_bad)
             .writes(report.view())
             .blocks(run, source, 1, 1)?;
-        Ok(Blame(report, positions.dtype))
+        Ok(BadIndex(report, positions.dtype))
     }
 
-    /// The list runs along the last axis of the picks.
+    /// The list runs along the last axis of the indices.
     pub fn add_list(&mut self, run: &Run, list: &List) -> Result<()> {
         let length = self.offsets.layout.shape.last().copied().unwrap_or(1);
         self.resolve(run, (&list.offsets, &self.walk(&Layout::contiguous(&[length]))?), &list.count, None)
     }
 
-    /// Skips each pick that a later one shares an offset with.
+    /// Skips each index that a later one shares an offset with.
     pub fn keep_last(run: &Run, offsets: &View) -> Result<()> {
-        let picks = offsets.layout.size();
-        let slots = (2 * picks).next_power_of_two().max(2);
+        let indices = offsets.layout.size();
+        let slots = (2 * indices).next_power_of_two().max(2);
         let table = run.filled_scratch(slots, 0)?;
         [true, false].into_iter().try_for_each(|enters| {
-            let launch = Launch::default().writes(offsets).count(picks).writes(&table);
-            launch.word(slots.ilog2().into()).threads(run, Source::new("elect").define("ENTERS", enters), picks)
+            let launch = Launch::default().writes(offsets).count(indices).writes(&table);
+            launch.word(slots.ilog2().into()).threads(
+                run,
+                Source::new("dedupe_indices").define("ENTERS", enters),
+                indices,
+            )
         })
     }
 }

@@ -1,5 +1,5 @@
-// Tells the host the first position that `resolve` found out of range, if there was one. Needs Position and RANK.
-#include "picks.cuh"
+// Tells the host the first position that `index_offsets` found out of range, if there was one. Needs Position and RANK.
+#include "indices.cuh"
 
 struct Parameters {
     const Position *positions;
@@ -8,8 +8,8 @@ struct Parameters {
     i64 *report;
 };
 
-KERNEL(blame) {
-    if (threadIdx.x > 0 || *p.first_bad == NO_PICK) return;
+KERNEL(report_bad_index) {
+    if (threadIdx.x > 0 || *p.first_bad == NO_INDEX) return;
     i64 place[1] = {};
     p.walk.advance(*p.first_bad, place);
     p.report[0] = 1;

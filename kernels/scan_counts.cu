@@ -7,7 +7,7 @@ struct Parameters {
     u64 *total, *report;
 };
 
-KERNEL(tally) {
+KERNEL(scan_counts) {
     u64 total = 0;
     ROLLED for (u64 first = 0; first < p.count; first += BLOCK) {
         const u64 tile = first + threadIdx.x;

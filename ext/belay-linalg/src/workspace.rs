@@ -10,7 +10,7 @@ use crate::matrix::Real;
 
 const CACHE_LINE: usize = 64;
 
-pub struct Room<'a> {
+pub struct Workspace<'a> {
     start: *mut u8,
     bytes: usize,
     block: PhantomData<&'a Block>,
@@ -27,13 +27,13 @@ fn matrix_bytes<T>(rows: usize, columns: usize) -> usize {
     column_bytes::<T>(rows).saturating_mul(columns).checked_next_multiple_of(CACHE_LINE).unwrap_or(usize::MAX)
 }
 
-/// The room for matrices of these shapes, and then for a stack.
+/// The workspace for matrices of these shapes, and then for a stack.
 pub fn bytes_for<T>(shapes: &[(usize, usize)], stack: StackReq) -> usize {
     let matrices = shapes.iter().map(|&(rows, columns)| matrix_bytes::<T>(rows, columns));
     matrices.fold(stack.layout().map_or(usize::MAX, |layout| layout.size() + layout.align()), usize::saturating_add)
 }
 
-impl<'a> Room<'a> {
+impl<'a> Workspace<'a> {
     /// # Safety
     /// While this or anything taken from it lives, no other thread reads what this one writes in the block, or writes
     /// what it reads.

@@ -6,7 +6,7 @@ use belay_core::{DType, Element, Scalar};
 
 use crate::map::canonical;
 
-/// What a fold needs to know at run time.
+/// What a reduction needs to know at run time.
 #[derive(Clone, Copy)]
 pub(super) struct Settings {
     /// Bits to invert in each value so that the extreme sought is the greatest, as a signed integer or a float.
@@ -15,9 +15,9 @@ pub(super) struct Settings {
 }
 
 /// An accumulator is a total and an extra, kept in separate arrays.
-pub(super) type State<F> = (<F as Fold>::Total, <F as Fold>::Extra);
+pub(super) type State<F> = (<F as Reducer>::Total, <F as Reducer>::Extra);
 
-pub(super) trait Fold {
+pub(super) trait Reducer {
     type Value: Element;
     type Total: Element;
     type Extra: Copy;
@@ -39,12 +39,12 @@ pub(super) trait Fold {
     fn finish(state: State<Self>, settings: Settings) -> Self::Total;
 }
 
-macro_rules! plain_folds {
+macro_rules! plain_reducers {
     ($($name:ident: $value:ty => $total:ty, $empty:expr, |$a:ident, $b:ident| $merge:expr,
         |$result:ident, $settings:pat_param| $finish:expr;)+) => {$(
         pub(super) struct $name;
 
-        impl Fold for $name {
+        impl Reducer for $name {
             type Value = $value;
             type Total = $total;
             type Extra = ();
@@ -68,7 +68,7 @@ macro_rules! plain_folds {
     )+};
 }
 
-plain_folds! {
+plain_reducers! {
     Count: u8 => u64, 0, |a, b| a + b, |total, _| total;
     IntegerSum: u64 => u64, 0, |a, b| a.wrapping_add(b), |total, _| total;
     IntegerProduct: u64 => u64, 1, |a, b| a.wrapping_mul(b), |total, _| total;
@@ -80,7 +80,7 @@ plain_folds! {
 /// With no wider type to add in, this keeps the sum of the rounding errors as its extra.
 pub(super) struct DoubleSum;
 
-impl Fold for DoubleSum {
+impl Reducer for DoubleSum {
     type Value = f64;
     type Total = f64;
     type Extra = f64;
@@ -132,7 +132,7 @@ keys!(i8: MIN, i16: MIN, i32: MIN, i64: MIN, f32: NEG_INFINITY, f64: NEG_INFINIT
 
 pub(super) struct Greatest<T>(PhantomData<T>);
 
-impl<T: Key> Fold for Greatest<T> {
+impl<T: Key> Reducer for Greatest<T> {
     type Value = T;
     type Total = T;
     type Extra = ();
@@ -156,7 +156,7 @@ impl<T: Key> Fold for Greatest<T> {
 
 pub(super) struct FirstGreatest<T>(PhantomData<T>);
 
-impl<T: Key> Fold for FirstGreatest<T> {
+impl<T: Key> Reducer for FirstGreatest<T> {
     type Value = T;
     type Total = T;
     type Extra = u64;

@@ -1,11 +1,11 @@
 use belay_core::{DType, Element, Kind, Reduction};
 
-use super::folds::*;
 use super::lanes::{Accumulators, Cursor, feed, finish, merge};
+use super::reducers::*;
 
-/// A [`Fold`]'s loops, with its types forgotten. Each needs accumulators with room for what it touches.
+/// A [`Reducer`]'s loops, with its types forgotten. Each needs accumulators with space for what it touches.
 #[derive(Clone, Copy)]
-pub(super) struct Folder {
+pub(super) struct Kernels {
     /// Takes in a run of values, with a gap of some bytes after each turn's worth.
     pub feed: unsafe fn(&mut Cursor, *const u8, usize, isize),
     /// Merges some accumulators of the second row into the first.
@@ -18,8 +18,8 @@ pub(super) struct Folder {
     pub sizes: [usize; 2],
 }
 
-impl Folder {
-    /// The folder for values of `dtype`, and the [`Settings::flip`] that it needs. A sum of bools counts them.
+impl Kernels {
+    /// The kernels for values of `dtype`, and the [`Settings::flip`] that they need. A sum of bools counts them.
     pub fn choose(reduction: Reduction, dtype: DType) -> (Self, u64) {
         macro_rules! by_key {
             ($fold:ident) => {
@@ -34,7 +34,7 @@ impl Folder {
                 }
             };
         }
-        let folder = match (reduction, dtype) {
+        let kernels = match (reduction, dtype) {
             (Reduction::Sum, DType::Bool) => Self::of::<Count>(),
             (Reduction::Sum, DType::I64 | DType::U64) => Self::of::<IntegerSum>(),
             (Reduction::Sum, DType::F32) => Self::of::<SingleSum>(),
@@ -53,10 +53,10 @@ impl Folder {
             (Kind::Signed, true) => !0,
             (Kind::Unsigned | Kind::Bool, true) => !sign,
         };
-        (folder, flip)
+        (kernels, flip)
     }
 
-    fn of<F: Fold>() -> Self {
+    fn of<F: Reducer>() -> Self {
         Self {
             feed: feed::<F>,
             merge: merge::<F>,

@@ -1,7 +1,0 @@
-// A pick is one position of the shape that index arrays broadcast to. It stands for an offset in the indexed array.
-#pragma once
-#include "launch.cuh"
-
-// The offset of a pick that is out of range, or that a later one overrides.
-constexpr i64 SKIPPED = -0x7fffffffffffffffll - 1;
-constexpr u64 NO_PICK = ~0ull;
