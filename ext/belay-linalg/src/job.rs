@@ -7,7 +7,6 @@ use belay_cpu::View;
 use belay_cpu::memory::Block;
 
 use crate::batch::Batch;
-use crate::method::Method;
 use crate::plan::Plan;
 use crate::problem::Problem;
 use crate::solve::Steps;
@@ -19,7 +18,16 @@ const SHORT: u64 = 100_000;
 /// A matrix that takes longer is too much for a short chunk.
 const LONGEST_SHORT: u64 = 1_500_000;
 
-pub struct LinalgJob(Box<dyn Job>);
+pub struct LinalgJob {
+    plan: Arc<Plan>,
+    /// With these there is a phase for each step of each matrix. Otherwise there is one, whose chunks are groups of
+    /// small matrices, or one large matrix each.
+    steps: Option<Steps>,
+    /// What the steps share.
+    scratch: Option<Block>,
+    cost: u64,
+    phases_begun: usize,
+}
 
 impl LinalgJob {
     /// As [`LinalgJob::with_outputs`], with one vector that holds each of the outputs in turn.
@@ -52,15 +60,15 @@ impl LinalgJob {
         let items = if is_empty { 0 } else { inputs[0].shape().iter().product() };
         let results = outputs.iter().zip(&shapes).map(|(output, shape)| batch(&as_matrices(output, items, shape)));
         let plan = Plan::new(problem, inputs, results.collect());
-        let (method, cost) = (problem.method(), problem.cost());
-        let is_worth_sharing = cost > if plan.items == 1 { SHORT } else { LONGEST_SHORT };
-        Self(match problem.steps().filter(|_| is_worth_sharing) {
-            Some(steps) => Box::new(InSteps { plan, steps, scratch: None, begun: 0 }),
-            None => {
-                let group = (SHORT / cost).max(1) as usize;
-                Box::new(Whole { groups: Arc::new(Groups { plan, method, group }), cost, has_begun: false })
-            }
-        })
+        let cost = problem.cost();
+        let steps = problem.steps().filter(|_| cost > if items == 1 { SHORT } else { LONGEST_SHORT });
+        Self { plan: Arc::new(plan), steps, scratch: None, cost, phases_begun: 0 }
+    }
+
+    /// The current position in the batch, and the current step there.
+    fn place(&self) -> (usize, usize) {
+        let count = Steps::count(&self.plan.problem);
+        ((self.phases_begun - 1) / count, (self.phases_begun - 1) % count)
     }
 }
 
@@ -72,91 +80,27 @@ fn as_matrices(output: &View, items: usize, shape: &[usize]) -> View {
     output.with_layout(Layout { offset: output.layout.offset, ..Layout::contiguous(&[items, rows, columns]) })
 }
 
+/// The matrices in a chunk.
+fn group_size(cost: u64) -> usize {
+    (SHORT / cost).max(1) as usize
+}
+
+fn run_group(plan: &Plan, group: usize, chunk: usize, scratch: &Block) -> Result<()> {
+    thread::prepare()?;
+    let run = plan.problem.method().run;
+    (chunk * group..plan.items.min((chunk + 1) * group)).try_for_each(|position| {
+        // SAFETY: no other chunk has this scratch, and the last matrix's workspace is gone.
+        let workspace = unsafe { Workspace::new(scratch) };
+        run(&plan.problem, &plan.item(position), workspace).map_err(|error| plan.locate(error, position))
+    })
+}
+
 impl Job for LinalgJob {
     fn next_phase(&mut self) -> Result<usize> {
-        self.0.next_phase()
-    }
-
-    fn run_chunk(&self, chunk: usize) -> Result<()> {
-        self.0.run_chunk(chunk)
-    }
-
-    fn long_phase(&self) -> Option<LongPhase> {
-        self.0.long_phase()
-    }
-}
-
-struct Groups {
-    plan: Plan,
-    method: Method,
-    /// The matrices in a chunk.
-    group: usize,
-}
-
-impl Groups {
-    fn scratch(&self) -> Result<Block> {
-        Block::scratch(self.plan.problem.scratch_bytes())
-    }
-
-    fn run(&self, chunk: usize, scratch: &Block) -> Result<()> {
-        thread::prepare()?;
-        let Self { plan, method, group } = self;
-        (chunk * group..plan.items.min((chunk + 1) * group)).try_for_each(|position| {
-            // SAFETY: no other chunk has this scratch, and the last matrix's workspace is gone.
-            let workspace = unsafe { Workspace::new(scratch) };
-            (method.run)(&plan.problem, &plan.item(position), workspace).map_err(|error| plan.locate(error, position))
-        })
-    }
-}
-
-/// One phase, whose chunks are groups of small matrices, or one large matrix each.
-struct Whole {
-    groups: Arc<Groups>,
-    cost: u64,
-    has_begun: bool,
-}
-
-impl Job for Whole {
-    fn next_phase(&mut self) -> Result<usize> {
-        let is_over = std::mem::replace(&mut self.has_begun, true);
-        Ok(if is_over { 0 } else { self.groups.plan.items.div_ceil(self.groups.group) })
-    }
-
-    fn run_chunk(&self, chunk: usize) -> Result<()> {
-        self.groups.run(chunk, &self.groups.scratch()?)
-    }
-
-    fn long_phase(&self) -> Option<LongPhase> {
-        let groups = (self.cost > LONGEST_SHORT).then(|| self.groups.clone())?;
-        let equip = move |chunk| {
-            thread::prepare()?;
-            let (groups, scratch) = (groups.clone(), groups.scratch()?);
-            Ok(Box::new(move || groups.run(chunk, &scratch)) as LongChunk)
-        };
-        Some(LongPhase { cost: self.cost, equip: Box::new(equip) })
-    }
-}
-
-/// A phase for each step of each matrix.
-struct InSteps {
-    plan: Plan,
-    steps: Steps,
-    scratch: Option<Block>,
-    /// The steps that have begun, over all matrices.
-    begun: usize,
-}
-
-impl InSteps {
-    /// The current position in the batch, and the current step there.
-    fn place(&self) -> (usize, usize) {
-        let count = Steps::count(&self.plan.problem);
-        ((self.begun - 1) / count, (self.begun - 1) % count)
-    }
-}
-
-impl Job for InSteps {
-    fn next_phase(&mut self) -> Result<usize> {
-        self.begun += 1;
+        self.phases_begun += 1;
+        if self.steps.is_none() {
+            return Ok(if self.phases_begun > 1 { 0 } else { self.plan.items.div_ceil(group_size(self.cost)) });
+        }
         let (position, step) = self.place();
         if position == self.plan.items {
             return Ok(0);
@@ -167,12 +111,25 @@ impl Job for InSteps {
         Ok(Steps::parts(&self.plan.problem, step))
     }
 
-    fn run_chunk(&self, part: usize) -> Result<()> {
+    fn run_chunk(&self, chunk: usize) -> Result<()> {
+        let plan = &self.plan;
+        let Some((steps, scratch)) = self.steps.zip(self.scratch.as_ref()) else {
+            return run_group(plan, group_size(self.cost), chunk, &Block::scratch(plan.problem.scratch_bytes())?);
+        };
         thread::prepare()?;
-        let ((position, step), plan) = (self.place(), &self.plan);
-        let scratch = self.scratch.as_ref().expect("scratch is taken before the first phase");
+        let (position, step) = self.place();
         // SAFETY: the earlier steps are over, and each part of this one is run once.
-        unsafe { (self.steps.run)(&plan.problem, &plan.item(position), Workspace::new(scratch), step, part) }
+        unsafe { (steps.run)(&plan.problem, &plan.item(position), Workspace::new(scratch), step, chunk) }
             .map_err(|error| plan.locate(error, position))
+    }
+
+    fn long_phase(&self) -> Option<LongPhase> {
+        let plan = (self.steps.is_none() && self.cost > LONGEST_SHORT).then(|| self.plan.clone())?;
+        let equip = move |chunk| {
+            thread::prepare()?;
+            let (plan, scratch) = (plan.clone(), Block::scratch(plan.problem.scratch_bytes())?);
+            Ok(Box::new(move || run_group(&plan, 1, chunk, &scratch)) as LongChunk)
+        };
+        Some(LongPhase { cost: self.cost, equip: Box::new(equip) })
     }
 }

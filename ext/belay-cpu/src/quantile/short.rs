@@ -15,47 +15,38 @@ const LANE_COST: usize = 4;
 /// Up to this length, a sort with no branch to mispredict is quickest.
 const TINY: usize = 16;
 
-#[derive(Clone, Copy)]
-pub struct ShortLanes {
-    lanes_per_chunk: usize,
-    /// Very many quantiles are shared among chunks, each of which sorts the lane for itself.
-    quantile_groups: usize,
+/// The lanes in a chunk, and the groups of quantiles. Very many are shared among chunks, each of which sorts the lane.
+fn shares(lanes: &Lanes) -> (usize, usize) {
+    (CHUNK.div_ceil(lanes.length + lanes.quantiles.len() + LANE_COST), lanes.quantiles.len().div_ceil(SORTABLE))
 }
 
-impl ShortLanes {
-    pub fn new(lanes: &Lanes) -> Self {
-        Self {
-            lanes_per_chunk: CHUNK.div_ceil(lanes.length + lanes.quantiles.len() + LANE_COST),
-            quantile_groups: lanes.quantiles.len().div_ceil(SORTABLE),
-        }
-    }
+pub fn chunks(lanes: &Lanes) -> usize {
+    let (lanes_per_chunk, quantile_groups) = shares(lanes);
+    lanes.count.div_ceil(lanes_per_chunk) * quantile_groups
+}
 
-    pub fn chunks(self, lanes: &Lanes) -> usize {
-        lanes.count.div_ceil(self.lanes_per_chunk) * self.quantile_groups
-    }
-
-    pub fn run_chunk(self, lanes: &Lanes, chunk: usize) -> Result<()> {
-        let group = piece(chunk % self.quantile_groups, SORTABLE, lanes.quantiles.len());
-        let quantiles = &lanes.quantiles[group.clone()];
-        let own = piece(chunk / self.quantile_groups, self.lanes_per_chunk, lanes.count);
-        Scratch::lend(&KEYS, own.len() * lanes.length, |all| {
-            let has_nan = lanes.load(own.start * lanes.length, all) < all.len();
-            for (step, lane) in own.enumerate() {
-                let keys = &mut all[step * lanes.length..][..lanes.length];
-                let numbers = if has_nan { keys.iter().filter(|&&key| key != NAN).count() } else { keys.len() };
-                let defined = lanes.is_defined(numbers);
-                if defined {
-                    arrange(keys, numbers, quantiles);
-                }
-                for (number, &quantile) in group.clone().zip(quantiles) {
-                    let value =
-                        if defined { Place::new(quantile, numbers).interpolate(|rank| keys[rank]) } else { f64::NAN };
-                    lanes.store(lane, number, value);
-                }
+pub fn run_chunk(lanes: &Lanes, chunk: usize) -> Result<()> {
+    let (lanes_per_chunk, quantile_groups) = shares(lanes);
+    let group = piece(chunk % quantile_groups, SORTABLE, lanes.quantiles.len());
+    let quantiles = &lanes.quantiles[group.clone()];
+    let own = piece(chunk / quantile_groups, lanes_per_chunk, lanes.count);
+    Scratch::lend(&KEYS, own.len() * lanes.length, |all| {
+        let has_nan = lanes.load(own.start * lanes.length, all) < all.len();
+        for (step, lane) in own.enumerate() {
+            let keys = &mut all[step * lanes.length..][..lanes.length];
+            let numbers = if has_nan { keys.iter().filter(|&&key| key != NAN).count() } else { keys.len() };
+            let defined = lanes.is_defined(numbers);
+            if defined {
+                arrange(keys, numbers, quantiles);
             }
-            Ok(())
-        })
-    }
+            for (number, &quantile) in group.clone().zip(quantiles) {
+                let value =
+                    if defined { Place::new(quantile, numbers).interpolate(|rank| keys[rank]) } else { f64::NAN };
+                lanes.store(lane, number, value);
+            }
+        }
+        Ok(())
+    })
 }
 
 /// Puts the keys that the quantiles need at their ranks. NaNs rank last, so they need no removing.

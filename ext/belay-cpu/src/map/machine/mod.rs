@@ -1,4 +1,4 @@
-//! Runs programs over spaces. `job` cuts a space into chunks, and `tiles` takes one in boxes, or else as a `sweep` along its rows.
+//! Runs programs over spaces. `job` cuts a space into chunks, and `tiles` takes one in boxes or as a `sweep` of rows.
 
 mod copy;
 mod direct;

@@ -30,15 +30,25 @@ struct Leaf {
 }
 
 /// What the current phase's chunks do.
+#[derive(Default)]
 enum Stage {
+    #[default]
     Start,
-    Measure { segment: Segment, found: Mutex<(Window, usize)> },
+    Measure {
+        segment: Segment,
+        found: Mutex<(Window, usize)>,
+    },
     Histogram(Segment),
-    Collect { segment: Segment, chosen: Vec<bool>, target: Stored },
+    Collect {
+        segment: Segment,
+        chosen: Vec<bool>,
+        target: Stored,
+    },
     Select,
     Store,
 }
 
+#[derive(Default)]
 pub struct LongLanes {
     stage: Stage,
     lane: usize,
@@ -55,13 +65,8 @@ pub struct LongLanes {
 }
 
 impl LongLanes {
-    pub fn new() -> Self {
-        let (ranks, found, pending, bins, leaves) = Default::default();
-        Self { stage: Stage::Start, lane: 0, numbers: None, ranks, found, pending, bins, leaves }
-    }
-
     pub fn next_phase(&mut self, lanes: &Lanes) -> Result<usize> {
-        self.stage = match std::mem::replace(&mut self.stage, Stage::Start) {
+        self.stage = match std::mem::take(&mut self.stage) {
             Stage::Start => self.start_lane(),
             Stage::Measure { segment, found } => self.narrow(lanes, segment, found.into_inner())?,
             Stage::Histogram(segment) => self.split(lanes, segment)?,
