@@ -65,7 +65,7 @@ impl<'a> Case<'a> {
     fn reference(&self, words: &[Scalar], reduce: impl Fn(&[Scalar]) -> Scalar) -> Vec<Scalar> {
         let order: Vec<_> = self.axes(false).chain(self.axes(true)).collect();
         let sorted: Vec<_> = Layout::contiguous(self.shape).permuted(&order).offsets().map(|at| words[at]).collect();
-        sorted.chunks(self.axes(true).map(|axis| self.shape[axis]).product()).map(fold).collect()
+        sorted.chunks(self.axes(true).map(|axis| self.shape[axis]).product()).map(reduce).collect()
     }
 }
 
