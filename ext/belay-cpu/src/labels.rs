@@ -9,7 +9,7 @@ use belay_core::{Element, Result, with_integer};
 use crate::access::{Flat, Input};
 
 /// Labels that are read at a time, on the stack.
-const BATCH: usize = 64;
+const BATCH: usize = 128;
 const ALL_VALID: usize = usize::MAX;
 
 pub struct Labels {

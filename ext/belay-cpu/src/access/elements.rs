@@ -95,14 +95,34 @@ impl Elements {
         unsafe { *self.typed(Run::adjacent(offset, 1)) }
     }
 
-    /// Fills the first `slots` from a run. With runs of a few elements, making a view of each takes a fifth longer.
+    /// Calls `visit` with each element's step and value, in a loop that vectorises when they are adjacent. With runs
+    /// of a few elements, making a view of each would take a fifth longer.
     #[inline(always)]
-    pub fn gather<T: Element, S>(&self, run: Run, slots: &mut [S], convert: impl Fn(T) -> S) {
+    pub fn read<T: Element>(&self, run: Run, mut visit: impl FnMut(usize, T)) {
         let first = self.typed::<T>(run);
-        for (step, slot) in slots[..run.length].iter_mut().enumerate() {
-            // SAFETY: the run has been checked, and any bits are a `T`.
-            *slot = convert(unsafe { *first.offset(step as isize * run.stride) });
+        if run.stride == 1 {
+            for step in 0..run.length {
+                // SAFETY: the run has been checked, and any bits are a `T`.
+                visit(step, unsafe { *first.add(step) });
+            }
+        } else {
+            for step in 0..run.length {
+                // SAFETY: as above.
+                visit(step, unsafe { *first.offset(step as isize * run.stride) });
+            }
         }
+    }
+
+    /// As [`Elements::read`], with one of the first `slots` in place of each step.
+    #[inline(always)]
+    pub fn gather<T: Element, S>(&self, run: Run, slots: &mut [S], mut visit: impl FnMut(&mut S, T)) {
+        let slots = slots[..run.length].as_mut_ptr();
+        self.read(
+            run,
+            #[inline(always)]
+            // SAFETY: each step is below the run's length, and has its slot to itself.
+            |step, value| visit(unsafe { &mut *slots.add(step) }, value),
+        );
     }
 
     /// # Safety
@@ -183,7 +203,7 @@ impl Output {
         unsafe { std::slice::from_raw_parts(self.typed::<T>(run).cast(), run.length) }
     }
 
-    /// Fills a run from the first `values`: the reverse of [`Elements::gather`].
+    /// Fills a run from the first `values`.
     #[inline(always)]
     pub fn scatter<V: Copy, T: Element>(&self, run: Run, values: &[V], convert: impl Fn(V) -> T) {
         let first = self.typed::<T>(run);

@@ -15,7 +15,7 @@ const BUFFER: usize = 128;
 
 pub struct Flat<A> {
     pub array: A,
-    pub runs: Runs,
+    runs: Runs,
 }
 
 impl<A: Deref<Target = Elements>> Flat<A> {
@@ -44,7 +44,7 @@ impl Flat<Input> {
         for first in positions.clone().step_by(BUFFER) {
             let values = &mut buffer[..BUFFER.min(positions.end - first)];
             for (done, run) in self.runs.within(first..first + values.len()) {
-                self.array.gather(run, &mut values[done..], |value: T| value);
+                self.array.gather(run, &mut values[done..], |slot, value| *slot = value);
             }
             visit(first - positions.start, values);
         }

@@ -3,7 +3,7 @@
 use belay_core::{DType, Layout, Result, Strides};
 
 use super::positions::BATCH;
-use crate::access::{Flat, Input, Output};
+use crate::access::{Input, Output};
 use crate::runs::{Run, Runs, piece};
 use crate::simd::vectorized;
 
@@ -12,7 +12,8 @@ const CHUNK: usize = 1 << 16;
 const GROUP: usize = 16;
 
 pub struct Mask {
-    flags: Flat<Input>,
+    input: Input,
+    flags: Runs,
     targets: Runs,
     /// For each chunk its count. After [`Mask::total_up`] it is the count of all chunks before it, and the total is last.
     counts: Output,
@@ -23,7 +24,7 @@ impl Mask {
     pub fn new(input: &Input, strides: &Strides) -> Result<Self> {
         let targets = Runs::new(&Layout { shape: input.layout.shape.clone(), strides: strides.clone(), offset: 0 });
         let counts = Output::scratch(DType::U64, targets.size().div_ceil(CHUNK) + 1)?;
-        Ok(Self { flags: Flat::new(input.clone()), targets, counts, count: 0 })
+        Ok(Self { input: input.clone(), flags: Runs::new(&input.layout), targets, counts, count: 0 })
     }
 
     pub fn chunks(&self) -> usize {
@@ -31,15 +32,12 @@ impl Mask {
     }
 
     pub fn count_chunk(&self, chunk: usize) {
-        let mut count = 0;
-        self.flags.read(piece(chunk, CHUNK, self.flags.size()), &mut |_, flags: &[u8]| {
-            count += vectorized!({
-                let mut count = 0;
-                for &flag in flags {
-                    count += (flag != 0) as u32;
-                }
-                count
-            });
+        let count = vectorized!({
+            let mut count = 0;
+            for (_, run) in self.flags.within(piece(chunk, CHUNK, self.flags.size())) {
+                self.input.read(run, |_, flag: u8| count += (flag != 0) as u32);
+            }
+            count
         });
         self.counts.set(chunk, count as u64);
     }
@@ -67,16 +65,16 @@ impl Mask {
             end - before
         };
         let (mut offsets, mut held, own) = ([0; BATCH], 0, piece(chunk, CHUNK, self.flags.size()));
-        self.flags.runs.zip(&self.targets, own.clone(), |flags, targets| {
+        self.flags.zip(&self.targets, own.clone(), |flags, targets| {
             let (mut filled, mut spare) = (held, [0; GROUP]);
-            let adjacent = if flags.stride == 1 { self.flags.array.slice::<u8>(flags) } else { &[] };
+            let adjacent = if flags.stride == 1 { self.input.slice::<u8>(flags) } else { &[] };
             for start in (0..flags.length).step_by(GROUP) {
                 let group: &[u8] = match adjacent.get(start..).and_then(<[u8]>::first_chunk::<GROUP>) {
                     Some(group) if u128::from_ne_bytes(*group) == 0 => continue,
                     Some(group) => group,
                     None => {
                         let run = Run { start: flags.offset(start), length: GROUP.min(flags.length - start), ..flags };
-                        self.flags.array.gather(run, &mut spare, |flag| flag);
+                        self.input.gather(run, &mut spare, |slot, flag| *slot = flag);
                         &spare[..run.length]
                     }
                 };

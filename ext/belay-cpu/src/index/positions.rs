@@ -5,7 +5,7 @@ use std::ops::Range;
 use belay_core::selection::position_error;
 use belay_core::{Element, Error, Kind, Layout, Result, error, with_integer};
 
-use crate::access::{Flat, Input};
+use crate::access::Input;
 use crate::runs::Runs;
 use crate::simd::vectorized;
 
@@ -14,7 +14,8 @@ pub const BATCH: usize = 512;
 
 /// Positions along an axis of `length`, in row-major order.
 pub struct Positions {
-    input: Flat<Input>,
+    input: Input,
+    runs: Runs,
     length: usize,
 }
 
@@ -31,38 +32,36 @@ impl Positions {
     }
 
     fn new(input: &Input, layout: &Layout, length: usize) -> Self {
-        Self { input: Flat { array: input.clone(), runs: Runs::new(layout) }, length }
+        Self { input: input.clone(), runs: Runs::new(layout), length }
     }
 
     pub fn size(&self) -> usize {
-        self.input.size()
+        self.runs.size()
     }
 
     /// Whether all positions in `range` exist on the axis.
     pub fn are_valid(&self, range: Range<usize>) -> bool {
         // Adding the length makes the valid signed positions one unsigned range too.
-        let shift = if self.input.array.dtype.kind() == Kind::Signed { self.length as u64 } else { 0 };
+        let shift = if self.input.dtype.kind() == Kind::Signed { self.length as u64 } else { 0 };
         let limit = self.length as u64 + shift;
-        let mut bad = 0;
-        with_integer!(self.input.array.dtype, T => self.input.read(range, &mut |_, positions: &[T]| {
-            bad |= vectorized!({
-                let mut bad = 0;
-                for position in positions {
-                    bad |= (position.cast::<u64>().wrapping_add(shift) >= limit) as u64;
-                }
-                bad
-            });
-        }));
-        bad == 0
+        with_integer!(self.input.dtype, T => vectorized!({
+            let mut bad = 0;
+            for (_, run) in self.runs.within(range) {
+                let check = |_, position: T| bad |= (position.cast::<u64>().wrapping_add(shift) >= limit) as u64;
+                self.input.read(run, check);
+            }
+            bad == 0
+        }))
     }
 
     /// The error for the first position in `range` that does not exist.
     #[cold]
     pub fn first_error(&self, range: Range<usize>, axis: usize) -> Error {
         let (length, mut first) = (self.length as i128, None);
-        with_integer!(self.input.array.dtype, T => self.input.read(range, &mut |_, positions: &[T]| {
-            first = first.or(positions.iter().map(|&at| i128::from(at)).find(|at| !(-length..length).contains(at)));
-        }));
+        for (_, run) in self.runs.within(range) {
+            let mut note = |position| first = first.or(Some(position).filter(|at| !(-length..length).contains(at)));
+            with_integer!(self.input.dtype, T => self.input.read(run, |_, at: T| note(at.into())));
+        }
         match first {
             Some(position) => position_error(position, axis, self.length),
             None => error!(Index, "the indices for axis {axis} changed while they were read"),
@@ -74,11 +73,14 @@ impl Positions {
     /// One that has left the axis since it was checked, as those in a mapped file can, counts as the last.
     pub fn add_offsets(&self, first: usize, stride: isize, offsets: &mut [usize]) {
         let (length, last) = (self.length as i64, self.length.wrapping_sub(1));
-        with_integer!(self.input.array.dtype, T => self.input.zip(first, offsets, move |offset, position: T| {
-            let position = position.cast::<i64>();
-            let from_start = ((position + if position < 0 { length } else { 0 }) as usize).min(last);
-            *offset = offset.wrapping_add(from_start.wrapping_mul(stride as usize));
-            false
-        }));
+        with_integer!(self.input.dtype, T => vectorized!({
+            for (done, run) in self.runs.within(first..first + offsets.len()) {
+                self.input.gather(run, &mut offsets[done..], move |offset, position: T| {
+                    let position = position.cast::<i64>();
+                    let from_start = ((position + if position < 0 { length } else { 0 }) as usize).min(last);
+                    *offset = offset.wrapping_add(from_start.wrapping_mul(stride as usize));
+                });
+            }
+        }))
     }
 }

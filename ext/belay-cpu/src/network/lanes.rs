@@ -83,9 +83,9 @@ impl Lanes<Input> {
                 let values = &mut scratch[start..][..run.length];
                 match array.dtype {
                     _ if run.stride == 1 && run.length >= LONG_RUN => return conversion.load(array, run.start, values),
-                    DType::F16 if T::IS_SINGLE => array.gather(run, values, F16::cast),
-                    DType::BF16 if T::IS_SINGLE => array.gather(run, values, BF16::cast),
-                    _ => array.gather(run, values, |value| value),
+                    DType::F16 if T::IS_SINGLE => array.gather(run, values, |value, it: F16| *value = it.cast()),
+                    DType::BF16 if T::IS_SINGLE => array.gather(run, values, |value, it: BF16| *value = it.cast()),
+                    _ => array.gather(run, values, |value, it: T| *value = it),
                 }
                 Ok(())
             },
