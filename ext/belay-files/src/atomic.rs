@@ -10,7 +10,7 @@ use belay_core::{Result, bail};
 use crate::source::from_io;
 
 /// As many as Linux follows.
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 /// Equal for any two paths that lead to one name in one folder, whether or not there is a file yet.
 #[derive(PartialEq, Eq)]
@@ -35,7 +35,7 @@ fn folder_of(path: &Path) -> &Path {
 /// Unlike `canonicalize`, this follows a link to a file that is yet to be made.
 fn follow_links(path: &Path) -> io::Result<PathBuf> {
     let mut path = path.to_owned();
-    for _ in 0..=MOST_LINKS {
+    for _ in 0..=MAX_LINKS {
         match fs::read_link(&path) {
             Ok(target) => path = folder_of(&path).join(target),
             Err(_) => return Ok(path),
@@ -48,41 +48,37 @@ fn follow_links(path: &Path) -> io::Result<PathBuf> {
 pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     // The system's own lookup comes first, as it may forbid following a link that `read_link` would read.
     let old = match fs::metadata(path) {
-        Ok(old) if !old.is_file() && !old.is_dir() => bail!(Argument, "it is a pipe or a device, not a regular file"),
+        Ok(old) if old.is_dir() => return Err(from_io(io::Error::from_raw_os_error(libc::EISDIR))),
+        Ok(old) if !old.is_file() => bail!(Argument, "it is a pipe or a device, not a regular file"),
         Ok(old) => Some(old),
         Err(error) if error.kind() == io::ErrorKind::NotFound => None,
         Err(error) => return Err(from_io(error)),
     };
     let replaced = follow_links(path).and_then(|path| {
-        old.as_ref().map_or(Ok(()), |old| check_replaceable(&path, old))?;
-        let draft = Draft::create(folder_of(&path), old.is_some(), true)?;
-        draft.write(old.as_ref(), write)?;
-        draft.publish(&path)
+        if old.is_some() {
+            // A rename needs no permission on the file that it replaces, but a read-only one is meant to be kept.
+            belay_os::check_writable(&path)?;
+        }
+        let temporary = TempFile::create(folder_of(&path), old.is_some(), true)?;
+        temporary.write(old.as_ref(), write)?;
+        temporary.persist(&path)
     });
     replaced.map_err(from_io)
 }
 
-/// A rename asks nothing of the file that it replaces, but one that is read-only is meant to be kept.
-fn check_replaceable(path: &Path, old: &Metadata) -> io::Result<()> {
-    if old.is_dir() {
-        return Err(io::Error::from_raw_os_error(libc::EISDIR));
-    }
-    belay_os::check_writable(path)
-}
-
 /// The new file. Where the file system allows, it has no name until it is whole, so even a kill leaves nothing behind.
-struct Draft {
+struct TempFile {
     file: File,
     path: PathBuf,
     is_named: bool,
 }
 
-impl Draft {
-    fn create(folder: &Path, is_private: bool, may_be_nameless: bool) -> io::Result<Self> {
+impl TempFile {
+    fn create(folder: &Path, is_private: bool, may_be_unnamed: bool) -> io::Result<Self> {
         let path = folder.join(belay_os::temporary_name());
         let mut options = File::options();
         options.write(true).mode(if is_private { 0o600 } else { 0o666 });
-        if may_be_nameless && let Some(file) = belay_os::create_nameless(&options, folder) {
+        if may_be_unnamed && let Some(file) = belay_os::create_nameless(&options, folder) {
             return Ok(Self { file, path, is_named: false });
         }
         Ok(Self { file: options.create_new(true).open(&path)?, path, is_named: true })
@@ -100,7 +96,7 @@ impl Draft {
         self.file.sync_all()
     }
 
-    fn publish(mut self, destination: &Path) -> io::Result<()> {
+    fn persist(mut self, destination: &Path) -> io::Result<()> {
         if !self.is_named {
             belay_os::give_name(&self.file, &self.path)?;
             self.is_named = true;
@@ -113,7 +109,7 @@ impl Draft {
     }
 }
 
-impl Drop for Draft {
+impl Drop for TempFile {
     fn drop(&mut self) {
         if self.is_named {
             let _ = fs::remove_file(&self.path);
@@ -126,18 +122,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_named_draft_is_published_or_removed() {
-        let folder = std::env::temp_dir().join(format!("belay-drafts-{}", std::process::id()));
+    fn a_named_temporary_file_is_persisted_or_removed() {
+        let folder = std::env::temp_dir().join(format!("belay-atomic-{}", std::process::id()));
         fs::create_dir(&folder).unwrap();
         let (destination, files) = (folder.join("a.npy"), || fs::read_dir(&folder).unwrap().count());
-        for (text, is_published) in [("old", true), ("new", false)] {
-            let draft = Draft::create(&folder, false, false).unwrap();
-            draft.write(None, |out| out.write_all(text.as_bytes())).unwrap();
-            assert!(draft.path.exists());
-            if is_published {
-                draft.publish(&destination).unwrap()
+        for (text, is_persisted) in [("old", true), ("new", false)] {
+            let temporary = TempFile::create(&folder, false, false).unwrap();
+            temporary.write(None, |out| out.write_all(text.as_bytes())).unwrap();
+            assert!(temporary.path.exists());
+            if is_persisted {
+                temporary.persist(&destination).unwrap()
             } else {
-                drop(draft)
+                drop(temporary)
             }
             assert_eq!((files(), fs::read_to_string(&destination).unwrap()), (1, "old".into()));
         }

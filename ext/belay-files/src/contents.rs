@@ -7,7 +7,7 @@ use belay_core::{DType, MAX_AXES, Result, Shape, bail, checked_size, error};
 use crate::npz::Member;
 use crate::params::Sparse;
 
-pub const MOST_ARRAYS: usize = 1 << 20;
+pub(crate) const MAX_ARRAYS: usize = 1 << 20;
 /// The most memory that one byte of a header takes once it has been parsed.
 pub(crate) const PARSED_BYTES: u64 = 32;
 
@@ -72,29 +72,30 @@ pub(crate) fn first_repeat<'a>(mut names: impl Iterator<Item = &'a str>) -> Opti
 
 /// Text from a file, cut to a length that suits a message.
 pub(crate) fn quoted(text: &str) -> String {
-    const MOST_CHARACTERS: usize = 120;
-    match text.char_indices().nth(MOST_CHARACTERS) {
+    const MAX_CHARACTERS: usize = 120;
+    match text.char_indices().nth(MAX_CHARACTERS) {
         Some((end, _)) => format!("{:?}...", &text[..end]),
         None => format!("{text:?}"),
     }
 }
 
 pub(crate) fn check_axes(ndim: usize) -> Result<()> {
-    if ndim > MAX_AXES {
-        bail!(Format, "it has {ndim} axes, and an array can have {MAX_AXES}");
-    }
+    ensure!(ndim <= MAX_AXES, "it has {ndim} axes, and an array can have {MAX_AXES}");
     Ok(())
 }
 
+/// The inverse of `format::dtype_code`.
+pub(crate) fn dtype_of_code(order: &[DType], code: u32) -> Result<DType> {
+    order.get(code as usize).copied().ok_or_else(|| error!(Format, "its dtype code {code} is unknown"))
+}
+
 pub(crate) fn check_count(count: u64) -> Result<usize> {
-    if count > MOST_ARRAYS as u64 {
-        bail!(Format, "it claims {count} arrays, and a file can have {MOST_ARRAYS}");
-    }
+    ensure!(count <= MAX_ARRAYS as u64, "it claims {count} arrays, and a file can have {MAX_ARRAYS}");
     Ok(count as usize)
 }
 
 /// Comes before a header is parsed into lists of up to this many bytes, since a list that cannot grow aborts the process.
-pub(crate) fn check_room(bytes: u64) -> Result<()> {
+pub(crate) fn check_memory(bytes: u64) -> Result<()> {
     const NEGLIGIBLE: u64 = 1 << 20;
     let mut trial = Vec::<u8>::new();
     if bytes > NEGLIGIBLE && trial.try_reserve_exact(bytes as usize).is_err() {

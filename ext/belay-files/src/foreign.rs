@@ -84,7 +84,7 @@ pub struct Axis {
     pub sub_offset: isize,
 }
 
-/// Copies a view's items to `out`, which has room for exactly those, in row-major order.
+/// Copies a view's items to `out`, which is exactly their size, in row-major order.
 ///
 /// # Safety
 /// Every item that the axes reach from `start` is readable, and apart from `out`.
@@ -98,7 +98,7 @@ pub unsafe fn gather(start: *const u8, axes: &[Axis], out: &mut [u8]) {
     };
     let item_bytes = out.len() / axes.iter().map(|axis| axis.length).product::<usize>();
     let is_packed = axes.iter().rev().try_fold(item_bytes, grow).is_some();
-    // SAFETY: the caller's promise; packed items are the `out.len()` bytes from `start`.
+    // SAFETY: the caller guarantees that the items are readable; packed items are the `out.len()` bytes from `start`.
     unsafe {
         let Some((axis, inner)) = axes.split_first().filter(|_| !is_packed) else {
             return start.copy_to_nonoverlapping(out.as_mut_ptr(), out.len());

@@ -1,9 +1,9 @@
 //! The handle of a shared array: which segment it lies in, and where. It ends with a CRC-32 of the rest.
 
-use belay_core::{DType, Layout, Result, bail, error};
+use belay_core::{DType, Layout, Result, bail};
 
-use crate::contents::{byte_count, check_axes};
-use crate::format::Record;
+use crate::contents::{byte_count, check_axes, dtype_of_code};
+use crate::format::{Record, dtype_code};
 use crate::marshal::DTYPES;
 use crate::source::Cursor;
 
@@ -11,7 +11,7 @@ const MAGIC: &[u8] = b"BLYH";
 const VERSION: u16 = 1;
 const FROZEN: u16 = 1;
 /// No byte count of so many elements overflows.
-const MOST_ELEMENTS: u64 = 1 << 60;
+const MAX_ELEMENTS: u64 = 1 << 60;
 
 /// Where to find a segment: a process that has it open, and a random number that no other segment has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,7 +35,7 @@ pub struct Handle {
 impl Handle {
     pub fn pack(&self) -> Vec<u8> {
         let Self { base, layout, .. } = self;
-        let code = DTYPES.iter().position(|dtype| *dtype == self.dtype).expect("every dtype is listed");
+        let code = dtype_code(&DTYPES, self.dtype);
         let flags = if self.is_frozen { FROZEN } else { 0 };
         let record = Record::default().bytes(MAGIC).u16(VERSION).u16(code as u16).u16(flags).u16(layout.ndim() as u16);
         let record = record.u32(base.process).u32(base.descriptor).bytes(&base.token);
@@ -48,33 +48,23 @@ impl Handle {
     /// The layout stays within `length` elements, and is frozen if two of its positions could share an element.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let mut cursor = Cursor::whole(&bytes)?;
-        if cursor.bytes(MAGIC.len())? != MAGIC {
-            bail!(Format, "it is damaged, or did not come from export");
-        }
+        ensure!(cursor.bytes(MAGIC.len())? == MAGIC, "it is damaged, or did not come from export");
         let version = cursor.u16()?;
-        if version != VERSION {
-            bail!(Format, "it has format version {version}, and this Belay reads version {VERSION}");
-        }
+        ensure!(version == VERSION, "it has format version {version}, and this Belay reads version {VERSION}");
         let (code, flags, ndim) = (cursor.u16()?, cursor.u16()?, cursor.u16()? as usize);
         check_axes(ndim)?;
-        let mut base = Base { process: cursor.u32()?, descriptor: cursor.u32()?, ..Base::default() };
-        cursor.read_into(&mut base.token)?;
+        let base = Base { process: cursor.u32()?, descriptor: cursor.u32()?, token: cursor.array()? };
         let (length, mut layout) = (cursor.u64()?, Layout::at(cursor.u64()? as usize));
-        layout.shape = (0..ndim).map(|_| Ok(cursor.u64()? as usize)).collect::<Result<_>>()?;
+        layout.shape = cursor.shape(ndim)?;
         layout.strides = (0..ndim).map(|_| Ok(cursor.u64()? as isize)).collect::<Result<_>>()?;
-        if crc32fast::hash(&bytes[..cursor.position() as usize]) != cursor.u32()? {
-            bail!(Format, "it is damaged: its checksum does not match");
-        }
-        if cursor.left() > 0 {
-            bail!(Format, "it is damaged: {} bytes follow its end", cursor.left());
-        }
-        let dtype = *DTYPES.get(code as usize).ok_or_else(|| error!(Format, "its dtype code {code} is unknown"))?;
-        if flags & !FROZEN != 0 {
-            bail!(Format, "its flags {flags:#x} are unknown");
-        }
+        let checksum = crc32fast::hash(&bytes[..cursor.position() as usize]);
+        ensure!(checksum == cursor.u32()?, "it is damaged: its checksum does not match");
+        ensure!(cursor.left() == 0, "it is damaged: {} bytes follow its end", cursor.left());
+        let dtype = dtype_of_code(&DTYPES, code.into())?;
+        ensure!(flags & !FROZEN == 0, "its flags {flags:#x} are unknown");
         byte_count(&layout.shape, dtype)?;
-        let layout = without_idle_strides(layout);
-        if length >= MOST_ELEMENTS || !lies_within(&layout, length) {
+        let layout = without_unused_strides(layout);
+        if length >= MAX_ELEMENTS || !lies_within(&layout, length) {
             bail!(Format, "its layout reaches outside its {length} elements");
         }
         let is_frozen = flags == FROZEN || !layout.has_distinct_elements();
@@ -83,16 +73,13 @@ impl Handle {
 }
 
 /// A stride that no step is ever taken by could be anything, and overflow later.
-fn without_idle_strides(mut layout: Layout) -> Layout {
+fn without_unused_strides(mut layout: Layout) -> Layout {
     if layout.size() == 0 {
         return Layout::contiguous(&layout.shape);
     }
-    layout
-        .strides
-        .iter_mut()
-        .zip(&layout.shape)
-        .filter(|(_, length)| **length == 1)
-        .for_each(|(stride, _)| *stride = 0);
+    for (stride, _) in layout.strides.iter_mut().zip(&layout.shape).filter(|(_, length)| **length == 1) {
+        *stride = 0;
+    }
     layout
 }
 

@@ -4,8 +4,18 @@
 //! the caller allocate, and [`fill`] reads the elements.
 #![deny(unsafe_code)]
 
+/// Returns a `Format` error with this message unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($message:tt)+) => {
+        if !$condition {
+            belay_core::bail!(Format, $($message)+);
+        }
+    };
+}
+
 mod atomic;
 mod contents;
+mod detect;
 mod fill;
 pub mod foreign;
 mod format;
@@ -16,17 +26,14 @@ mod npy;
 mod npz;
 mod params;
 mod safetensors;
-mod sniff;
 mod source;
-mod writers;
 
 pub use atomic::{Place, replace};
-pub use contents::{Contents, Entry, Grouping, MOST_ARRAYS};
+pub use contents::{Contents, Entry, Grouping};
+pub use detect::survey;
 pub use fill::{fill, mappable_offset, normalize};
-pub use format::Item;
+pub use format::{Format, Item};
 pub use memmap2::Mmap;
-pub use sniff::survey;
 pub use source::{DiskFile, Source, about, from_io};
-pub use writers::Format;
 
 const _: () = assert!(cfg!(target_endian = "little"), "elements are written as they lie in memory");

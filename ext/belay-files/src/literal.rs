@@ -4,7 +4,7 @@ use belay_core::{Result, Shape, bail, error};
 
 use crate::contents::check_axes;
 
-pub const MOST_NESTING: usize = 16;
+pub const MAX_NESTING: usize = 16;
 
 #[derive(Debug, PartialEq)]
 pub enum Literal {

@@ -5,9 +5,9 @@
 use belay_core::{DType, Result, Shape, bail, error};
 use crc32fast::Hasher;
 
-use crate::contents::{byte_count, check_axes};
+use crate::contents::{byte_count, dtype_of_code};
 use crate::fill::normalize;
-use crate::format::Record;
+use crate::format::{Record, dtype_code};
 use crate::source::Cursor;
 
 const MAGIC: &[u8] = b"BLAY";
@@ -35,7 +35,7 @@ impl Header {
         mut elements: &[u8],
         mut emit: impl FnMut([&[u8]; 3]) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
-        let code = DTYPES.iter().position(|dtype| *dtype == self.dtype).expect("every dtype is listed");
+        let code = dtype_code(&DTYPES, self.dtype);
         let header = Record::default().bytes(MAGIC).u16(VERSION).u16(code as u16).u16(self.device);
         let (mut header, mut hasher) = (header.u16(self.shape.len() as u16).lengths(&self.shape), Hasher::new());
         while !(header.is_empty() && elements.is_empty()) {
@@ -61,16 +61,11 @@ impl Unpacker {
     /// Reads the header from the first piece, and checks it against the lengths of the later ones.
     pub fn new(first: &[u8], later: &[usize]) -> Result<Self> {
         let mut cursor = Cursor::new(&first, 0, first.len().min(512) as u64)?;
-        if cursor.bytes(MAGIC.len())? != MAGIC {
-            bail!(Format, "it is damaged, or was not written by Belay");
-        }
+        ensure!(cursor.bytes(MAGIC.len())? == MAGIC, "it is damaged, or was not written by Belay");
         let (version, code, device, ndim) = (cursor.u16()?, cursor.u16()?, cursor.u16()?, cursor.u16()?);
-        if version != VERSION {
-            bail!(Format, "it has format version {version}, and this Belay reads version {VERSION}");
-        }
-        let dtype = *DTYPES.get(code as usize).ok_or_else(|| error!(Format, "its dtype code {code} is unknown"))?;
-        check_axes(ndim as usize)?;
-        let shape = (0..ndim).map(|_| Ok(cursor.u64()? as usize)).collect::<Result<Shape>>()?;
+        ensure!(version == VERSION, "it has format version {version}, and this Belay reads version {VERSION}");
+        let dtype = dtype_of_code(&DTYPES, code.into())?;
+        let shape = cursor.shape(ndim as usize)?;
         let (needed, skipped) = (byte_count(&shape, dtype)?, cursor.position() as usize);
         let lengths = later.iter().copied().chain([first.len() - skipped]);
         let present = lengths.fold(0_usize, |sum, length| sum.saturating_add(length.saturating_sub(CHECKSUM_BYTES)));
@@ -85,8 +80,8 @@ impl Unpacker {
         let damaged = || error!(Format, "it is damaged: its checksum does not match");
         let (body, checksum) = piece.split_last_chunk().ok_or_else(damaged)?;
         self.hasher.update(body);
-        let is_sound = self.hasher.clone().finalize() == u32::from_le_bytes(*checksum);
-        let part = body.get(std::mem::take(&mut self.skipped)..).filter(|_| is_sound).ok_or_else(damaged)?;
+        let is_intact = self.hasher.clone().finalize() == u32::from_le_bytes(*checksum);
+        let part = body.get(std::mem::take(&mut self.skipped)..).filter(|_| is_intact).ok_or_else(damaged)?;
         let place = elements.get_mut(self.filled..self.filled + part.len()).ok_or_else(damaged)?;
         place.copy_from_slice(part);
         normalize(place, self.header.dtype, false);
@@ -96,9 +91,7 @@ impl Unpacker {
 
     /// Errs unless every element has been written.
     pub fn finish(self, elements: &[u8]) -> Result<()> {
-        if self.filled != elements.len() || self.skipped > 0 {
-            bail!(Format, "it changed while it was being read");
-        }
+        ensure!(self.filled == elements.len() && self.skipped == 0, "it changed while it was being read");
         Ok(())
     }
 }

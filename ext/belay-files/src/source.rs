@@ -8,8 +8,10 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use belay_core::{Error, ErrorKind, Result, bail, error};
+use belay_core::{Error, ErrorKind, Result, Shape, error};
 use memmap2::{Mmap, MmapOptions};
+
+use crate::contents::check_axes;
 
 pub trait Source: Sync {
     fn size(&self) -> u64;
@@ -42,9 +44,7 @@ impl DiskFile {
         if status.is_dir() {
             return Err(from_io(io::Error::from_raw_os_error(libc::EISDIR)));
         }
-        if !status.is_file() {
-            bail!(Format, "it is a pipe or a device, not a regular file");
-        }
+        ensure!(status.is_file(), "it is a pipe or a device, not a regular file");
         Ok(Self { file, size: status.len(), is_abandoned })
     }
 
@@ -54,7 +54,7 @@ impl DiskFile {
     /// The file must not be truncated while the mapping is in use, and its bytes change if somebody writes to it.
     #[allow(unsafe_code, reason = "a mapping depends on what others do to the file")]
     pub unsafe fn map(&self) -> Result<Mmap> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees that the file is not truncated meanwhile.
         unsafe { MmapOptions::new().len(self.size as usize).map(&self.file) }.map_err(from_io)
     }
 }
@@ -143,7 +143,7 @@ impl<'a> Cursor<'a> {
         self.0.read_exact(bytes).map_err(from_io)
     }
 
-    fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
+    pub fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
         let mut bytes = [0; N];
         self.read_into(&mut bytes).map(|()| bytes)
     }
@@ -160,14 +160,18 @@ impl<'a> Cursor<'a> {
         self.array().map(u64::from_le_bytes)
     }
 
+    /// Reads a 64-bit length for each axis.
+    pub fn shape(&mut self, ndim: usize) -> Result<Shape> {
+        check_axes(ndim)?;
+        (0..ndim).map(|_| Ok(self.u64()? as usize)).collect()
+    }
+
     pub fn into_reader(self) -> impl BufRead + use<'a> {
         self.0
     }
 }
 
 pub(crate) fn check_present(needed: u64, present: u64) -> Result<()> {
-    if needed > present {
-        bail!(Format, "it is truncated or damaged: {needed} bytes are needed where {present} are left");
-    }
+    ensure!(needed <= present, "it is truncated or damaged: {needed} bytes are needed where {present} are left");
     Ok(())
 }

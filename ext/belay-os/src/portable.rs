@@ -70,7 +70,7 @@ pub fn seal(file: &File) -> io::Result<()> {
 }
 
 impl Held<'_> {
-    /// There is no way to tell, and a file that this process has inherited stays usable whatever its maker does.
+    /// There is no way to tell, and a file that this process has inherited stays usable whatever its creator does.
     pub fn check(&self) -> Result<(), Unreachable> {
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! The segment through which the ranks of one host talk: a ring of bytes for each ordered pair, and who has left.
+//! The shared-memory transport of one host: a ring buffer for each ordered pair of ranks, and the status of each.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU8, AtomicU32, AtomicUsize};
 
 use belay_core::{Result, bail};
 
+use crate::link::{Link, Transport};
 use crate::pause::pause;
 use crate::segment::Segment;
 use crate::span::Span;
@@ -13,8 +14,9 @@ use crate::span::Span;
 /// What the rings into one rank take together, if that leaves each between the two bounds.
 const INBOX_BYTES: usize = 4 << 20;
 const RING_BYTES: (usize, usize) = (16 << 10, 1 << 20);
-/// A ring is filled and emptied this many pieces to a lap, so that both ends work at once. Long copies are the faster.
+/// A ring is filled and emptied in this many pieces, so that both ends work at once. Long copies are the faster.
 const PIECES: usize = 2;
+const MAX_RANKS: usize = 256;
 const REASON_BYTES: usize = 1000;
 const PRESENT: u32 = 0;
 const LEAVING: u32 = 1;
@@ -24,7 +26,7 @@ const GONE: u32 = 2;
 struct Counter(AtomicUsize);
 
 #[repr(C, align(128))]
-struct Place {
+struct Status {
     state: AtomicU32,
     /// Where the rank last polled from.
     core: AtomicU32,
@@ -40,32 +42,30 @@ pub struct Board {
 }
 
 impl Board {
-    pub const MOST_RANKS: usize = 256;
-
     /// For processes that will be forked from this one.
     pub fn new(size: usize) -> Result<Self> {
-        if !(1..=Self::MOST_RANKS).contains(&size) {
-            bail!(Argument, "a group can have 1 to {} ranks, not {size}", Self::MOST_RANKS);
+        if !(1..=MAX_RANKS).contains(&size) {
+            bail!(Argument, "a group can have 1 to {MAX_RANKS} ranks, not {size}");
         }
         let ring_bytes = (INBOX_BYTES / size).next_power_of_two().clamp(RING_BYTES.0, RING_BYTES.1);
-        let bytes = (size + 1) * size_of::<Place>() + size * size * (size_of::<[Counter; 2]>() + ring_bytes);
+        let bytes = (size + 1) * size_of::<Status>() + size * size * (size_of::<[Counter; 2]>() + ring_bytes);
         Ok(Self { segment: Segment::create(bytes)?, size, ring_bytes })
     }
 
     /// There is one for each rank, and a last one for the group as a whole.
-    fn place(&self, at: usize) -> &Place {
+    fn status(&self, at: usize) -> &Status {
         assert!(at <= self.size);
-        // SAFETY: the segment begins with the places, and zeros are one.
-        unsafe { &*self.segment.start().cast::<Place>().add(at) }
+        // SAFETY: the segment begins with the statuses, and all zeros is a valid one.
+        unsafe { &*self.segment.start().cast::<Status>().add(at) }
     }
 
-    /// The bytes that have been written and read, and where they go round.
+    /// The bytes that have been written and read, and the ring buffer.
     fn ring(&self, from: usize, to: usize) -> (&[Counter; 2], *mut u8) {
         assert!(from < self.size && to < self.size);
         let (pair, start) = (from * self.size + to, self.segment.start());
-        // SAFETY: each pair's counters follow the places, and each pair's bytes follow those.
+        // SAFETY: each pair's counters follow the statuses, and each pair's bytes follow those.
         unsafe {
-            let counters = start.cast::<Place>().add(self.size + 1).cast::<[Counter; 2]>();
+            let counters = start.cast::<Status>().add(self.size + 1).cast::<[Counter; 2]>();
             (&*counters.add(pair), counters.add(self.size * self.size).cast::<u8>().add(pair * self.ring_bytes))
         }
     }
@@ -73,24 +73,25 @@ impl Board {
     /// Whoever waits for this rank from now on fails for this reason, or for one that was given before. If it was
     /// killed, so does whoever waits for any other.
     pub fn note_departure(&self, rank: usize, reason: &str, was_killed: bool) {
-        if self.place(rank).leave(reason) && was_killed {
-            self.place(self.size).leave(reason);
+        if self.status(rank).leave(reason) && was_killed {
+            self.status(self.size).leave(reason);
         }
     }
 
-    pub(crate) fn size(&self) -> usize {
-        self.size
+    pub fn join(self: Arc<Self>, rank: usize) -> Link {
+        assert!(rank < self.size);
+        Link::new(rank, self.size, Transport::Shared(Endpoint { board: self, rank, process: std::process::id() }))
     }
 }
 
-impl Place {
+impl Status {
     fn leave(&self, reason: &str) -> bool {
         let is_first = self.state.compare_exchange(PRESENT, LEAVING, Acquire, Relaxed).is_ok();
         if is_first {
             self.reason.iter().zip(reason.bytes()).for_each(|(slot, byte)| slot.store(byte, Relaxed));
             self.length.store(reason.len(), Release);
         }
-        // Also for a second comer, in case the first was killed halfway.
+        // Also for a later caller, in case the first was killed halfway.
         self.state.store(GONE, Release);
         is_first
     }
@@ -108,19 +109,14 @@ impl Place {
     }
 }
 
-/// One rank's end of a board.
-pub(crate) struct Seat {
+/// One rank's end of the shared-memory transport.
+pub(crate) struct Endpoint {
     board: Arc<Board>,
     rank: usize,
     process: u32,
 }
 
-impl Seat {
-    pub fn new(board: Arc<Board>, rank: usize) -> Self {
-        assert!(rank < board.size);
-        Self { board, rank, process: std::process::id() }
-    }
-
+impl Endpoint {
     pub fn leave(&self, reason: &str) {
         if self.process == std::process::id() {
             self.board.note_departure(self.rank, reason, false);
@@ -135,12 +131,13 @@ impl Seat {
             let (mut has_progressed, mut is_done) = (false, true);
             for peer in (1..board.size).map(|step| (self.rank + step) % board.size) {
                 // Looked at first, since all that a rank sent before it left can still be received.
-                let gone = [peer, self.rank, board.size].map(|at| board.place(at)).into_iter().find(|it| it.has_left());
-                // SAFETY: the caller's promise.
+                let gone =
+                    [peer, self.rank, board.size].map(|at| board.status(at)).into_iter().find(|it| it.has_left());
+                // SAFETY: the caller guarantees that the sends can be read and the receives written.
                 let has_moved = unsafe { self.send(peer, &mut sends[peer]) | self.receive(peer, &mut receives[peer]) };
                 let is_unfinished = sends[peer].bytes + receives[peer].bytes > 0;
-                if let Some(place) = gone.filter(|_| is_unfinished && !has_moved) {
-                    bail!(Group, "{}", place.reason());
+                if let Some(status) = gone.filter(|_| is_unfinished && !has_moved) {
+                    bail!(Group, "{}", status.reason());
                 }
                 has_progressed |= has_moved;
                 is_done &= !is_unfinished;
@@ -149,20 +146,20 @@ impl Seat {
                 return Ok(());
             }
             if !has_progressed {
-                self.make_way();
+                self.avoid_sharing_a_core();
             }
             pause(has_progressed).await;
         }
     }
 
-    /// A peer on this core cannot answer while this rank polls, and the scheduler is slow to part threads that take
+    /// A peer on this core cannot answer while this rank polls, and the scheduler is slow to separate threads that take
     /// turns. The higher of the two moves, if it can.
-    fn make_way(&self) {
-        let (core, own) = (belay_os::current_core().unwrap_or(0) as u32 + 1, &self.board.place(self.rank).core);
+    fn avoid_sharing_a_core(&self) {
+        let (core, own) = (belay_os::current_core().unwrap_or(0) as u32 + 1, &self.board.status(self.rank).core);
         if own.load(Relaxed) != core {
             own.store(core, Relaxed);
         }
-        let taken = || (0..self.board.size).map(|rank| self.board.place(rank).core.load(Relaxed));
+        let taken = || (0..self.board.size).map(|rank| self.board.status(rank).core.load(Relaxed));
         let neighbour = taken().enumerate().position(|(rank, other)| other == core && rank != self.rank);
         let moves = || belay_os::move_away_from(taken().filter_map(|core| (core as usize).checked_sub(1)));
         if neighbour.is_some_and(|rank| rank > self.rank || !moves()) {
@@ -182,10 +179,10 @@ impl Seat {
         let ([Counter(written), Counter(read)], ring) = self.board.ring(self.rank, peer);
         span.bytes > 0 && {
             let position = written.load(Relaxed);
-            let room = self.board.ring_bytes.saturating_sub(position.wrapping_sub(read.load(Acquire)));
-            let (at, bytes) = self.piece(position, room, span);
+            let free = self.board.ring_bytes.saturating_sub(position.wrapping_sub(read.load(Acquire)));
+            let (at, bytes) = self.piece(position, free, span);
             if bytes > 0 {
-                // SAFETY: the caller's promise, and the peer has finished with this part of the ring.
+                // SAFETY: the caller guarantees a readable span, and the peer has finished reading this part.
                 unsafe { ring.add(at).copy_from_nonoverlapping(span.take(bytes).start, bytes) };
                 written.store(position.wrapping_add(bytes), Release);
             }
@@ -201,7 +198,7 @@ impl Seat {
             let position = read.load(Relaxed);
             let (at, bytes) = self.piece(position, written.load(Acquire).wrapping_sub(position), span);
             if bytes > 0 {
-                // SAFETY: the caller's promise, and the peer has finished writing this part of the ring.
+                // SAFETY: the caller guarantees a writable span, and the peer has finished writing this part.
                 unsafe { ring.add(at).copy_to_nonoverlapping(span.take(bytes).start, bytes) };
                 read.store(position.wrapping_add(bytes), Release);
             }
@@ -210,7 +207,7 @@ impl Seat {
     }
 }
 
-impl Drop for Seat {
+impl Drop for Endpoint {
     fn drop(&mut self) {
         self.leave(&format!("rank {} has ended", self.rank));
     }

@@ -9,10 +9,9 @@ mod agreement;
 mod board;
 #[allow(unsafe_code, reason = "it passes spans on to the transports")]
 mod link;
-pub mod mpi;
-mod note;
+mod message;
 #[allow(unsafe_code, reason = "it calls a C library")]
-mod open_mpi;
+pub mod mpi;
 mod pause;
 mod plan;
 #[allow(unsafe_code, reason = "it reads a header in shared memory")]

@@ -2,9 +2,9 @@ use std::task::Poll;
 
 /// Lets the polling thread do something else.
 pub async fn pause(has_progressed: bool) {
-    let mut is_over = false;
+    let mut has_yielded = false;
     std::future::poll_fn(|context| {
-        if std::mem::replace(&mut is_over, true) {
+        if std::mem::replace(&mut has_yielded, true) {
             return Poll::Ready(());
         }
         if has_progressed {

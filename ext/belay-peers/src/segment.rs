@@ -1,7 +1,7 @@
 //! Shared memory with no name in any file system, so that it ends with the last process that has it.
 //!
 //! A segment is a sealed file in memory, which only the same user can open. An importer holds a shared lock on it,
-//! which tells the maker whether it has importers, however they end.
+//! which tells the creator whether it has importers, however they end.
 
 use std::fs::{File, Permissions};
 use std::io;
@@ -16,7 +16,7 @@ use memmap2::{MmapOptions, MmapRaw};
 
 const HEADER_BYTES: usize = 4096;
 
-/// What its maker says that a segment stands for.
+/// What its creator says that a segment stands for.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Label {
@@ -39,7 +39,7 @@ pub struct Segment {
     file: File,
     token: [u8; 16],
     /// The process that made it, if that is this one or one that it was forked from.
-    maker: Option<u32>,
+    creator: Option<u32>,
 }
 
 /// The digit is the version of the header.
@@ -47,7 +47,7 @@ fn name_of(token: [u8; 16]) -> String {
     format!("belay1-{:032x}", u128::from_be_bytes(token))
 }
 
-/// A shortage is `MemoryFull`, since a collection may close other segments.
+/// Running out of memory or descriptors is `MemoryFull`, since a collection may close other segments.
 fn failed(step: &str) -> impl Fn(io::Error) -> Error {
     move |cause| {
         let message = format!("cannot {step} shared memory");
@@ -79,20 +79,20 @@ impl Segment {
 
     /// Errs unless the base's process has that very segment open. It opens nothing.
     pub fn check(base: &Base) -> Result<()> {
-        reach(base, |held| held.check())
+        with_held(base, |held| held.check())
     }
 
     pub fn open(base: &Base) -> Result<Self> {
-        let file = reach(base, |held| held.open())?;
+        let file = with_held(base, |held| held.open())?;
         if file.metadata().map_err(failed("inspect"))?.len() < HEADER_BYTES as u64 {
-            return Err(refusal(base, Unreachable::Unsealed));
+            return Err(open_error(base, Unreachable::Unsealed));
         }
-        file.try_lock_shared().map_err(|_| refusal(base, Unreachable::Gone))?;
+        file.try_lock_shared().map_err(|_| open_error(base, Unreachable::Gone))?;
         Self::map(file, base.token, None)
     }
 
-    fn map(file: File, token: [u8; 16], maker: Option<u32>) -> Result<Self> {
-        Ok(Self { map: MmapOptions::new().map_raw(&file).map_err(failed("map"))?, file, token, maker })
+    fn map(file: File, token: [u8; 16], creator: Option<u32>) -> Result<Self> {
+        Ok(Self { map: MmapOptions::new().map_raw(&file).map_err(failed("map"))?, file, token, creator })
     }
 
     /// By which other processes find it, for as long as this one has it.
@@ -129,9 +129,9 @@ impl Segment {
         unsafe { &(*self.header()).is_withdrawn }
     }
 
-    /// Tells importers that its maker no longer uses it. In any other process this does nothing.
+    /// Tells importers that its creator no longer uses it. In any other process this does nothing.
     pub fn withdraw(&self) {
-        if self.maker == Some(std::process::id()) {
+        if self.creator == Some(std::process::id()) {
             self.withdrawal().store(1, SeqCst);
         }
     }
@@ -146,12 +146,12 @@ impl Segment {
     }
 }
 
-fn reach<T>(base: &Base, attempt: impl FnOnce(Held) -> std::result::Result<T, Unreachable>) -> Result<T> {
+fn with_held<T>(base: &Base, attempt: impl FnOnce(Held) -> std::result::Result<T, Unreachable>) -> Result<T> {
     let held = Held { process: base.process, descriptor: base.descriptor, name: &name_of(base.token) };
-    attempt(held).map_err(|cause| refusal(base, cause))
+    attempt(held).map_err(|cause| open_error(base, cause))
 }
 
-fn refusal(Base { process, .. }: &Base, cause: Unreachable) -> Error {
+fn open_error(Base { process, .. }: &Base, cause: Unreachable) -> Error {
     match cause {
         Unreachable::Gone => error!(Format, "it is stale: process {process} has ended, or no longer has the array"),
         Unreachable::ProcessOfAnotherUser => {

@@ -12,7 +12,7 @@ pub struct Span {
     pub bytes: usize,
 }
 
-// SAFETY: a span is only an address, and whoever uses it vouches for that.
+// SAFETY: a span is only an address, and whoever uses it must guarantee that it is valid.
 unsafe impl Send for Span {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Span {}
@@ -38,7 +38,7 @@ impl Span {
         assert_eq!(self.bytes, destination.bytes);
         while self.bytes > 0 && self.start != destination.start {
             let (from, to) = (self.take(COPY_BYTES), destination.take(COPY_BYTES));
-            // SAFETY: the caller's promise.
+            // SAFETY: the caller guarantees that the source can be read and the destination written.
             unsafe { from.start.copy_to(to.start, from.bytes) };
             pause(true).await;
         }

@@ -12,9 +12,9 @@ use crate::source::{Cursor, Source, check_present, from_io};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 pub const ALIGNMENT: usize = 64;
-const MOST_HEADER_BYTES: u64 = 1 << 20;
+const MAX_HEADER_BYTES: u64 = 1 << 20;
 
-pub fn survey(source: &dyn Source) -> Result<Contents> {
+pub fn read_contents(source: &dyn Source) -> Result<Contents> {
     let (entry, start) = read_header(&mut Cursor::whole(source)?.into_reader(), source.size())?;
     let end = start + entry.nbytes() as u64;
     // Saving twice to one open file appends an array, and NumPy loads the first. Anything else means a wrong shape.
@@ -34,18 +34,14 @@ pub fn read_header(stream: &mut dyn Read, size: u64) -> Result<(Entry, u64)> {
         let mut bytes = vec![0; count as usize];
         stream.read_exact(&mut bytes).map_err(from_io).map(|()| bytes)
     };
-    if take(size.min(MAGIC.len() as u64))? != MAGIC {
-        bail!(Format, "it is not in npy format");
-    }
+    ensure!(take(size.min(MAGIC.len() as u64))? == MAGIC, "it is not in npy format");
     let width = match take(2)?[..] {
         [1, 0] => 2,
         [2 | 3, 0] => 4,
         ref other => bail!(Format, "it is npy version {}.{}; versions 1.0 to 3.0 can be read", other[0], other[1]),
     };
     let length = take(width)?.iter().rev().fold(0, |length, &byte| length << 8 | byte as u64);
-    if length > MOST_HEADER_BYTES {
-        bail!(Format, "its header claims {length} bytes, and the limit is {MOST_HEADER_BYTES}");
-    }
+    ensure!(length <= MAX_HEADER_BYTES, "its header claims {length} bytes, and the limit is {MAX_HEADER_BYTES}");
     let header = python::parse(&take(length)?)?;
     let (dtype, is_big_endian) = dtype_of(header.field("descr")?)?;
     let &Literal::Flag(is_column_major) = header.field("fortran_order")? else {
@@ -90,7 +86,7 @@ fn dtype_of(description: &Literal) -> Result<(DType, bool)> {
     bail!(Format, "it holds {held} ({}), and Belay has no such dtype", quoted(text))
 }
 
-/// A header of version 1.0, which has room for any shape.
+/// A header of version 1.0, which is long enough for any shape.
 pub fn header(dtype: DType, shape: &[usize]) -> Vec<u8> {
     let order = if dtype.size() == 1 { '|' } else { '<' };
     let lengths = shape.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");

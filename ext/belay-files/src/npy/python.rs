@@ -1,8 +1,8 @@
 //! As much of Python's literal syntax as NumPy writes in a header. Nothing is evaluated.
 
-use belay_core::{Error, Result, bail, error};
+use belay_core::{Error, Result, error};
 
-use crate::literal::{Literal, MOST_NESTING};
+use crate::literal::{Literal, MAX_NESTING};
 
 pub fn parse(text: &[u8]) -> Result<Literal> {
     let mut parser = Parser { text, at: 0 };
@@ -43,9 +43,7 @@ impl<'a> Parser<'a> {
     }
 
     fn value(&mut self, depth: usize) -> Result<Literal> {
-        if depth > MOST_NESTING {
-            bail!(Format, "its header is nested more than {MOST_NESTING} deep");
-        }
+        ensure!(depth <= MAX_NESTING, "its header is nested more than {MAX_NESTING} deep");
         match self.peek() {
             Some(b'{') => self.items(b'}', |parser| parser.pair(depth + 1)).map(Literal::Map),
             Some(b'(') => self.items(b')', |parser| parser.value(depth + 1)).map(Literal::List),

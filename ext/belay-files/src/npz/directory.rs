@@ -6,13 +6,13 @@
 use belay_core::{Result, bail, error};
 
 use super::{CENTRAL, END, END_64, LOCAL, LOCATOR_64, Member, UTF8_NAME, ZIP64_FIELD};
-use crate::contents::{PARSED_BYTES, check_count, check_room, quoted};
+use crate::contents::{PARSED_BYTES, check_count, check_memory, quoted};
 use crate::source::{Cursor, Source, about, check_present};
 
 const END_BYTES: usize = 22;
 const LOCATOR_BYTES: u64 = 20;
 const LOCAL_BYTES: u64 = 30;
-const MOST_DIRECTORY_BYTES: u64 = 256 << 20;
+const MAX_DIRECTORY_BYTES: u64 = 256 << 20;
 /// Deflate can spend no less than two bits on 258 bytes.
 const BEST_RATIO: u64 = 1032;
 const ENCRYPTED: u16 = 1;
@@ -22,11 +22,11 @@ const CODE_PAGE_437: &str = "ÇüéâäàåçêëèïîìÄÅÉæÆôöòûùÿ�
 /// Each member by name. They lie within the file and share no byte, so no part of it is inflated twice.
 pub fn read(source: &dyn Source) -> Result<Vec<(String, Member)>> {
     let (count, start, length) = locate(source)?;
-    if length > MOST_DIRECTORY_BYTES {
-        bail!(Format, "its zip directory claims {length} bytes, and the limit is {MOST_DIRECTORY_BYTES}");
+    if length > MAX_DIRECTORY_BYTES {
+        bail!(Format, "its zip directory claims {length} bytes, and the limit is {MAX_DIRECTORY_BYTES}");
     }
     let mut directory = Cursor::new(source, start, length)?;
-    check_room(length * PARSED_BYTES)?;
+    check_memory(length * PARSED_BYTES)?;
     let (mut members, mut spans) = (Vec::new(), Vec::new());
     while directory.left() > 0 {
         check_count(members.len() as u64 + 1)?;
@@ -34,14 +34,11 @@ pub fn read(source: &dyn Source) -> Result<Vec<(String, Member)>> {
         spans.push((header_start, member.start + member.stored_bytes));
         members.push((name, member));
     }
-    if members.len() as u64 != count {
-        bail!(Format, "its zip directory claims {count} members and has {}", members.len());
-    }
+    ensure!(members.len() as u64 == count, "its zip directory claims {count} members and has {}", members.len());
     spans.sort_unstable();
     spans.push((start, start));
-    if spans.windows(2).any(|pair| pair[0].1 > pair[1].0) {
-        bail!(Format, "its members overlap, as those of a zip bomb or a damaged archive do");
-    }
+    let are_disjoint = spans.windows(2).all(|pair| pair[0].1 <= pair[1].0);
+    ensure!(are_disjoint, "its members overlap, as those of a zip bomb or a damaged archive do");
     Ok(members)
 }
 
@@ -73,9 +70,7 @@ fn locate(source: &dyn Source) -> Result<(u64, u64, u64)> {
 
 fn expect(cursor: &mut Cursor, signature: u32) -> Result<()> {
     let at = cursor.position();
-    if cursor.u32()? != signature {
-        bail!(Format, "its zip structure is damaged at byte {at}");
-    }
+    ensure!(cursor.u32()? == signature, "its zip structure is damaged at byte {at}");
     Ok(())
 }
 
@@ -148,8 +143,7 @@ fn skip_local_header(source: &dyn Source, start: u64, name: &[u8]) -> Result<u64
     expect(&mut header, LOCAL)?;
     header.skip(22)?;
     let (name_length, extra_length) = (header.u16()?, header.u16()?);
-    if name_length as usize != name.len() || header.bytes(name.len())? != name {
-        bail!(Format, "it is damaged: its own header gives it another name");
-    }
+    let is_same = name_length as usize == name.len() && header.bytes(name.len())? == name;
+    ensure!(is_same, "it is damaged: its own header gives it another name");
     Ok(header.position() + extra_length as u64)
 }

@@ -34,7 +34,7 @@ pub struct Member {
     pub is_deflated: bool,
 }
 
-pub fn survey(source: &dyn Source) -> Result<Contents> {
+pub fn read_contents(source: &dyn Source) -> Result<Contents> {
     let mut members = directory::read(source)?;
     if members.iter().any(|(name, _)| name.ends_with("/data.pkl")) {
         bail!(Format, "it is a PyTorch checkpoint, which is pickled; export it from Python as safetensors");
@@ -87,9 +87,7 @@ impl Member {
     }
 
     pub fn verify(&self, hasher: Hasher) -> Result<()> {
-        if hasher.finalize() != self.checksum {
-            bail!(Format, "it is damaged: its checksum does not match");
-        }
+        ensure!(hasher.finalize() == self.checksum, "it is damaged: its checksum does not match");
         Ok(())
     }
 }

@@ -2,18 +2,9 @@
 
 use belay_core::{DType, Result, Shape, bail};
 
-use super::{read_dtype, read_shape};
-use crate::contents::{Entry, byte_count};
+use super::{COMPRESSED_ROWS, DTYPES, read_shape};
+use crate::contents::{Entry, byte_count, dtype_of_code};
 use crate::source::{Cursor, Source};
-
-const ROWS: u32 = 1;
-const COMPRESSED_ROWS: u32 = 2;
-
-/// What a sparse record has before its dense shape.
-pub struct Beginning {
-    is_compressed: bool,
-    stored_shape: Shape,
-}
 
 #[derive(Debug)]
 pub struct Sparse {
@@ -34,7 +25,7 @@ struct Indices {
 
 impl Indices {
     fn describe(cursor: &mut Cursor) -> Result<Self> {
-        match (read_dtype(cursor)?, &read_shape(cursor)?[..]) {
+        match (dtype_of_code(&DTYPES, cursor.u32()?)?, &read_shape(cursor)?[..]) {
             (dtype @ (DType::I32 | DType::I64), &[count]) => Ok(Self { start: 0, count, dtype }),
             (dtype, shape) => bail!(Format, "its sparse indices are {dtype} of shape {shape:?}"),
         }
@@ -50,22 +41,15 @@ impl Indices {
     }
 }
 
-impl Beginning {
-    pub fn read(cursor: &mut Cursor, storage: u32) -> Result<Self> {
-        if !matches!(storage, ROWS | COMPRESSED_ROWS) {
-            bail!(Format, "its storage type {storage} is unknown");
-        }
-        Ok(Self { is_compressed: storage == COMPRESSED_ROWS, stored_shape: read_shape(cursor)? })
-    }
-
-    /// Reads the rest of the record, and checks every index.
-    pub fn finish(self, cursor: &mut Cursor, source: &dyn Source, dense: &Entry) -> Result<Sparse> {
-        let mut row_starts = self.is_compressed.then(|| Indices::describe(cursor)).transpose()?;
+impl Sparse {
+    /// Reads the rest of a record, after its dtype, and checks every index.
+    pub fn read(cursor: &mut Cursor, file: &dyn Source, storage: u32, stored: &[usize], dense: &Entry) -> Result<Self> {
+        let mut row_starts = (storage == COMPRESSED_ROWS).then(|| Indices::describe(cursor)).transpose()?;
         let mut positions = Indices::describe(cursor)?;
         // Like MXNet, this counts the values by their indices. The stored shape's own count is stale if the array was
         // still being computed when it was saved.
         let count = positions.count;
-        let stored_shape: Shape = match (&row_starts, &dense.shape[..], &self.stored_shape[..]) {
+        let stored_shape: Shape = match (&row_starts, &dense.shape[..], stored) {
             (Some(starts), &[rows, _], [_]) if count == 0 || starts.count == rows + 1 => [count][..].into(),
             (None, [_, row @ ..], [_, stored_row @ ..]) if row == stored_row => [&[count], row].concat().into(),
             _ => bail!(Format, "its sparse parts do not fit its shape {:?}", dense.shape),
@@ -75,14 +59,12 @@ impl Beginning {
         for indices in row_starts.iter_mut().chain([&mut positions]) {
             indices.start = cursor.skip(indices.bytes()?)?;
         }
-        let sparse = Sparse { values_start, values_bytes, row_starts, positions };
-        sparse.each_place(source, &dense.shape, |_| Ok(())).map(|()| sparse)
+        let sparse = Self { values_start, values_bytes, row_starts, positions };
+        sparse.each_offset(file, &dense.shape, |_| Ok(())).map(|()| sparse)
     }
-}
 
-impl Sparse {
-    /// Gives the place of each stored value in turn, counted in units of its own size.
-    fn each_place(
+    /// Gives the offset of each stored value in turn, counted in units of its own size.
+    fn each_offset(
         &self,
         source: &dyn Source,
         shape: &[usize],
@@ -106,9 +88,7 @@ impl Sparse {
             (start..end).try_for_each(|_| visit(position_below(shape[1])? + row * shape[1]))?;
             start = end;
         }
-        if start != count || shape[0] == 0 {
-            bail!(Format, "its sparse rows leave out some of its {count} values");
-        }
+        ensure!(start == count && shape[0] > 0, "its sparse rows leave out some of its {count} values");
         Ok(())
     }
 
@@ -116,6 +96,6 @@ impl Sparse {
         elements.fill(0);
         let unit = self.values_bytes / self.positions.count.max(1);
         let mut values = Cursor::new(source, self.values_start, self.values_bytes as u64)?;
-        self.each_place(source, shape, |place| values.read_into(&mut elements[place * unit..][..unit]))
+        self.each_offset(source, shape, |at| values.read_into(&mut elements[at * unit..][..unit]))
     }
 }

@@ -7,10 +7,10 @@ use std::io::Read;
 use belay_core::{Result, error};
 use serde_core::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
-use crate::literal::{Literal, MOST_NESTING};
+use crate::literal::{Literal, MAX_NESTING};
 use crate::source::from_io;
 
-pub const MOST_VALUES: usize = 1 << 23;
+pub const MAX_VALUES: usize = 1 << 23;
 
 pub fn parse(text: impl Read) -> Result<Literal> {
     let mut parser = serde_json::Deserializer::from_reader(text);
@@ -32,11 +32,11 @@ impl<'de> DeserializeSeed<'de> for Bounded<'_> {
     type Value = Literal;
 
     fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Parsed<D::Error> {
-        if self.depth > MOST_NESTING {
-            return Err(Error::custom(format_args!("it is nested more than {MOST_NESTING} deep")));
+        if self.depth > MAX_NESTING {
+            return Err(Error::custom(format_args!("it is nested more than {MAX_NESTING} deep")));
         }
-        if self.values.replace(self.values.get() + 1) == MOST_VALUES {
-            return Err(Error::custom(format_args!("it has more than {MOST_VALUES} values")));
+        if self.values.replace(self.values.get() + 1) == MAX_VALUES {
+            return Err(Error::custom(format_args!("it has more than {MAX_VALUES} values")));
         }
         parser.deserialize_any(Self { depth: self.depth + 1, ..self })
     }

@@ -7,24 +7,24 @@ use std::io::{self, Write};
 
 use belay_core::{DType, Result, bail};
 
-use crate::contents::{Contents, Data, Entry, PARSED_BYTES, check_count, check_room, quoted};
-use crate::format::Item;
+use crate::contents::{Contents, Data, Entry, PARSED_BYTES, check_count, check_memory, quoted};
+use crate::format::{Item, dtype_code};
 use crate::literal::Literal;
 use crate::source::{Cursor, Source, about, check_present};
 
 /// The limit of the format's own library.
-const MOST_HEADER_BYTES: u64 = 100_000_000;
+const MAX_HEADER_BYTES: u64 = 100_000_000;
 const METADATA: &str = "__metadata__";
 /// In the order of [`DType::ALL`].
 const DTYPES: [&str; 13] = ["BOOL", "I8", "I16", "I32", "I64", "U8", "U16", "U32", "U64", "F16", "BF16", "F32", "F64"];
 
-pub fn survey(source: &dyn Source) -> Result<Contents> {
+pub fn read_contents(source: &dyn Source) -> Result<Contents> {
     let length = Cursor::new(source, 0, 8)?.u64()?;
-    if length > MOST_HEADER_BYTES {
-        bail!(Format, "its safetensors header claims {length} bytes, and the limit is {MOST_HEADER_BYTES}");
+    if length > MAX_HEADER_BYTES {
+        bail!(Format, "its safetensors header claims {length} bytes, and the limit is {MAX_HEADER_BYTES}");
     }
     let header = Cursor::new(source, 8, length)?;
-    check_room(length * PARSED_BYTES)?;
+    check_memory(length * PARSED_BYTES)?;
     let Literal::Map(mut fields) = json::parse(header.into_reader())? else {
         bail!(Format, "its header is not a dictionary");
     };
@@ -76,7 +76,7 @@ pub fn check(items: &[Item]) -> Result<()> {
         bail!(Argument, "the name {METADATA:?} is reserved in a safetensors file");
     }
     let values = 1 + items.iter().map(|item| 6 + item.shape.len()).sum::<usize>();
-    if values > json::MOST_VALUES || header(items).len() as u64 > MOST_HEADER_BYTES {
+    if values > json::MAX_VALUES || header(items).len() as u64 > MAX_HEADER_BYTES {
         bail!(Argument, "these names and shapes are too much for the header of one safetensors file");
     }
     Ok(())
@@ -95,7 +95,7 @@ fn header(items: &[Item]) -> String {
         let (Item { name, dtype, shape, .. }, begin) = (items[at], end);
         end = end.saturating_add(shape.iter().product::<usize>() * dtype.size());
         let (name, shape) = (serde_json::Value::from(name), serde_json::Value::from(shape));
-        let code = DTYPES[DType::ALL.iter().position(|other| *other == dtype).expect("every dtype is listed")];
+        let code = DTYPES[dtype_code(&DType::ALL, dtype)];
         fields[at] = format!(r#"{name}:{{"dtype":"{code}","shape":{shape},"data_offsets":[{begin},{end}]}}"#);
     }
     let text = format!("{{{}}}", fields.join(","));

@@ -1,25 +1,25 @@
-//! An allocator that notes the largest block that each thread asks for.
+//! An allocator that records the largest block that each thread asks for.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
 thread_local!(static LARGEST: Cell<usize> = const { Cell::new(0) });
 
-struct Noting;
+struct Tracking;
 
 #[global_allocator]
-static ALLOCATOR: Noting = Noting;
+static ALLOCATOR: Tracking = Tracking;
 
 // SAFETY: the system's allocator does all the work.
-unsafe impl GlobalAlloc for Noting {
+unsafe impl GlobalAlloc for Tracking {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         LARGEST.set(LARGEST.get().max(layout.size()));
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees what `GlobalAlloc` requires.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees what `GlobalAlloc` requires.
         unsafe { System.dealloc(block, layout) }
     }
 }

@@ -19,14 +19,15 @@ static FILES: LazyLock<Vec<(String, Vec<u8>)>> = LazyLock::new(|| {
     files
 });
 
+/// Replaces some bytes of a file with others.
 #[derive(Clone, Debug)]
-pub enum Harm {
-    Overwrite(Index, Vec<u8>),
-    Insert(Index, Vec<u8>),
-    Remove(Index, usize),
+pub struct Mutation {
+    at: Index,
+    removed: usize,
+    added: Vec<u8>,
 }
 
-impl Harm {
+impl Mutation {
     pub fn any() -> impl Strategy<Value = Self> {
         let sizes = select(vec![0, 1, 1 << 20, 99_999_999, 1 << 31, u32::MAX as u64, 1 << 40, 1 << 63, u64::MAX]);
         let words = select(vec!["9999999999", "18446744073709551616", "-1", "[[[[", "((((", "{", "'", "\"", "\\", ","]);
@@ -36,20 +37,15 @@ impl Harm {
             words.prop_map(|word| word.as_bytes().to_vec()),
         ];
         (0..6, any::<Index>(), bytes).prop_map(|(kind, at, bytes)| match kind {
-            0 => Self::Insert(at, bytes),
-            1 => Self::Remove(at, bytes.len()),
-            _ => Self::Overwrite(at, bytes),
+            0 => Self { at, removed: 0, added: bytes },
+            1 => Self { at, removed: bytes.len(), added: Vec::new() },
+            _ => Self { at, removed: bytes.len(), added: bytes },
         })
     }
 
     pub fn apply(&self, file: &mut Vec<u8>) {
-        let (at, removed, added) = match self {
-            Self::Overwrite(at, bytes) => (at, bytes.len(), &bytes[..]),
-            Self::Insert(at, bytes) => (at, 0, &bytes[..]),
-            Self::Remove(at, count) => (at, *count, &[][..]),
-        };
-        let at = at.index(file.len() + 1);
-        file.splice(at..file.len().min(at + removed), added.iter().copied());
+        let at = self.at.index(file.len() + 1);
+        file.splice(at..file.len().min(at + self.removed), self.added.iter().copied());
     }
 }
 
@@ -66,11 +62,11 @@ fn every_truncation_is_refused_from_the_headers_alone() {
 #[test]
 fn no_flipped_bit_changes_the_elements_of_an_npz_file() {
     for (name, file) in FILES.iter().filter(|(name, _)| name.ends_with(".npz")) {
-        let sound = try_file(file);
+        let intact = try_file(file);
         for bit in 0..file.len() * 8 {
             let mut damaged = file.clone();
             damaged[bit / 8] ^= 1 << (bit % 8);
-            assert!([&None, &sound].contains(&&try_file(&damaged)), "{name} at bit {bit}");
+            assert!([&None, &intact].contains(&&try_file(&damaged)), "{name} at bit {bit}");
         }
     }
 }
@@ -79,9 +75,9 @@ proptest! {
     #![proptest_config(seeded(30_000))]
 
     #[test]
-    fn damage_causes_no_panic_and_no_large_allocation(which in any::<Index>(), harms in vec(Harm::any(), 1..4)) {
+    fn damage_causes_no_panic_and_no_large_allocation(which in any::<Index>(), mutations in vec(Mutation::any(), 1..4)) {
         let mut file = which.get(&FILES).1.clone();
-        harms.iter().for_each(|harm| harm.apply(&mut file));
+        mutations.iter().for_each(|mutation| mutation.apply(&mut file));
         prop_assert!(allocations::largest_in(|| survey(&&file[..])) <= 1 << 20);
         try_file(&file);
     }

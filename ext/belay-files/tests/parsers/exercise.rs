@@ -8,7 +8,7 @@ use belay_files::marshal::Unpacker;
 use belay_files::{Contents, fill, mappable_offset, survey};
 
 /// Only sparse and compressed data can be larger than its file, and it is left unread beyond this.
-const MOST_FILLED: usize = 4 << 20;
+const MAX_FILLED: usize = 4 << 20;
 
 /// The headers, and each array's elements.
 pub fn load(file: &[u8], threads: usize) -> Result<(Contents, Vec<Vec<u8>>)> {
@@ -27,7 +27,7 @@ pub fn load(file: &[u8], threads: usize) -> Result<(Contents, Vec<Vec<u8>>)> {
 pub fn try_file(file: &[u8]) -> Option<Vec<Vec<u8>>> {
     let entries = refused_or(survey(&file))?.entries;
     let bytes = entries.iter().map(|entry| entry.nbytes()).fold(0, usize::saturating_add);
-    if bytes > MOST_FILLED { Some(Vec::new()) } else { refused_or(load(file, 1)).map(|(_, arrays)| arrays) }
+    if bytes > MAX_FILLED { Some(Vec::new()) } else { refused_or(load(file, 1)).map(|(_, arrays)| arrays) }
 }
 
 /// As [`try_file`], for the pieces of a Marshal payload.
@@ -43,11 +43,11 @@ pub fn try_payload(pieces: &[&[u8]]) -> Option<Vec<u8>> {
 
 /// As [`try_file`], for a shared array's handle. One that is accepted must be safe to use.
 pub fn try_handle(bytes: &[u8]) -> Option<Handle> {
-    const MOST_VISITED: usize = 4096;
+    const MAX_VISITED: usize = 4096;
     let handle = refused_or(Handle::parse(bytes))?;
     let (layout, mut seen) = (&handle.layout, HashSet::new());
     assert!(Region::of(layout).bounds().end <= handle.length, "it leaves its segment");
-    for offset in layout.offsets().take(MOST_VISITED) {
+    for offset in layout.offsets().take(MAX_VISITED) {
         assert!(offset < handle.length, "it leaves its segment");
         assert!(seen.insert(offset) || handle.is_frozen, "it is writable and repeats an element");
     }
@@ -55,7 +55,7 @@ pub fn try_handle(bytes: &[u8]) -> Option<Handle> {
     Some(handle)
 }
 
-/// A handle with its checksum made good, so that damage gets past it.
+/// A handle with its checksum recomputed, so that damage gets past it.
 pub fn resealed(bytes: &[u8]) -> Vec<u8> {
     let body = &bytes[..bytes.len().saturating_sub(4)];
     [body, &crc32fast::hash(body).to_le_bytes()].concat()

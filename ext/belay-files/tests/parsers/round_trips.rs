@@ -5,7 +5,7 @@ use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use crate::damage::Harm;
+use crate::damage::Mutation;
 use crate::exercise::{load, try_payload};
 use crate::seeded;
 
@@ -71,12 +71,12 @@ proptest! {
     #![proptest_config(seeded(3000))]
 
     #[test]
-    fn a_payload_reads_back_unless_it_is_changed_at_all(sample in samples(), harm in Harm::any()) {
-        let sound = packed(&sample).concat();
-        prop_assert_eq!(try_payload(&[&sound]), Some(sample.2));
-        let mut damaged = sound.clone();
-        harm.apply(&mut damaged);
-        prop_assert!(damaged == sound || try_payload(&[&damaged]).is_none());
+    fn a_payload_reads_back_unless_it_is_changed_at_all(sample in samples(), mutation in Mutation::any()) {
+        let intact = packed(&sample).concat();
+        prop_assert_eq!(try_payload(&[&intact]), Some(sample.2));
+        let mut damaged = intact.clone();
+        mutation.apply(&mut damaged);
+        prop_assert!(damaged == intact || try_payload(&[&damaged]).is_none());
     }
 }
 

@@ -5,10 +5,10 @@ use belay_files::handle::Base;
 /// Enough for the description of any call.
 const TEXT_BYTES: usize = 456;
 
-/// It has no padding, and any bytes are one.
+/// It has no padding, and any bytes are a valid one.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Note {
+pub struct Message {
     pub kind: u32,
     pub has_target: u32,
     pub base: Base,
@@ -20,11 +20,11 @@ pub struct Note {
     text: [u8; TEXT_BYTES],
 }
 
-impl Note {
-    pub fn new(kind: u32, words: &str) -> Self {
+impl Message {
+    pub fn new(kind: u32, content: &str) -> Self {
         let mut text = [0; _];
-        let length = words.len().min(TEXT_BYTES);
-        text[..length].copy_from_slice(&words.as_bytes()[..length]);
+        let length = content.len().min(TEXT_BYTES);
+        text[..length].copy_from_slice(&content.as_bytes()[..length]);
         Self { kind, has_target: 0, base: Base::default(), offset: 0, rows: 0, length: length as u64, text }
     }
 
@@ -32,7 +32,7 @@ impl Note {
         &self.text[..TEXT_BYTES.min(self.length as usize)]
     }
 
-    pub fn words(&self) -> String {
+    pub fn text_lossy(&self) -> String {
         String::from_utf8_lossy(self.text()).into()
     }
 }

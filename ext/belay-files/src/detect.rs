@@ -6,7 +6,7 @@ use crate::contents::Contents;
 use crate::source::{Cursor, Source};
 use crate::{npy, npz, params, safetensors};
 
-const SNIFFED_BYTES: u64 = 256;
+const PREFIX_BYTES: u64 = 256;
 
 /// What is often passed in place of an array file: a signature, and what to say.
 const OTHERS: [(&[u8], &str); 13] = [
@@ -30,24 +30,24 @@ const PICKLES: [&[u8]; 8] = [b"\x80", b"cnumpy", b"(dp", b"}q", b"(lp", b"]q", b
 
 /// Finds the arrays in a file of any format, having checked that their bytes are all there.
 pub fn survey(source: &dyn Source) -> Result<Contents> {
-    let length = source.size().min(SNIFFED_BYTES);
+    let length = source.size().min(PREFIX_BYTES);
     let start = Cursor::new(source, 0, length)?.bytes(length as usize)?;
     let after_length = start.get(8..).unwrap_or_default();
     // First, because the length that safetensors begins with can look like any short signature.
     if start.get(4..8) == Some(&[0; 4]) && after_length.trim_ascii_start().starts_with(b"{") {
-        return safetensors::survey(source);
+        return safetensors::read_contents(source);
     }
     if start.starts_with(npy::MAGIC) {
-        return npy::survey(source);
+        return npy::read_contents(source);
     }
     if [npz::LOCAL, npz::END].iter().any(|signature| start.starts_with(&signature.to_le_bytes())) {
-        return npz::survey(source);
+        return npz::read_contents(source);
     }
     if start.starts_with(&params::MAGIC.to_le_bytes()) {
-        return params::survey(source);
+        return params::read_contents(source);
     }
     if after_length.starts_with(b"{\"") && !is_text(&start[..8]) {
-        return safetensors::survey(source);
+        return safetensors::read_contents(source);
     }
     bail!(Format, "it is {}", identify(&start))
 }
