@@ -76,9 +76,8 @@ impl Flat<Output> {
         for (done, run) in self.runs.within(first..first + values.len()) {
             let values = &values[done..];
             if has_long_runs {
-                let cells = self.array.cells(run);
                 vectorized!({
-                    let convert = convert;
+                    let (cells, convert) = (self.array.cells(run), convert);
                     for (cell, &value) in cells.iter().zip(values) {
                         cell.set(convert(value));
                     }
