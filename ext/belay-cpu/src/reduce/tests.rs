@@ -231,7 +231,7 @@ fn long_sums_do_not_drift() {
         assert_eq!(sum, [word_of(tenth * 3e7, dtype)]);
     }
     let overflow = Case::new(Reduction::Sum, &[100], 1).run(&repeated(f64::MAX, DType::F64, &[100]));
-    assert_eq!(overflow, [f64::INFINITY.to_bits()]);
+    assert_eq!(overflow, [word_of(f64::INFINITY, DType::F64)]);
 }
 
 #[test]
