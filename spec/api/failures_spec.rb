@@ -42,10 +42,10 @@ RSpec.describe "Failures that depend on the data" do
       [IndexError, /#{(2**64) - 1}/, -> { _1[array([(2**64) - 1], :uint64)] }],
       [IndexError, /\[\]=/, ->(a) { a.tap { a[array([3])] = 1 } }]
     ].each do |error, detail, operation|
-      { "at once" => -> { 1 }, "after queueing" => -> { slow_true } }.each do |timing, gate|
+      { "at once" => -> { 1 }, "after queueing" => -> { slow_true } }.each do |timing, factor|
         example_at(operation, :unchecked, prefix: "names its line when it fails #{timing}") do |spec|
           spec.instance_exec do
-            result = instance_exec(counting(3) * instance_exec(&gate), &operation) + 1
+            result = instance_exec(counting(3) * instance_exec(&factor), &operation) + 1
             line = /#{File.basename(__FILE__)}:#{operation.source_location.last}\b/
             expect { result.to_a }.to raise_error(error) { expect(_1.message).to match(detail).and match(line) }
           end
@@ -89,7 +89,7 @@ RSpec.describe "Failures that depend on the data" do
       [
         [1], [true, 2], [1.., 1..2], [2, 3, :rest], [(0..).step(2), (-1..).step(-3)], [true, (0..).step(3)]
       ].each do |index|
-        it "fails exactly #{index}, and heals when that is overwritten" do
+        it "fails exactly #{index}, until that is overwritten" do
           lost = counting(3, 4)[*index].to_a.flatten
           a = spoiled(counting(3, 4), *index)
           expect(survivors(a).flatten).to eq(Array.new(12) { _1 unless lost.include?(_1) })
@@ -103,7 +103,7 @@ RSpec.describe "Failures that depend on the data" do
         expect(a[true, 2..].sum + a[true, (0..).step(2)].sum + a.diagonal(2).sum).to hold(39 + 30 + 9)
       end
 
-      it "heals only what is overwritten" do
+      it "clears only what is overwritten" do
         a = failed(3, 4)
         a[0, 1] = 7
         a[1, 2..] = [8, 9]
@@ -112,7 +112,7 @@ RSpec.describe "Failures that depend on the data" do
         expect(survivors(a)).to eq([[nil, 7, nil, nil], [5, nil, 8, 9], [5, nil, nil, 4]])
       end
 
-      it "reads and heals only the elements that an index array or a mask picks" do
+      it "reads and clears only the elements that an index array or a mask picks" do
         a = spoiled(counting(3, 4), 1)
         expect([a[[0, 2], 0], a[array([2, 0]), 0], a[[true, false, true], 0]].map(&:to_a)).to all(contain_exactly(0, 8))
         a[array([1]), [2]] = 7
@@ -120,13 +120,13 @@ RSpec.describe "Failures that depend on the data" do
         expect(survivors(a[1])).to eq([9, nil, 7, nil])
       end
 
-      it "does not heal by updating in place" do
+      it "is not cleared by updating in place" do
         a = spoiled(counting(3, 4), 0, 0)
         a[0].multiply!(0)
         expect(survivors(a)).to eq([[nil, 1, 2, 3], [4, 5, 6, 7], [8, 9, 10, 11]])
       end
 
-      it "keeps a result failed after its input heals" do
+      it "keeps a result failed after its input is cleared" do
         a = spoiled(counting(3, 4), 0, 0)
         before = a * slow_true
         a[0, 0] = 0
@@ -134,7 +134,7 @@ RSpec.describe "Failures that depend on the data" do
         expect { before.wait }.to raise_error(ZeroDivisionError)
       end
 
-      it "heals by a scalar write queued behind the failure" do
+      it "is cleared by a scalar write queued behind the failure" do
         result = (counting(3) * slow_true).div(0)
         result[1] = 7
         expect(survivors(result)).to eq([nil, 7, nil])

@@ -52,7 +52,7 @@ RSpec.describe "Networks", default_float: :float32 do
   def noise(*shape, dtype: :float32) = random.uniform(shape, low: -3, high: 3, dtype: :float64).astype(dtype)
   def floats(a) = a.astype(:float64).flatten.to_a
   def lanes(a, axis = -1) = floats(a.moveaxis(axis, -1)).each_slice(a.shape[axis]).to_a
-  def kernels(&) = Belay.profile(&).entries.to_h { [_1.name, _1.runs] }
+  def kernels(&) = FusionClock.profile(&).entries.to_h { [_1.name, _1.runs] }
 
   # Errors count against each expected value, or against `floor` where that is larger.
   def expect_near(result, expected, floor:)

@@ -4,7 +4,7 @@ require_relative "api_helper"
 
 # Parameters with given gradients, and PyTorch's documented rules in plain Ruby to compare a step with.
 module OptimizerHelper
-  RECIPES = {
+  VARIANTS = {
     "SGD" => [:SGD, { learning_rate: 0.1 }],
     "SGD with momentum" => [:SGD, { learning_rate: 0.1, momentum: 0.9, weight_decay: 0.05 }],
     "SGD with Nesterov's momentum" => [:SGD, { learning_rate: 0.1, momentum: 0.8, nesterov: true }],
@@ -46,13 +46,13 @@ module OptimizerHelper
     end
   end
 
-  def optimizer_of(recipe, params, **more)
-    kind, options = RECIPES.fetch(recipe)
+  def optimizer_of(variant, params, **more)
+    kind, options = VARIANTS.fetch(variant)
     Belay::Optimizer.const_get(kind).new(params, **options, **more)
   end
 
-  def plain(recipe, values, *gradients)
-    values.zip(*gradients).map { |value, *slopes| slopes.reduce(Plain.new(value, *RECIPES[recipe]), :step).value }
+  def plain(variant, values, *gradients)
+    values.zip(*gradients).map { |value, *slopes| slopes.reduce(Plain.new(value, *VARIANTS[variant]), :step).value }
   end
 
   def with_gradient(array, gradient) = array.attach_grad.tap { array.grad[:rest] = gradient }

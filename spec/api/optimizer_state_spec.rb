@@ -29,14 +29,14 @@ RSpec.describe "An optimizer's state" do
     expect(bits(optimizer.state)).to eq(before)
   end
 
-  OptimizerHelper::RECIPES.keys.zip(%w[safetensors npz params].cycle) do |recipe, extension|
-    it "resumes #{recipe} from a .#{extension} file, learning rate and all" do
+  OptimizerHelper::VARIANTS.keys.zip(%w[safetensors npz params].cycle) do |variant, extension|
+    it "resumes #{variant} from a .#{extension} file, learning rate and all" do
       unbroken, resumed = Array.new(2) { model.slice(:weight) }
-      first = optimizer_of(recipe, unbroken).step.step.tap { _1.learning_rate = 0.03 }
+      first = optimizer_of(variant, unbroken).step.step.tap { _1.learning_rate = 0.03 }
       Dir.mktmpdir do |dir|
         saved = Belay.load(Belay.save("#{dir}/state.#{extension}", { **unbroken, **first.state }))
         resumed[:weight][:rest] = saved["weight"]
-        optimizer_of(recipe, resumed).load_state(saved).step
+        optimizer_of(variant, resumed).load_state(saved).step
       end
       first.step
       expect(bits(resumed)).to eq(bits(unbroken))

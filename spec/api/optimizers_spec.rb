@@ -18,22 +18,22 @@ RSpec.describe Belay::Optimizer do
     values = Array.new(21) { (_1 - 9) / 8.0 }
     gradients = Array.new(3) { |step| Array.new(21) { (((_1 * 7) + (step * 5)) % 13 / 4.0) - 1.5 } }
 
-    OptimizerHelper::RECIPES.keys.product([[:float32, 1e-6], [:float64, 1e-14]]) do |recipe, (dtype, tolerance)|
-      it "of #{recipe} follows the rule in #{dtype}" do
-        optimizer = optimizer_of(recipe, [weight = parameter(values, 0, dtype)])
+    OptimizerHelper::VARIANTS.keys.product([[:float32, 1e-6], [:float64, 1e-14]]) do |variant, (dtype, tolerance)|
+      it "of #{variant} follows the rule in #{dtype}" do
+        optimizer = optimizer_of(variant, [weight = parameter(values, 0, dtype)])
         gradients.each do |gradient|
           weight.grad[:rest] = gradient
           optimizer.step
         end
-        expect(worst_error(weight.to_a, plain(recipe, values, *gradients))).to be < tolerance
+        expect(worst_error(weight.to_a, plain(variant, values, *gradients))).to be < tolerance
         expect(weight.grad.to_a).to eq(gradients.last)
       end
     end
 
-    ["SGD with momentum", "AdamW"].product(%i[float16 bfloat16]) do |recipe, dtype|
-      it "of #{recipe} computes #{dtype} in float32, and rounds once" do
+    ["SGD with momentum", "AdamW"].product(%i[float16 bfloat16]) do |variant, dtype|
+      it "of #{variant} computes #{dtype} in float32, and rounds once" do
         half, single = [dtype, :float32].map { parameter(values, gradients.first, _1) }
-        states = [half, single].map { optimizer_of(recipe, [_1]).step.state }
+        states = [half, single].map { optimizer_of(variant, [_1]).step.state }
         expect(half).to hold(single.astype(dtype).to_a, dtype)
         expect(bits(states.first)).to eq(bits(states.last))
       end
@@ -82,7 +82,7 @@ RSpec.describe Belay::Optimizer do
       expect([between, weight]).to match([hold([0.0, 4.0]), hold([-100.0, -96.0])])
     end
 
-    it "leaves the old values to operations that were put off, and to a save" do
+    it "leaves the old values to lazy arrays, and to a save" do
       weight = with_gradient(Belay.ones(100_000), 2)
       (tripled = weight * 3).sum
       Dir.mktmpdir do |dir|

@@ -1,8 +1,8 @@
 # frozen_string_literal: true
 
 # Usage: ruby -Ilib -rbelay spec/arguments/capped.rb CAP MEGABYTES...
-# Makes each kind of allocating call with only so much room left under a cap: memory_limit, cuda_memory_limit, AS or
-# DATA. For each it prints the call, the room, how it ended, and whether the engine still computes under that cap.
+# Makes each kind of allocating call with only so much headroom left under a cap: memory_limit, cuda_memory_limit, AS or
+# DATA. For each it prints the call, the headroom, how it ended, and whether the engine still computes under that cap.
 require "tmpdir"
 require_relative "memory/calls"
 require_relative "memory/caps"

@@ -3,7 +3,7 @@
 require_relative "memory/calls"
 
 RSpec.describe "Memory that runs out", :unchecked, default_float: :float32 do
-  # With more room the refusal comes further into a call, or not at all.
+  # With more headroom the refusal comes further into a call, or not at all.
   rooms = Float(ENV.fetch("BELAY_SPEC_SCALE", 1)) > 1 ? %w[1 3 6 10 14 20 28 40 64] : %w[1]
 
   def endings(cap, rooms)
@@ -14,7 +14,7 @@ RSpec.describe "Memory that runs out", :unchecked, default_float: :float32 do
     lines.select { _1[1] == "1" }.to_h { |name, _, ending| [name.to_sym, ending] }
   end
 
-  def capped(cap, room, script, setup: "")
+  def capped(cap, headroom, script, setup: "")
     result = run_ruby(<<~RUBY, env: { "BELAY_THREADS" => "2" }, timeout: 120)
       require #{File.join(__dir__, "memory/caps").dump}
       def refusal
@@ -25,7 +25,7 @@ RSpec.describe "Memory that runs out", :unchecked, default_float: :float32 do
       end
       Belay.ones(1 << 20).sum.item
       #{setup}
-      Caps.with(#{cap.inspect}, #{room}) do
+      Caps.with(#{cap.inspect}, #{headroom}) do
         #{script}
       end
     RUBY
@@ -41,7 +41,7 @@ RSpec.describe "Memory that runs out", :unchecked, default_float: :float32 do
   end
 
   # The call's first steps start while it queues the rest. A thread's stack keeps no result alive once it has ended.
-  it "never refuses a call of many steps that has just enough room under memory_limit" do
+  it "never refuses a call of many steps that has just enough headroom under memory_limit" do
     setup = "array = Belay.ones(100_000, dtype: :float64).wait"
     expect(capped(:memory_limit, 3 * 800_000, <<~RUBY, setup:).tally).to eq("worked" => 300)
       300.times { Thread.new { refusal { array.diff(12).wait } }.join }
@@ -81,7 +81,7 @@ RSpec.describe "Memory that runs out", :unchecked, default_float: :float32 do
 
       { "large arrays" => "Belay.ones(1 << 20).wait", "small arrays" => "Belay.ones(1000)",
         "views" => "source[0..]", "queued results" => "source.sort" }.each do |name, source|
-        it "has room again once the #{name} that filled it are dropped" do
+        it "has memory again once the #{name} that filled it are dropped" do
           expect(capped(cap, 24 << 20, <<~RUBY)).to eq(%w[refused 1048576.0])
             source = Belay.ones(20_000)
             kept = Array.new(500_000)
@@ -94,7 +94,7 @@ RSpec.describe "Memory that runs out", :unchecked, default_float: :float32 do
       end
 
       [24, 75].product([20_000, 2000]).each do |megabytes, length|
-        it "outlives a queue of #{length}-element results that fail on new workers, with #{megabytes} MiB of room" do
+        it "outlives a queue of #{length}-element results that fail on new workers, with #{megabytes} MiB free" do
           result = run_ruby(<<~RUBY, timeout: 120)
             require #{File.join(__dir__, "memory/caps").dump}
             Caps.with(#{cap.inspect}, #{megabytes} << 20) do
@@ -113,7 +113,7 @@ RSpec.describe "Memory that runs out", :unchecked, default_float: :float32 do
         end
       end
 
-      # These threads have arenas of their own, which fill. Then `malloc`, with no room for another 64 MiB, takes a
+      # These threads have arenas of their own, which fill. Then `malloc`, with no memory for another 64 MiB, takes a
       # page for the least thing.
       { "source.sort" => 20_000, "source.sort.cumsum" => 20_000, "Belay.ones(1000)" => 1 }.each do |source, length|
         { "the main thread" => "fill.call", "another" => "Thread.new(&fill).join" }.each do |thread, start|
@@ -135,7 +135,7 @@ RSpec.describe "Memory that runs out", :unchecked, default_float: :float32 do
         end
       end
 
-      it "reports the failures that it has no room to tell apart, though an earlier one is looked at again" do
+      it "reports the failures that it has no memory to tell apart, though an earlier one is looked at again" do
         expect(capped(cap, 3 << 20, <<~RUBY, setup: <<~SETUP)).to eq(%w[refused worked refused refused refused])
           earlier = Array.new(3) { source.cumsum }
           2.times { refusal { Belay.wait_all } }
@@ -165,7 +165,7 @@ RSpec.describe "Memory that runs out", :unchecked, default_float: :float32 do
         expect(capped(cap, 24 << 20, <<~RUBY, setup: <<~SETUP)).to eq(%w[worked refused worked])
           refusal(&fill)
           Caps.with(#{cap.inspect}, 7 << 20) do
-            source[0..5] # Belay looks at the room while there is more of it.
+            source[0..5] # Belay looks at the headroom while there is more of it.
             Caps.with(#{cap.inspect}, 4 << 20) { refusal(&fill) }
             refusal(&fill)
           end
@@ -180,24 +180,24 @@ RSpec.describe "Memory that runs out", :unchecked, default_float: :float32 do
         expect(capped(cap, 20 << 20, script)).to eq(%w[refused worked])
       end
 
-      it "refuses more callbacks than it has room for, and runs the rest" do
+      it "refuses more callbacks than it has memory for, and runs the rest" do
         expect(capped(cap, 10 << 20, <<~RUBY, setup: <<~SETUP)).to eq(%w[refused true])
           refusal { loop { a.on_ready(&count) && accepted += 1 } }
-          gate.close
+          release.close
           Belay.wait_all
           p ran == accepted && ran > 0
         RUBY
           Belay.configure { _1.max_pending_ops = 1 << 24 }
-          a, gate, entered, accepted, ran = Belay.ones(3), Queue.new, Queue.new, 0, 0
+          a, release, entered, accepted, ran = Belay.ones(3), Queue.new, Queue.new, 0, 0
           count = proc { ran += 1 }
-          a.on_ready { entered.close && gate.pop }
+          a.on_ready { entered.close && release.pop }
           entered.pop
         SETUP
       end
 
       { "queued calls" => "a.add!(1)", "logged writes" => "a[accepted % 1000] = 1", "logged rows" => "a[] = list",
         "Array operands" => "a.add!(list)" }.each do |name, source|
-        it "refuses more #{name} than it has room for" do
+        it "refuses more #{name} than it has memory for" do
           expect(capped(cap, 12 << 20, <<~RUBY, setup: <<~SETUP)).to eq(%w[refused true])
             refusal { loop { (#{source}) && accepted += 1 } }
             p accepted > 0
@@ -211,7 +211,7 @@ RSpec.describe "Memory that runs out", :unchecked, default_float: :float32 do
         end
       end
 
-      it "refuses a longer recording than it has room for, and records again once that is dropped" do
+      it "refuses a longer recording than it has memory for, and records again once that is dropped" do
         expect(capped(cap, 12 << 20, <<~RUBY, setup: "x = Belay.ones([]).attach_grad")).to eq(%w[refused 3.0])
           # No stale word on this thread's stack can keep the chain.
           Fiber.new { refusal { Belay.record { (1..).inject(x) { |sum, _| sum + 1 } } } }.resume
@@ -227,7 +227,7 @@ RSpec.describe "Memory that runs out", :unchecked, default_float: :float32 do
 
       { "a kernel's workspace" => "x.reshape(2, -1).topk(1 << 16)[0].wait",
         "a first factorisation" => "Belay::Linalg.inv(square).wait" }.each do |name, source|
-        it "empties its cache to make room for #{name}" do
+        it "empties its cache to free memory for #{name}" do
           expect(capped(cap, 100 << 20, <<~RUBY, setup: <<~SETUP)).to eq(%w[refused true worked])
             kept = []
             refusal { loop { kept << Belay.zeros(1 << 18).wait } }
@@ -241,12 +241,12 @@ RSpec.describe "Memory that runs out", :unchecked, default_float: :float32 do
         end
       end
 
-      it "refuses to launch a group that it has no room to watch" do
+      it "refuses to launch a group that it has no memory to watch" do
         script = "refusal { Belay::Group.launch(1) { 1 } }"
         expect(capped(cap, 1 << 20, script, setup: "Belay::Group.launch(1) { 1 }")).to eq(%w[refused])
       end
 
-      it "refuses a call whose thread it has no room for, and takes it once there is" do
+      it "refuses a call whose thread it has no memory for, and takes it once there is" do
         Dir.mktmpdir("belay") do |folder|
           path = Belay.save(File.join(folder, "a.npy"), Belay.ones(3))
           endings = %w[refused refused refused worked worked worked]

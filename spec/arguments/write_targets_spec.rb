@@ -21,7 +21,7 @@ RSpec.describe "A view whose elements share memory" do
     end, ->(x, _, column) { x - column - 1 }]
   }
 
-  # The longer is too large to be written on the spot.
+  # The longer is too large to be written inline.
   %i[broadcast_to sliding_window].product([2, 30_000], writes.to_a) do |kind, rows, (name, (write, model))|
     context "from #{kind}, of #{rows} rows, given to #{name}" do
       let(:source) { Belay.arange(kind == :broadcast_to ? 3 : rows + 2, dtype: :float32) }

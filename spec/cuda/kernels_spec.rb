@@ -102,7 +102,7 @@ RSpec.describe "A GPU's kernels", :unchecked, device: :cpu, default_float: :floa
 
     it("finds the first NaN") { expect_same(noise(70_001).tap { _1[[69_000, 40_000]] = Float::NAN }, &:argmax) }
     it("keeps a float64 sum's errors") { expect_same(doubles(1e16, 1, -1e16).tile(9000), &:sum) }
-    it("absorbs a formula of constants") { expect(Belay.full(300_000, 0.5, device: :cuda).sum).to eq(150_000) }
+    it("fuses an expression of constants") { expect(Belay.full(300_000, 0.5, device: :cuda).sum).to eq(150_000) }
 
     it "has the same bits whatever is fused into it" do
       a = noise(200_001, :float64).to(:cuda)[1..]

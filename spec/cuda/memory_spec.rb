@@ -33,7 +33,7 @@ RSpec.describe "A GPU's memory", :unchecked, default_float: :float32 do
   end
 
   context "when simulated", :simulated do
-    it "never refuses a call of many steps that has just enough room" do
+    it "never refuses a call of many steps that has just enough memory" do
       expect(simulate(<<~RUBY)).to eq([[0] * 100])
         array = Belay.ones(10_000, device: :cuda).wait
         Belay.configure { |config| config.cuda_memory_limit = 4 * array.nbytes }
@@ -56,7 +56,7 @@ RSpec.describe "A GPU's memory", :unchecked, default_float: :float32 do
       expect(simulate("#{prelude}GC.disable; report churn", **small_gpu)).to eq([1770])
     end
 
-    it "has room for one array after another, though no two fit together" do
+    it "fits one array after another, though no two fit together" do
       script = "report 30.times.sum { Belay.ones(40 << 20, dtype: :uint8, device: :cuda).wait[0] }"
       expect(simulate(script, **small_gpu)).to eq([30])
     end
@@ -100,7 +100,7 @@ RSpec.describe "A GPU's memory", :unchecked, default_float: :float32 do
         require #{File.expand_path("../support/load", __dir__).dump}
         def shuffle = Belay::Random.permutation(10_000, device: :cuda).wait.size
         aside { shuffle }
-        aside { Belay.zeros(7 << 15).to(:cuda).wait.add!(Load.gate(1)[0].to(:cuda)) && nil }
+        aside { Belay.zeros(7 << 15).to(:cuda).wait.add!(Latch.timed(1)[0].to(:cuda)) && nil }
         report shuffle
       RUBY
       expect(reports).to eq([10_000])

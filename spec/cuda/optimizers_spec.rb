@@ -14,11 +14,11 @@ RSpec.describe "Optimizers on a GPU", :unchecked, device: :cpu do
     end
   end
 
-  OptimizerHelper::RECIPES.keys.zip(%i[float32 bfloat16 float64 float32 float16]) do |recipe, dtype|
-    it "gives the CPU's bits for #{recipe} in #{dtype}" do
+  OptimizerHelper::VARIANTS.keys.zip(%i[float32 bfloat16 float64 float32 float16]) do |variant, dtype|
+    it "gives the CPU's bits for #{variant} in #{dtype}" do
       results = %i[cpu cuda].map do |device|
         weights = weights_on([device] * 3, dtype)
-        bits(optimizer_of(recipe, weights).step.step.step.state) + bits(weights)
+        bits(optimizer_of(variant, weights).step.step.step.state) + bits(weights)
       end
       expect(results.last == results.first).to be(true)
     end

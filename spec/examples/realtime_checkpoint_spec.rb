@@ -37,7 +37,12 @@ RSpec.describe "examples/realtime.rb with --checkpoint", :unchecked do
 
   it "goes on after a kill as if there had been none" do
     first = patched(<<~RUBY, "--rate", "300", input(lines))
-      Realtime::Keeper.prepend(Module.new { def schedule = (@saves = @saves.to_i + 1) < 4 ? @due = true : Process.kill(:KILL, $$) })
+      # Three saves, at fixed analyses. The run lasts until the third has ended, however soon the input does.
+      Realtime::Keeper.prepend(Module.new do
+        def prepare = (@due = [4, 8, 12].include?(@analyses = @analyses.to_i + 1)) && super || nil
+        def schedule = (@saves = @saves.to_i + 1) == 3 && Process.kill(:KILL, $$)
+      end)
+      Realtime::Server.prepend(Module.new { def finish = nil })
     RUBY
     second = resumable(input(lines))
     expect([first.status.termsig, second.stderr]).to match([9, /\AResuming with 40 rows, at line [1-9]\d+ of/])
@@ -47,10 +52,15 @@ RSpec.describe "examples/realtime.rb with --checkpoint", :unchecked do
   it "finishes the save that is queued when TERM comes, and goes on from it" do
     first = patched(<<~RUBY, "--rate", "300", input(lines))
       require #{File.join(Subprocess::ROOT, "spec/support/load").inspect}
+      # Otherwise it would analyse the rows that it happens to have, which an unbroken run never does.
+      Realtime::Server.prepend(Module.new { def finish = nil })
       Belay.singleton_class.prepend(Module.new do
         def save_async(path, arrays)
-          late = Belay.where(Load.gate(0.5).gt(0), arrays[:buffer], 0)
+          latch = Latch.new
+          late = Belay.where(latch.array.gt(0), arrays[:buffer], 0)
           super(path, arrays.merge(buffer: late)).tap { Process.kill(:TERM, $$) unless _1.ready? }
+        ensure
+          latch.open(after: 0.5)
         end
       end)
     RUBY

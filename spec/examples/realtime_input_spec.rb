@@ -100,7 +100,7 @@ RSpec.describe "the input of examples/realtime.rb" do
       expect(batches).to eq([[1, 2, 3], [4, 5], [6]])
     end
 
-    it "skips what has no room, and names the option to raise" do
+    it "skips what does not fit, and names the option to raise" do
       expect(complaints("5,a,1", "6,b,1", "7,c,1", "7,a,1", "4,a,1"))
         .to match([match(/\Aline 3 skipped: channel c .* --channels/), match(/\Aline 5 skipped: time 4 .* --window/)])
       expect([intake.readings, intake.skipped]).to eq([3, 2])

@@ -109,7 +109,7 @@ RSpec.describe "examples/realtime.rb", :unchecked do
     end
 
     it "pauses its input while Belay is backlogged, and loses nothing" do
-      # An analysis of this many channels is too large to run on the spot.
+      # An analysis of this many channels is too large to run inline.
       wide = Array.new(40 * 200) { |n| "#{n / 200},c#{n % 200},#{n * n % 101}\n" }.join
       env = { "BELAY_MAX_PENDING_OPS" => "2", "BELAY_ENGINE" => "async" }
       result = expect_agreement(realtime("--every", "1", file(wide), env:))

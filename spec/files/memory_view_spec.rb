@@ -63,7 +63,7 @@ RSpec.describe "MemoryView", default_float: :float32 do
 
   context "on the CPU", device: :cpu do
     it "waits for the writes before it" do
-      matrix = Belay.zeros(20, 20).tap { Load.fill(_1, 3, Load.gate) }
+      matrix = Belay.zeros(20, 20).tap { Load.fill(_1, 3, Latch.timed) }
       expect(view_of(matrix) { _1[19, 19] }).to be_within(0.01).of(3)
     end
 

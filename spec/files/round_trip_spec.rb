@@ -89,7 +89,7 @@ RSpec.describe "saving and loading" do
   refuses(Errno::ENOENT) { Belay.load("") }
   refuses(Errno::EISDIR) { Belay.load(dir) }
 
-  it "refuses a file that memory_limit has no room for, before allocating" do
+  it "refuses a file that does not fit in memory_limit, before allocating" do
     file = saved(%w[a b].to_h { [_1, Belay.zeros(1 << 20, device: :cpu, dtype: :float32)] }, "a.npz")
     Belay.configure { _1.memory_limit = 6 << 20 }
     expect { Belay.load(file) }.to raise_error(Belay::OutOfMemoryError, /its arrays need 8388608 bytes/)

@@ -49,7 +49,7 @@ RSpec.describe "Belay.save_async" do
     end
   end
 
-  it "agrees with copies in a random mix of saves, recipes and writes", device: :cpu do
+  it "agrees with copies in a random mix of saves, lazy arrays and writes", device: :cpu do
     random = Random.new(RSpec.configuration.seed)
     ring = Belay.zeros(400, 400)
     steps = [-> { ring[random.rand(400), random.rand(400)] = random.rand }, -> { ring.add!(1) }, -> { ring.wait },
@@ -77,14 +77,14 @@ RSpec.describe "Belay.save_async" do
   end
 
   context "when it is held up", device: :cpu do
-    def gated(gate) = Belay.zeros(20, 20, dtype: :float32).tap { Load.fill(_1, 3, gate) }
+    def filled_behind(latched) = Belay.zeros(20, 20, dtype: :float32).tap { Load.fill(_1, 3, latched) }
 
     it "holds up neither its caller, nor writes to its arrays, nor loads of other files" do
       other = saved(grid, "other.npy")
       file = path("a.npz")
-      Load.while_busy do |gate|
+      Latch.hold do |latched|
         ring = Belay.ones(300_000)
-        future = Belay.save_async(file, slow: gated(gate), ring:)
+        future = Belay.save_async(file, slow: filled_behind(latched), ring:)
         ring[7] = 5
         ring.multiply!(2)
         expect([ring.sum.item, Belay.load(other), future.ready?]).to eq([600_008, grid, false])
@@ -96,24 +96,26 @@ RSpec.describe "Belay.save_async" do
 
     it "captures the Hash, the path and the working folder" do
       name = +"a.npz"
-      arrays = { a: gated(Load.gate) }
-      future = Dir.chdir(dir) { Belay.save_async(name, arrays) }
-      [name, arrays].each(&:clear)
-      GC.start
+      future = Latch.hold do |latched|
+        arrays = { a: filled_behind(latched) }
+        Dir.chdir(dir) { Belay.save_async(name, arrays) }.tap { [name, arrays].each(&:clear) && GC.start }
+      end
       expect([future.value, Belay.load(path("a.npz")).keys]).to eq(["a.npz", ["a"]])
     end
 
     it "lands in call order, and is seen by a later load under any name" do
       File.symlink("a.npy", path("link.npy"))
       File.symlink(dir, path("here"))
-      Belay.save_async(file, gated(Load.gate))
-      Belay.save_async(path("link.npy"), grid)
+      Latch.hold do |latched|
+        Belay.save_async(file, filled_behind(latched))
+        Belay.save_async(path("link.npy"), grid)
+      end
       expect(Belay.load(path("here/./a.npy"))).to eq(grid)
     end
 
     it "is turned away by a full queue, as save is not" do
-      Load.while_busy do |gate|
-        Belay.save_async(file, gated(gate))
+      Latch.hold do |latched|
+        Belay.save_async(file, filled_behind(latched))
         ready = grid
         Belay.configure { _1.on_backlog = :raise }
         Belay.configure { _1.max_pending_ops = 16 }
@@ -124,19 +126,21 @@ RSpec.describe "Belay.save_async" do
       end
     end
 
-    it "keeps old values apart from recipes that read the same array" do
+    it "keeps old values apart from lazy arrays that read the same array" do
       big = Belay.ones(300_000)
-      absorbed = (big + 1).tap { (_1 * 2).wait }
-      future = Belay.save_async(path("a.npz"), slow: gated(Load.gate), big:)
+      fused = (big + 1).tap { (_1 * 2).wait }
+      latch = Latch.new
+      future = Belay.save_async(path("a.npz"), slow: filled_behind(latch.array), big:)
       big.fill!(9)
-      expect([absorbed, big].map { _1.max.item }).to eq([2, 9])
+      expect([fused, big].map { _1.max.item }).to eq([2, 9])
       GC.start
+      latch.open
       expect(Belay.load(future.value)["big"]).to eq(Belay.ones(300_000))
     end
   end
 
   context "in a process of its own" do
-    let(:slow) { "slow = -> { Belay.ones(1500, 1500, dtype: :float32).then { _1.matmul(_1) }[0..1, 0..1] / 1500 }" }
+    let(:slow) { "slow = -> { Belay.ones(2, 2, dtype: :float32) * Latch.timed(0.15) }" }
 
     it "waits for earlier saves when memory is short" do
       expect(output_here(<<~RUBY)).to eq(["29.0"])
@@ -166,7 +170,7 @@ RSpec.describe "Belay.save_async" do
 
     it "lets a second signal end a program that waits for it" do
       result = run_program(<<~RUBY)
-        array = Load.endless
+        array = Latch.forever
         Thread.new { Load.until_blocked(Thread.main) && Process.kill(:INT, Process.pid) }
         def $stderr.write(_) = Process.kill(:INT, Process.pid)
         Belay.save(#{file.inspect}, array)

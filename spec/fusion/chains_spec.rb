@@ -7,14 +7,13 @@ RSpec.describe "Fusion", :unchecked, default_float: :float32 do
   let(:a) { Belay::Random.new(1).normal(shape).wait }
   let(:b) { Belay::Random.new(2).normal(shape).wait }
 
-  # A thread that loses its core in mid-chain finds the first links already started, so the best of many runs counts.
   def kernels(&)
     [a, b].each(&:wait)
-    Array.new(20) { Belay.profile(&).entries.flat_map { [_1.name] * _1.runs }.sort }.min_by { [_1.size, -_1.join.size] }
+    FusionClock.profile(&).entries.flat_map { [_1.name] * _1.runs }.sort
   end
 
-  # An intermediate that was absorbed and never computed.
-  def absorbed(array) = array.tap { (array + 1).wait }
+  # An intermediate that was fused and never computed.
+  def fused(array) = array.tap { (array + 1).wait }
 
   it "runs a chain as one kernel" do
     expect(kernels { (((a * b) + a).tanh * 0.5) + a }).to eq(["fused(* + tanh * +)"])
@@ -50,7 +49,12 @@ RSpec.describe "Fusion", :unchecked, default_float: :float32 do
     expect([total.min.item, total.max.item]).to eq([3000, 3000])
   end
 
-  it "starts by itself what nothing absorbs" do
+  it "keeps an array lazy for one tick of the clock, and starts it at the second" do
+    names = [1, 2].map { |ticks| kernels { (a * b).tap { ticks.times { FusionClock.tick } } + a } }
+    expect(names).to eq([["fused(* +)"], ["*", "+"]])
+  end
+
+  it "starts by itself what nothing fuses" do
     [a, b].each(&:wait)
     before = Belay.stats[:completed_ops]
     result = a * b
@@ -58,8 +62,8 @@ RSpec.describe "Fusion", :unchecked, default_float: :float32 do
     expect([Belay.stats[:completed_ops] - before, result.ready?]).to eq([1, true])
   end
 
-  it "leaves an absorbed intermediate with no pin and no place in the queue" do
-    product = absorbed(a * b)
+  it "leaves a fused intermediate with no pin and no place in the queue" do
+    product = fused(a * b)
     Belay.wait_all
     expect(Belay.stats).to include(pending_ops: 0, pinned_handles: 0, argument_bytes: 0)
     expect(product[3, 4]).to eq((a[3, 4, :rest] * b[3, 4, :rest]).item)
@@ -78,13 +82,13 @@ RSpec.describe "Fusion", :unchecked, default_float: :float32 do
     it "gives an intermediate its old value after #{name}" do
       views = [a, a.T, a[(0..).step(2), true], a[7].broadcast_to(shape)]
       expected = views.map { |view| (view.dup * 2).to_binary }
-      doubled = views.map { |view| absorbed(view * 2) }
+      doubled = views.map { |view| fused(view * 2) }
       change.call(a)
       expect(doubled.map(&:to_binary) == expected).to be(true)
     end
   end
 
-  it "keeps a failure in an intermediate after its input is healed, and out of its neighbours" do
+  it "keeps a failure in an intermediate after its input is cleared, and out of its neighbours" do
     a[0, true][Belay.array([9999])] = 1
     failed, sound = [a[..399], a[1..]].map { |rows| (rows * 2).tap { |doubled| (doubled + 1).start } }
     a[0] = 1
@@ -92,7 +96,7 @@ RSpec.describe "Fusion", :unchecked, default_float: :float32 do
     expect(sound == a[1..] * 2).to be(true)
   end
 
-  it "counts a held op against the queue's limit" do
+  it "counts a lazy array against the queue's limit" do
     Belay.configure { |config| config.max_pending_ops = 2 }
     pending = Array.new(200) { |step| (a * step).then { Belay.stats[:pending_ops] } }
     expect(pending.max).to be_between(1, 2)

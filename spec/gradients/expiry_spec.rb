@@ -11,7 +11,7 @@ RSpec.describe "The gradient of an array that a pass does not reach" do
 
   def pass(*arrays) = Belay.record { arrays.sum(&:sum) }.backward
   def sgd(*arrays) = optimizer_of("SGD", arrays)
-  def after_steps(recipe, count) = hold(ApiHelper::About.new(plain(recipe, [1, 1], *[[1, 1]] * count)))
+  def after_steps(variant, count) = hold(ApiHelper::About.new(plain(variant, [1, 1], *[[1, 1]] * count)))
   def counts(optimizer) = optimizer.state.select { |key, _| key.include?(".step") }.values.map(&:item)
 
   # One pass that reaches both arrays and five that reach only the first, each followed by the block.
@@ -51,26 +51,26 @@ RSpec.describe "The gradient of an array that a pass does not reach" do
     expect([a, b]).to match([after_steps("SGD", 1), hold([1.0, 1.0])])
   end
 
-  OptimizerHelper::RECIPES.each_key do |recipe|
-    it "is applied once by #{recipe}" do
-      optimizer = optimizer_of(recipe, [a, b])
+  OptimizerHelper::VARIANTS.each_key do |variant|
+    it "is applied once by #{variant}" do
+      optimizer = optimizer_of(variant, [a, b])
       train { optimizer.step(skip_nonfinite: true) }
-      expect([a, b, b.grad]).to match([after_steps(recipe, 6), after_steps(recipe, 1), hold([0.0, 0.0])])
+      expect([a, b, b.grad]).to match([after_steps(variant, 6), after_steps(variant, 1), hold([0.0, 0.0])])
     end
 
-    it "is applied once by a #{recipe} of its own" do
-      optimizers = [a, b].map { optimizer_of(recipe, _1) }
+    it "is applied once by a #{variant} of its own" do
+      optimizers = [a, b].map { optimizer_of(variant, _1) }
       train { optimizers.each(&:step) }
-      expect([a, b]).to match([after_steps(recipe, 6), after_steps(recipe, 1)])
+      expect([a, b]).to match([after_steps(variant, 6), after_steps(variant, 1)])
     end
 
-    it "goes on from its own moments and count under #{recipe}, also after a dup and a resume" do
-      optimizer = optimizer_of(recipe, [a, b])
+    it "goes on from its own moments and count under #{variant}, also after a dup and a resume" do
+      optimizer = optimizer_of(variant, [a, b])
       train { optimizer.step }
-      optimizer = optimizer_of(recipe, [a, b]).load_state(Marshal.load(Marshal.dump(optimizer.dup.state)))
+      optimizer = optimizer_of(variant, [a, b]).load_state(Marshal.load(Marshal.dump(optimizer.dup.state)))
       pass(a, b)
       optimizer.step
-      expect([a, b]).to match([after_steps(recipe, 7), after_steps(recipe, 2)])
+      expect([a, b]).to match([after_steps(variant, 7), after_steps(variant, 2)])
       expect(counts(optimizer)).to eq([7, 7, 2])
     end
   end

@@ -107,7 +107,7 @@ RSpec.describe "Gradients" do
       expect(after { sound }).to hold([1.0, 1.0, 1.0])
     end
 
-    it "passes a failure of the forward pass on, once, until the next pass heals it" do
+    it "passes a failure of the forward pass on, once, until the next pass clears it" do
       failed = after { w.cross_entropy(array(7)) }
       expect { failed.to_a }.to raise_error(IndexError, /label 7.*cross_entropy/)
       expect { Belay.wait_all }.not_to raise_error
@@ -121,28 +121,27 @@ RSpec.describe "Gradients" do
     end
 
     it "waits for nothing, and holds no argument or pin afterwards" do
-      gate = slow_true
-      loss = Belay.record { (w * gate).tile(20) * Array.new(60, 1) }
+      queued = slow_true
+      loss = Belay.record { (w * queued).tile(20) * Array.new(60, 1) }
       loss.backward(retain: true)
       Belay.wait_all
       expect(Belay.stats.values_at(:pending_ops, :pinned_handles, :argument_bytes)).to eq([0, 0, 0])
       expect(w.grad).to hold([20.0, 20.0, 20.0])
     end
 
-    it "adds each part once when it must wait for room" do
+    it "adds each part once when it must wait for a place in the queue" do
       Belay.configure { |config| config.max_pending_ops = 2 }
       w.attach_grad(:add)
       expect(after { Array.new(40) { |at| (w * slow_true)[at % 3, :rest] }.sum }).to hold([14.0, 13.0, 13.0])
     end
 
-    # A thread that loses its core in mid-chain finds the first links already started, so the best of many runs counts.
     it "fuses an elementwise chain into one kernel", device: :cpu do
-      x = Belay.ones(200_000).attach_grad
-      kernels = Array.new(20) do
+      x = Belay.ones(200_000).wait.attach_grad
+      kernels = FusionClock.stopped do
         loss = Belay.record { ((x * 2) + 1).abs * -3 }.tap { Belay.wait_all }
         Belay.profile { loss.backward }.entries.flat_map { [_1.name] * _1.runs }.sort
       end
-      expect(kernels).to include(["fused(* +)", "fused(#{(["backward"] * 5).join(" ")})"])
+      expect(kernels).to eq(["fused(* +)", "fused(#{(["backward"] * 5).join(" ")})"])
       expect(x.grad.eq(-6).all?).to be(true)
     end
 

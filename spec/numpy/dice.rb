@@ -1,12 +1,12 @@
 # frozen_string_literal: true
 
 module Differential
-  # Each name's recipe for a random call. It runs in a Dice, and is given the name.
-  RECIPES = {} # rubocop:disable Style/MutableConstant
+  # Each name's generator for a random call. It runs in a Dice, and is given the name.
+  GENERATORS = {} # rubocop:disable Style/MutableConstant
 
-  def self.recipe(*names, &block) = names.flatten.each { |name| RECIPES[name] = block }
+  def self.generator(*names, &block) = names.flatten.each { |name| GENERATORS[name] = block }
 
-  # The random choices that recipes make. A few of them are wrong on purpose, to compare refusals.
+  # The random choices that generators make. A few of them are wrong on purpose, to compare refusals.
   class Dice
     include Values
 
@@ -20,7 +20,7 @@ module Differential
       @random = Random.new((seed << 32) + Zlib.crc32(name))
     end
 
-    def roll = instance_exec(@name, &RECIPES.fetch(@name))
+    def roll = instance_exec(@name, &GENERATORS.fetch(@name))
     def call(*arguments, **options, &) = Call.new(@name, arguments, options, &)
 
     def chance(share) = @random.rand < share

@@ -16,7 +16,7 @@ RSpec.describe "Belay beside NumPy", :unchecked do
     first...(first + (count * Float(ENV.fetch("BELAY_SPEC_SCALE", 1))).ceil)
   end
 
-  Differential::RECIPES.each_key do |name|
+  Differential::GENERATORS.each_key do |name|
     it "agrees on #{name}" do
       answered = 0
       objections = seeds(calls_per_name).filter_map do |seed|
@@ -34,8 +34,8 @@ RSpec.describe "Belay beside NumPy", :unchecked do
   end
 
   it "has random calls and a reference for every operation" do
-    expect(Differential::RECIPES.keys).to include(*Belay.operations.map(&:to_s))
-    expect(@judge.names).to match_array(Differential::RECIPES.keys)
+    expect(Differential::GENERATORS.keys).to include(*Belay.operations.map(&:to_s))
+    expect(@judge.names).to match_array(Differential::GENERATORS.keys)
   end
 
   describe "the judge" do

@@ -50,7 +50,7 @@ RSpec.describe "the collectives of a launched group", device: :cpu do
       total = group.all_reduce(input) * 2
       input[0] = 50
       product = Belay.ones(300, 300).then { _1.matmul(_1) }
-      # Polled, since a wait would lend this thread to the queue.
+      # Polled, since a wait would run queued work on this thread.
       states = [eventually { product.ready? }, total.ready?, error_of { total.wait(timeout: 0.01) }]
       writer.write(".")
       [*states, eventually { total.ready? }, total.to_a]
@@ -141,7 +141,7 @@ RSpec.describe "the collectives of a launched group", device: :cpu do
     expect(seen).to match([[/BacklogError/, 2, 4], [2, 4]])
   end
 
-  it "take no turn when there is no room to keep the old values of an out: that needs a cast" do
+  it "take no turn when there is no memory to keep the old values of an out: that needs a cast" do
     reader, writer = IO.pipe
     seen = launch(2) do |group|
       input = Belay.ones(1 << 19, dtype: :float32).wait

@@ -54,7 +54,7 @@ RSpec.describe "shared arrays", device: :cpu, default_float: :float32 do
     expect(views.map { Belay.import(_1.export).frozen? }).to eq([false, true, true, true])
   end
 
-  it "are mapped once, so that two imports keep the promise, until the last op is done", :linux do
+  it "are mapped once, so that two imports keep program order, until the last op is done", :linux do
     exported_by_child(-> { [Belay.zeros(400, 400).share] }) do |handle|
       seen = in_child do
         before = segments
@@ -88,7 +88,7 @@ RSpec.describe "shared arrays", device: :cpu, default_float: :float32 do
     expect(error).to match(/FormatError: cannot import a handle: it is stale/)
   end
 
-  it "are never read by a recipe, which could run after another process has written" do
+  it "are never read by a lazy array, which could run after another process has written" do
     shared = Belay.ones(1_000_000).share
     doubled = shared * 2
     (doubled + 1).wait
@@ -136,7 +136,7 @@ RSpec.describe "shared arrays", device: :cpu, default_float: :float32 do
     expect([shared.min.item, shared.max.item]).to eq([300, 300])
   end
 
-  it "count against memory_limit, and are collected to make room and to free descriptors" do
+  it "count against memory_limit, and are collected to free memory and descriptors" do
     seen = in_child do
       GC.start
       Belay.configure { _1.memory_limit = Belay.stats[:live_bytes] + (20 << 20) }

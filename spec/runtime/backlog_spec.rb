@@ -6,29 +6,17 @@ require_relative "programs"
 RSpec.describe "A full queue", default_float: :float32 do
   let(:limit) { 64 }
 
-  before do
-    Load.gate(0.01).wait
-    Belay.configure { |config| config.max_pending_ops = limit }
-  end
+  before { Belay.configure { |config| config.max_pending_ops = limit } }
 
-  def queue_one(gate) = gate.matmul(gate)
+  def queue_one(latched) = latched.matmul(latched)
 
-  # Filling the operand of the gate's product is queued work too, and would free a place later.
-  def settle
-    sleep 0.001 until Belay.stats[:pending_ops] <= 1
-  end
-
-  def fill_queue(gate)
-    settle
-    queue_one(gate) until Belay.stats[:pending_ops] >= limit || gate.ready?
-  end
+  def fill_queue(latched) = (limit - Belay.stats[:pending_ops]).times { queue_one(latched) }
 
   describe "with on_backlog = :wait" do
-    it "makes a call wait for room, and loses nothing" do
-      producer, results = Load.while_busy do |gate|
-        settle
+    it "makes a call wait for a place in the queue, and loses nothing" do
+      producer, results = Latch.hold do |latched|
         queued = []
-        thread = Thread.new { (limit * 3).times { queued << queue_one(gate) } }
+        thread = Thread.new { (limit * 3).times { queued << queue_one(latched) } }
         sleep 0.001 until Belay.stats[:pending_ops] >= limit || !thread.alive?
         Load.until_blocked(thread)
         expect(Belay.stats[:pending_ops]).to eq(limit)
@@ -40,10 +28,10 @@ RSpec.describe "A full queue", default_float: :float32 do
     end
 
     it "lets Timeout interrupt the call, which then changes nothing" do
-      target = Load.while_busy do |gate|
+      target = Latch.hold do |latched|
         Belay.zeros([1, 1]).wait.tap do |array|
-          fill_queue(gate)
-          expect { Timeout.timeout(0.01) { gate.matmul(gate, out: array) } }.to raise_error(Timeout::Error)
+          fill_queue(latched)
+          expect { Timeout.timeout(0.01) { latched.matmul(latched, out: array) } }.to raise_error(Timeout::Error)
         end
       end
       Belay.wait_all
@@ -52,7 +40,7 @@ RSpec.describe "A full queue", default_float: :float32 do
 
     it "lets a callback overfill it without deadlock" do
       total = nil
-      Belay.ones(1).on_ready { total = (limit * 3).times.reduce(Load.gate(0.03)) { |sum, _| sum + 1 }.item }
+      Belay.ones(1).on_ready { total = (limit * 3).times.reduce(Latch.timed(0.03)) { |sum, _| sum + 1 }.item }
       Belay.wait_all(timeout: 60)
       expect(total).to eq((limit * 3) + 1)
     end
@@ -62,24 +50,23 @@ RSpec.describe "A full queue", default_float: :float32 do
     before { Belay.configure { |config| config.on_backlog = :raise } }
 
     def while_full
-      Load.while_busy do |gate|
+      Latch.hold do |latched|
         target = Belay.zeros([1, 1]).wait
-        settle
-        expect { (limit + 1).times { queue_one(gate) } }.to raise_error(Belay::BacklogError)
-        yield gate, target
+        expect { (limit + 1).times { queue_one(latched) } }.to raise_error(Belay::BacklogError)
+        yield latched, target
       end
     end
 
     it "raises BacklogError, queues nothing, and takes calls again later" do
-      array = while_full do |gate, target|
+      array = while_full do |latched, target|
         held = Belay.stats.slice(:pending_ops, :pinned_handles, :argument_bytes)
-        expect { gate.matmul(gate, out: target) }.to raise_error(Belay::BacklogError)
+        expect { latched.matmul(latched, out: target) }.to raise_error(Belay::BacklogError)
         expect(Belay.stats).to include(held)
         target
       end
       Belay.wait_all
       expect(array.item).to eq(0)
-      expect(queue_one(Load.gate(0.01)).item).to eq(1)
+      expect(queue_one(Latch.timed(0.01)).item).to eq(1)
     end
 
     it "still answers reads of finished arrays" do
@@ -88,10 +75,10 @@ RSpec.describe "A full queue", default_float: :float32 do
 
     it "is announced by backlogged? well before the first refusal" do
       expect(Belay.backlogged?).to be(false)
-      Load.while_busy do |gate|
-        limit.times { queue_one(gate) unless Belay.backlogged? }
+      Latch.hold do |latched|
+        limit.times { queue_one(latched) unless Belay.backlogged? }
         expect(Belay.backlogged?).to be(true)
-        expect { (limit / 8).times { queue_one(gate) } }.not_to raise_error
+        expect { (limit / 8).times { queue_one(latched) } }.not_to raise_error
       end
       Belay.wait_all
       expect(Belay.backlogged?).to be(false)
@@ -100,7 +87,7 @@ RSpec.describe "A full queue", default_float: :float32 do
     it "counts the bytes of logged writes, and warns of those too" do
       expect(output_of(<<~RUBY, env: { "BELAY_ON_BACKLOG" => "raise" })).to eq(["[true, true]"])
         buffer = Belay.zeros([1024, 64])
-        Load.column_sums(buffer, Load.endless)
+        Load.column_sums(buffer, Latch.forever)
         row = Array.new(64, 1.5)
         warned = false
         begin
@@ -117,17 +104,19 @@ RSpec.describe "A full queue", default_float: :float32 do
 
   describe "Belay.on_drain" do
     it "runs its block once, when the backlog has gone" do
-      calls = Load.while_busy do |gate|
-        fill_queue(gate)
+      calls = Latch.hold do |latched|
+        ready = Belay.ones(1).wait
+        fill_queue(latched)
         Queue.new.tap do |queue|
           Belay.on_drain { queue << Belay.backlogged? }
-          sleep 0.01
-          expect(queue).to be_empty
+          # Callbacks that are due run in order, so one that was wrongly due would come first.
+          ready.on_ready { queue << :later }
+          expect(queue.pop).to eq(:later)
         end
       end
       expect(Thread.new { calls.pop }.join(60)&.value).to be(false)
 
-      Load.while_busy { |gate| fill_queue(gate) }
+      Latch.hold { |latched| fill_queue(latched) }
       Belay.wait_all
       expect(calls).to be_empty
     end

@@ -6,11 +6,12 @@ RSpec.describe "on_ready" do
   let(:calls) { [] }
 
   it "runs once, after the work, with the receiver and no error" do
-    result, seen = Load.while_busy do |gate|
+    result, seen = Latch.hold do |latched|
       log = []
-      product = gate * 3
+      product = latched * 3
       product.on_ready { |array, error| log << [array, error, array.ready?] }
-      sleep 0.01
+      # Callbacks that are due run in order, so one that was wrongly due would come first.
+      Queue.new.tap { |later| Belay.ones(1).on_ready { later << true } }.pop
       expect(log).to be_empty
       [product, log]
     end
@@ -29,14 +30,14 @@ RSpec.describe "on_ready" do
 
   it "runs with no further call into Belay" do
     done = Queue.new
-    (Belay.ones(1 << 20) + Load.gate(0.02)[0]).on_ready { |array, _| done << array[5] }
+    (Belay.ones(1 << 20) + Latch.timed(0.02)[0]).on_ready { |array, _| done << array[5] }
     expect(Thread.new { done.pop }.join(60)&.value).to eq(2)
   end
 
   it "runs one callback at a time" do
-    gate = Load.gate(0.02)
+    latched = Latch.timed(0.02)
     10.times do
-      gate.on_ready do
+      latched.on_ready do
         calls << :in
         sleep 0.002
         calls << :out
@@ -47,9 +48,9 @@ RSpec.describe "on_ready" do
   end
 
   it "does not hold a ready array's callback behind a slow one's" do
-    Load.while_busy do |gate|
+    Latch.hold do |latched|
       done = Queue.new
-      gate.on_ready { done << :slow }
+      latched.on_ready { done << :slow }
       Belay.ones(2).on_ready { done << :quick }
       expect(done.pop).to eq(:quick)
     end
@@ -79,9 +80,9 @@ RSpec.describe "on_ready" do
       stdout, stderr, status = *run_program(<<~RUBY)
         require "stringio"
         $stderr = StringIO.new
-        gate = Load.gate(0.02)
-        gate.on_ready { raise #{error}, "out of rope" }
-        gate.on_ready { puts "next" }
+        latched = Latch.timed(0.02)
+        latched.on_ready { raise #{error}, "out of rope" }
+        latched.on_ready { puts "next" }
         Belay.wait_all
         puts $stderr.string
       RUBY
@@ -90,16 +91,16 @@ RSpec.describe "on_ready" do
   end
 
   it "goes on after a callback ends its thread" do
-    gate = Load.gate(0.02)
-    gate.on_ready { Thread.exit }
-    gate.on_ready { calls << :next }
+    latched = Latch.timed(0.02)
+    latched.on_ready { Thread.exit }
+    latched.on_ready { calls << :next }
     Belay.wait_all(timeout: 60)
     expect(calls).to eq([:next])
   end
 
   it "lets a callback queue work, wait for it, and call wait_all" do
     Belay.ones(2).on_ready do |array, _|
-      calls << (array * Load.gate(0.02)[0]).sum.item
+      calls << (array * Latch.timed(0.02)[0]).sum.item
       Belay.wait_all
       calls << :returned
     end

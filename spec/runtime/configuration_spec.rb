@@ -33,15 +33,15 @@ RSpec.describe "Settings" do
     it "can change the threads while work is running, and the bits do not depend on them" do
       values = Belay::Random.new(1).normal([512, 700], dtype: :float32)
       results = [1, 5, 2].map do |threads|
-        gate = Load.gate(0.03)
+        running = Load.busy
         set(threads:)
-        [values.sum, values.matmul(values.T), gate].map(&:to_binary)
+        [values.sum, values.matmul(values.T), running].map(&:to_binary)
       end
       expect(results.uniq.size).to eq(1)
     end
 
-    it "runs each call on the spot in :serial mode, after the work queued before" do
-      earlier = Load.gate(0.05)
+    it "runs each call inline in :serial mode, after the work queued before" do
+      earlier = Latch.timed(0.05)
       set(engine: :serial)
       result = Belay.ones([300, 300]).matmul(Belay.ones([300, 300])) + earlier
       expect(Belay.stats).to include(pending_ops: 0, pinned_handles: 0)
@@ -86,8 +86,8 @@ RSpec.describe "Settings" do
 
   describe "Belay.stats" do
     it "counts operations as they go from pending to completed" do
-      before = Load.while_busy do |gate|
-        10.times { gate.matmul(gate) }
+      before = Latch.hold do |latched|
+        10.times { latched.matmul(latched) }
         Belay.stats
       end
       Belay.wait_all

@@ -18,7 +18,7 @@ RSpec.describe "EventMachine" do
   end
 
   it "runs a deferrable's callback on the reactor thread, with the array" do
-    result = Load.gate(0.03) * 4
+    result = Latch.timed(0.03) * 4
     outcome = reactor do |finish|
       deferrable = result.to_deferrable
       expect(deferrable).to be_a(EM::Deferrable)
@@ -39,11 +39,11 @@ RSpec.describe "EventMachine" do
   end
 
   it "keeps timers and writes going while the buffer is being read" do
-    buffer, sums, heard = Load.while_busy do |gate|
+    buffer, sums, heard = Latch.hold do |latched|
       matrix = Belay.zeros([10, 1], dtype: :float32)
       rows = (0...10).to_a
       reactor do |finish|
-        before = Load.column_sums(matrix, gate)
+        before = Load.column_sums(matrix, latched)
         # The callback runs in some later reactor, which it must not stop.
         called = false
         before.to_deferrable.callback { called = true }
@@ -55,11 +55,11 @@ RSpec.describe "EventMachine" do
 
   it "delivers each of many deferrables once, in one reactor after another" do
     2.times do
-      gate = Load.gate(0.02)
+      latched = Latch.timed(0.02)
       values = []
       outcome = reactor do |finish|
         500.times do |number|
-          (gate * number).to_deferrable.callback { |array| finish.call(values) if values.push(array.item).size == 500 }
+          (latched * number).to_deferrable.callback { finish.call(values) if values.push(_1.item).size == 500 }
         end
       end
       expect(outcome).to match_array(0...500)
@@ -78,7 +78,7 @@ RSpec.describe "EventMachine" do
 
   it "takes a deferrable from another thread" do
     outcome = reactor do |finish|
-      Thread.new { Load.gate(0.02).to_deferrable.callback { |array| finish.call(array.item) } }
+      Thread.new { Latch.timed(0.02).to_deferrable.callback { |array| finish.call(array.item) } }
     end
     expect(outcome).to eq(1)
   end
@@ -86,13 +86,13 @@ RSpec.describe "EventMachine" do
   it "is not disturbed by work that ends after the reactor has stopped" do
     expect(output_of(<<~RUBY)).to eq(["1.0"])
       require "belay/eventmachine"
-      gate = Load.gate
+      latched = Latch.timed
       EM.run do
-        gate.to_deferrable
+        latched.to_deferrable
         EM.stop
       end
       Belay.wait_all
-      p gate.item
+      p latched.item
     RUBY
   end
 
@@ -101,7 +101,7 @@ RSpec.describe "EventMachine" do
       config.max_pending_ops = 32
       config.on_backlog = :raise
     end
-    total = Load.gate
+    total = Latch.timed
     left = 300
     outcome = reactor do |finish|
       produce = lambda do

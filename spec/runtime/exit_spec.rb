@@ -11,19 +11,19 @@ RSpec.describe "Exit" do
     expect(output_of(<<~RUBY, timeout: 30)).to eq(["end of program", "[[2.0, 2.0]]"])
       Load.endless
       release = Queue.new
-      Load.column_sums(Belay.ones([2, 2], dtype: :float32), Load.gate).on_ready { |sums, _| release.pop && p(sums.to_a) }
+      Load.column_sums(Belay.ones([2, 2], dtype: :float32), Latch.timed).on_ready { |sums, _| release.pop && p(sums.to_a) }
       puts "end of program"
       release << true
     RUBY
   end
 
   it "finishes callbacks that callbacks add" do
-    expect(output_of("Load.gate.on_ready { |one, _| (one + Load.gate).on_ready { |two, _| p two.item } }"))
+    expect(output_of("Latch.timed.on_ready { |one, _| (one + Latch.timed).on_ready { |two, _| p two.item } }"))
       .to eq(["2.0"])
   end
 
   it "keeps the program's exit status" do
-    stdout, stderr, status = *run_program("Load.gate.on_ready { puts 'called' }; exit 3")
+    stdout, stderr, status = *run_program("Latch.timed.on_ready { puts 'called' }; exit 3")
     expect([stdout, stderr, status.exitstatus]).to eq(["called\n", "", 3])
   end
 
@@ -46,9 +46,9 @@ RSpec.describe "Exit" do
 
   it "is not held up by threads that are waiting or calling" do
     expect(output_of(<<~RUBY, timeout: 30)).to eq(["done"])
-      gate = Load.endless
+      endless = Load.endless
       matrix = Belay.ones([200, 200])
-      waiters = [Thread.new { gate.wait }, Thread.new { Belay.wait_all }]
+      waiters = [Thread.new { endless.wait }, Thread.new { Belay.wait_all }]
       Thread.new { loop { matrix.matmul(matrix).then { matrix[0, 0] = 1 } } }
       waiters.each { |thread| Load.until_blocked(thread) }
       puts "done"
@@ -69,19 +69,19 @@ RSpec.describe "Exit" do
     let(:hook) do
       <<~RUBY
         at_exit do
-          p $earlier.item, ($earlier + Load.gate).item
-          Load.gate.on_ready { puts "called" }
+          p $earlier.item, ($earlier + Latch.timed).item
+          Latch.timed.on_ready { puts "called" }
         end
       RUBY
     end
 
     it "can read earlier work, queue more and add callbacks" do
-      expect(output_of("#{hook}$earlier = Load.gate")).to eq(%w[1.0 2.0 called])
+      expect(output_of("#{hook}$earlier = Latch.timed")).to eq(%w[1.0 2.0 called])
     end
 
     # As minitest/autorun does: such a hook runs after any that Belay registers as it loads.
     it "can do so even if it was registered before Belay was loaded" do
-      script = "#{hook}require 'belay'; require #{Programs::LOAD.inspect}; $earlier = Load.gate"
+      script = "#{hook}require 'belay'; require #{Programs::LOAD.inspect}; $earlier = Latch.timed"
       stdout, stderr, status = *run_command(*Subprocess::RUBY - ["-rbelay"], "-e", script)
       expect([stdout, stderr, status]).to match(["1.0\n2.0\ncalled\n", "", be_success])
     end

@@ -14,20 +14,19 @@ RSpec.describe "Fiber schedulers" do
   end
 
   shared_examples "a scheduler" do
-    # True if a second fiber, which needs several turns of the loop, ends while the first is inside the block.
+    # True if a second fiber, which needs several turns of the loop, opens the latch that the first waits for.
     def yields_during?
-      Load::ATTEMPTS.any? do |seconds|
-        gate = Load.gate(seconds)
-        order = []
-        concurrently(-> { yield(gate).then { order << :waiter } }, -> { 3.times { sleep 0.001 } && (order << :ticker) })
-        order == %i[ticker waiter]
-      end
+      latch = Latch.new
+      order = []
+      ticker = -> { 3.times { sleep 0.001 } && (order << :ticker) && latch.open }
+      concurrently(-> { yield(latch.array).then { order << :waiter } }, ticker)
+      order == %i[ticker waiter]
     end
 
     {
       "wait" => :wait.to_proc, "to_a" => :to_a.to_proc, "item" => :item.to_proc, "inspect" => :inspect.to_proc,
-      "to_binary" => :to_binary.to_proc, "==" => ->(gate) { gate == Belay.ones([1, 1]) },
-      "a scalar read" => ->(gate) { gate[0, 0] }, "a read through a mask" => ->(gate) { gate[gate.gt(0)] },
+      "to_binary" => :to_binary.to_proc, "==" => ->(latched) { latched == Belay.ones([1, 1]) },
+      "a scalar read" => ->(array) { array[0, 0] }, "a read through a mask" => ->(array) { array[array.gt(0)] },
       "wait_all" => ->(_) { Belay.wait_all }
     }.each do |name, call|
       it "runs other fibers during #{name}" do
@@ -35,23 +34,23 @@ RSpec.describe "Fiber schedulers" do
       end
     end
 
-    it "runs other fibers while a call waits for room in the queue" do
+    it "runs other fibers while a call waits for a place in the queue" do
       Belay.configure { |config| config.max_pending_ops = 16 }
-      expect(yields_during? { |gate| 50.times { gate.matmul(gate) } }).to be(true)
+      expect(yields_during? { |latched| 50.times { latched.matmul(latched) } }).to be(true)
     end
 
     it "wakes each of many fibers with its own result" do
-      gates = [Load.gate(0.05), Load.gate(0.01)]
+      latched = [Latch.timed(0.05), Latch.timed(0.01)]
       results = {}
-      concurrently(*Array.new(200) { |number| -> { results[number] = (gates[number % 2] * number).item } })
+      concurrently(*Array.new(200) { |number| -> { results[number] = (latched[number % 2] * number).item } })
       expect(results).to eq((0...200).to_h { |number| [number, number.to_f] })
     end
 
     it "keeps a wait's timeout" do
-      Load.while_busy do |gate|
+      Latch.hold do |latched|
         raised = nil
         concurrently(lambda do
-          gate.wait(timeout: 0.01)
+          latched.wait(timeout: 0.01)
         rescue Belay::TimeoutError => e
           raised = e.class
         end)
@@ -60,7 +59,7 @@ RSpec.describe "Fiber schedulers" do
     end
 
     it "raises a failure in the fiber that reads it" do
-      failed = Belay.ones(1)[(Load.gate(0.03)[0] * 9).astype(:int64)]
+      failed = Belay.ones(1)[(Latch.timed(0.03)[0] * 9).astype(:int64)]
       raised = nil
       concurrently(lambda do
         failed.to_a
@@ -100,31 +99,31 @@ RSpec.describe "Fiber schedulers" do
     it_behaves_like "a scheduler"
 
     it "can time out or stop a task that waits, and the result can still be read" do
-      result = Load.while_busy do |gate|
+      result = Latch.hold do |latched|
         outcomes = []
         concurrently(lambda do
-          Async::Task.current.async { outcomes << gate.wait }.stop
-          Async::Task.current.with_timeout(0.01) { outcomes << gate.wait }
+          Async::Task.current.async { outcomes << latched.wait }.stop
+          Async::Task.current.with_timeout(0.01) { outcomes << latched.wait }
         rescue Async::TimeoutError
           outcomes << :timed_out
         end)
         expect(outcomes).to eq([:timed_out])
-        gate
+        latched
       end
       expect(result.item).to eq(1)
     end
   end
 
   it "survives a waiting fiber that is abandoned and collected" do
-    result = Load.while_busy do |gate|
+    result = Latch.hold do |latched|
       scheduler = MinimalScheduler.new
       scheduler.define_singleton_method(:close) { @waits.clear }
       on_new_thread do
         Fiber.set_scheduler(scheduler)
-        20.times { Fiber.schedule { (gate + 1).to_a } }
+        20.times { Fiber.schedule { (latched + 1).to_a } }
       end
       GC.start
-      gate + 2
+      latched + 2
     end
     Belay.wait_all
     expect(result.item).to eq(3)

@@ -5,7 +5,7 @@ require_relative "programs"
 RSpec.describe "fork", if: Process.respond_to?(:fork), default_float: :float32 do
   it "gives both processes the result of work that was running, and working threads" do
     expect(output_of(<<~RUBY)).to eq(%w[child parent].map { "#{_1} #{[512.0, 512.0**2, 512.0**3]}" })
-      ones = Belay.ones([512, 512]) * Load.gate
+      ones = Belay.ones([512, 512]) * Load.busy
       product = ones.matmul(ones)
       child = fork
       values = [product[511, 511], product.matmul(ones)[0, 0], product.matmul(product)[0, 0]]
@@ -32,11 +32,11 @@ RSpec.describe "fork", if: Process.respond_to?(:fork), default_float: :float32 d
   ["Belay.wait_all", "# The parent is left to wait at its exit."].each do |ending|
     it "runs the callbacks of a child that a callback forked, before `#{ending}`" do
       expect(output_of(<<~RUBY)).to eq(%w[first second reaped])
-        Load.gate.on_ready do
+        Latch.timed.on_ready do
           Process.wait(fork do
             Belay.ones(2).on_ready { puts "first" }
             Belay.wait_all
-            Load.gate.on_ready { puts "second" }
+            Latch.timed.on_ready { puts "second" }
           end)
           puts "reaped"
         end
@@ -48,7 +48,7 @@ RSpec.describe "fork", if: Process.respond_to?(:fork), default_float: :float32 d
   it "carries logged writes over, and keeps later ones apart" do
     expect(output_of(<<~RUBY)).to eq(["[[1.0, 2.0]]", "[0, 0, 0]", "[[1.0, 0.0]]"])
       matrix = Belay.zeros([1, 2])
-      Load.column_sums(matrix, Load.gate)
+      Load.column_sums(matrix, Latch.timed)
       matrix[0, 0] = 1
       Process.wait(fork do
         matrix[0, 1] = 2
@@ -64,11 +64,11 @@ RSpec.describe "fork", if: Process.respond_to?(:fork), default_float: :float32 d
       parent = Process.pid
       place = -> { Process.pid == parent ? "parent" : "child" }
       release = Queue.new
-      gate = Load.gate
+      latched = Latch.timed
       Belay.ones(1).on_ready { release.pop && puts("first in \#{place.call}") }
-      gate.on_ready { puts "second in \#{place.call}" }
+      latched.on_ready { puts "second in \#{place.call}" }
       Process.wait(fork do
-        gate.on_ready { puts "child's in \#{place.call}" }
+        latched.on_ready { puts "child's in \#{place.call}" }
         Belay.wait_all
       end)
       release << true
@@ -77,7 +77,7 @@ RSpec.describe "fork", if: Process.respond_to?(:fork), default_float: :float32 d
 
   it "keeps a failed array failed in the child" do
     stdout, = *run_program(<<~RUBY)
-      failed = Belay.ones(1)[(Load.gate[0] * 9).astype(:int64)]
+      failed = Belay.ones(1)[(Latch.timed[0] * 9).astype(:int64)]
       Process.wait(fork { p((failed.to_a rescue $!.class)) })
       p((failed.to_a rescue $!.class))
     RUBY
@@ -128,17 +128,17 @@ RSpec.describe "fork", if: Process.respond_to?(:fork), default_float: :float32 d
 
   it "does not make system, spawn or backticks wait for queued work" do
     expect(output_of(<<~RUBY)).to eq(%w[system spawn backticks false])
-      gate = Load.endless
+      endless = Load.endless
       system("echo", "system")
       Process.wait(spawn("echo", "spawn"))
-      puts `echo backticks`, gate.ready?
+      puts `echo backticks`, endless.ready?
     RUBY
   end
 
   it "covers IO.popen('-')" do
     expect(output_of(<<~RUBY)).to eq(["1.0"])
-      gate = Load.gate
-      IO.popen("-") { |child| puts child ? child.read : gate.matmul(gate).item }
+      latched = Latch.timed
+      IO.popen("-") { |child| puts child ? child.read : latched.matmul(latched).item }
     RUBY
   end
 
@@ -146,7 +146,7 @@ RSpec.describe "fork", if: Process.respond_to?(:fork), default_float: :float32 d
     expect(output_of(<<~RUBY)).to eq(["[300.0, 90000.0]"])
       reader, writer = IO.pipe
       Process.wait(fork do
-        ones = Belay.ones([300, 300]) * Load.gate
+        ones = Belay.ones([300, 300]) * Latch.timed
         product = ones.matmul(ones)
         Process.daemon(true, true)
         Thread.new { sleep(30) && exit!(1) } # it has left the process group that a timeout would kill

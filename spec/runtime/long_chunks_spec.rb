@@ -40,13 +40,19 @@ RSpec.describe "A factorisation that cannot be cut into short chunks", :unchecke
       # A fork waits for what was queued before it, so another thread queues this meanwhile.
       [900, 1400, 2200].each do |n|
         a = Belay::Random.normal([n, n], dtype: :float64).then { _1 + _1.T }.wait
-        Load.gate(0.05)
-        queueing = Thread.new { Load.until_blocked(Thread.main) && (@factors = Belay::Linalg.eigh(a)) }
+        latch = Latch.new
+        Thread.new do
+          Load.until_blocked(Thread.main)
+          @factors = Belay::Linalg.eigh(a)
+          latch.open(after: 0.02)
+        end
         child = fork
-        is_caught = @factors && !@factors.last.ready?
-        exit!(1) unless child || is_caught
-        next queueing.join if child && !Process.wait2(child).last.success?
+        # Nothing can hold a chunk half done. If it had ended before the fork, a larger one is tried.
+        exit!(2) if !child && @factors.last.ready?
+        status = Process.wait2(child).last if child
+        next if status&.exitstatus == 2
 
+        abort status.inspect if child && !status.success?
         values, vectors = @factors
         Belay.wait_all
         p [a.matmul(vectors[true, -1]).allclose?(vectors[true, -1] * values[-1]), Belay.stats[:pending_ops]]

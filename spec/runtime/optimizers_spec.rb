@@ -5,13 +5,13 @@ require_relative "../api/optimizer_helper"
 RSpec.describe "An optimizer in the queue", device: :cpu do
   include OptimizerHelper
 
-  def weights_behind(gate, dtypes)
-    dtypes.map { |dtype| Belay.ones(1, 3, dtype:).attach_grad.tap { _1.grad[:rest] = gate } }
+  def weights_behind(latched, dtypes)
+    dtypes.map { |dtype| Belay.ones(1, 3, dtype:).attach_grad.tap { _1.grad[:rest] = latched } }
   end
 
   it "never waits" do
-    weights = Load.while_busy do |gate|
-      weights_behind(gate, %i[float32 float64]).tap do |list|
+    weights = Latch.hold do |latched|
+      weights_behind(latched, %i[float32 float64]).tap do |list|
         Belay::Optimizer.clip_grad_norm!(list, 100)
         optimizer = optimizer_of("Adam", list).step(skip_nonfinite: true)
         optimizer.load_state(optimizer.state).step
@@ -22,8 +22,8 @@ RSpec.describe "An optimizer in the queue", device: :cpu do
   end
 
   it "pins its arrays until the step is done, though the program has dropped them" do
-    views = Load.while_busy do |gate|
-      weights = weights_behind(gate, [:float32] * 50)
+    views = Latch.hold do |latched|
+      weights = weights_behind(latched, [:float32] * 50)
       expect { optimizer_of("SGD", weights).step }.to change { Belay.stats[:pinned_handles] }.by_at_least(50)
       weights.map!(&:T).tap { GC.start }
     end
@@ -33,8 +33,8 @@ RSpec.describe "An optimizer in the queue", device: :cpu do
   end
 
   it "is refused whole by a full queue, or taken whole" do
-    weights, steps = Load.while_busy do |gate|
-      optimizer = optimizer_of("SGD", list = weights_behind(gate, %i[float32 float64 float32]))
+    weights, steps = Latch.hold do |latched|
+      optimizer = optimizer_of("SGD", list = weights_behind(latched, %i[float32 float64 float32]))
       Belay.configure do |config|
         config.max_pending_ops = Belay.stats[:pending_ops] + 13
         config.on_backlog = :raise

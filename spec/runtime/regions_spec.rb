@@ -5,9 +5,9 @@ RSpec.describe "Regions of one array", default_float: :float32 do
 
   describe "beside a slow write to one column" do
     def beside_slow_write
-      Load.while_busy do |gate|
+      Latch.hold do |latched|
         matrix.tap do |array|
-          Load.fill(array[true, 1..1], 7, gate)
+          Load.fill(array[true, 1..1], 7, latched)
           yield array
         end
       end
@@ -40,18 +40,18 @@ RSpec.describe "Regions of one array", default_float: :float32 do
   end
 
   it "rows are independent of a slow write to other rows" do
-    Load.while_busy do |gate|
+    Latch.hold do |latched|
       array = matrix
-      Load.fill(array[16...32, true], 7, gate)
+      Load.fill(array[16...32, true], 7, latched)
       array[32.., true].add!(2)
       expect([array[...16, true].sum.item, array[32.., true].sum.item]).to eq([0, 256])
     end
   end
 
   it "a write to a column that a slow reader does not touch is done at once" do
-    Load.while_busy do |gate|
+    Latch.hold do |latched|
       array = matrix
-      Load.column_sums(array[true, 0..1], gate)
+      Load.column_sums(array[true, 0..1], latched)
       array[true, 2] = 5
       array[0, 3] = 6
       expect(array.wait[0, true].to_a).to eq([0, 0, 5, 6])
@@ -59,9 +59,9 @@ RSpec.describe "Regions of one array", default_float: :float32 do
   end
 
   it "the middle of a ring is ready while writes to both its ends are held back" do
-    Load.while_busy do |gate|
+    Latch.hold do |latched|
       ring = Belay.ones([500, 200]).wait
-      Load.column_sums(ring, gate)
+      Load.column_sums(ring, latched)
       [498, 499, 0, 1].each { |row| ring[row] = Array.new(200, 2) }
       expect([ring[499].ready?, ring[1].ready?, ring[2..497].ready?]).to eq([false, false, true])
       expect(ring[2..497].to_a.flatten.tally).to eq(1.0 => 496 * 200)
@@ -70,9 +70,9 @@ RSpec.describe "Regions of one array", default_float: :float32 do
 
   describe "behind a slow reader" do
     def behind_slow_reader
-      Load.while_busy do |gate|
+      Latch.hold do |latched|
         array = matrix
-        sums = Load.column_sums(array, gate)
+        sums = Load.column_sums(array, latched)
         yield array
         [array, sums]
       end

@@ -20,7 +20,7 @@ RSpec.describe "Memory that is kept for later", :unchecked, device: :cpu do
   it "holds back a loop that saves a ring and writes to it" do
     expect(peak_of(<<~RUBY)).to match([be < 300, "true"])
       ring = Belay.zeros(2_500_000)
-      Belay.save_async("gate.npy", Load.gate(1))
+      Belay.save_async("first.npy", Latch.timed(1))
       40.times { |round| Belay.save_async("ring.npy", ring); ring[0] = round; note.call }
       abort "a save is wrong" unless Belay.load("ring.npy")[0] == 38
     RUBY
@@ -28,7 +28,7 @@ RSpec.describe "Memory that is kept for later", :unchecked, device: :cpu do
 
   it "holds back a loop that saves temporaries" do
     expect(peak_of(<<~RUBY)).to match([be < 350, "true"])
-      Belay.save_async("gate.npy", Load.gate(1))
+      Belay.save_async("first.npy", Latch.timed(1))
       40.times { |round| Belay.save_async("a.npz", a: Belay.full(2_500_000, round)); note.call }
     RUBY
   end

@@ -7,10 +7,11 @@ require_relative "programs"
 RSpec.describe "Queued saves", :unchecked, device: :cpu do
   around { |example| Dir.mktmpdir("belay") { |dir| (@dir = dir) && example.run } }
 
-  # Five saves that cannot begin until a slow product has ended. It says so if they are indeed still queued.
-  def five_saves(name = "", gate: "Load.gate(0.6)")
-    "gate = #{gate}; saves = Array.new(5) { Belay.save_async(\"#{@dir}/#{name}\#{_1}.npy\", gate.round + _1) }; " \
-      'puts "queued" if saves.none?(&:ready?)'
+  # Five saves behind a latch, which opens `seconds` after it has said that they are still queued.
+  def five_saves(name = "", seconds: 0.6)
+    "latch = Latch.new; one = latch.array; " \
+      "saves = Array.new(5) { Belay.save_async(\"#{@dir}/#{name}\#{_1}.npy\", one + _1) }; " \
+      "puts 'queued' if saves.none?(&:ready?); latch.open(after: #{seconds})"
   end
 
   def saved = Dir["#{@dir}/*.npy"].map { Belay.load(_1).item }
@@ -32,8 +33,8 @@ RSpec.describe "Queued saves", :unchecked, device: :cpu do
   ["", "trap(:TERM) { exit 3 }"].product(["", "exec 'true'", "exit!"]) do |handler, ending|
     it "are all written when a first signal comes during the wait, in #{handler} #{ending}" do
       result = run_program(<<~RUBY)
-        #{five_saves}; #{handler}
-        Thread.new { Load.until_blocked(Thread.main) && Process.kill(:TERM, $$) }
+        #{five_saves(seconds: Latch::PATIENCE)}; #{handler}
+        Thread.new { Load.until_blocked(Thread.main) && Process.kill(:TERM, $$) && latch.open(after: 0.3) }
         #{ending}
       RUBY
       expect([result.stdout, saved, complaints(result), result.status.success?])
@@ -48,7 +49,7 @@ RSpec.describe "Queued saves", :unchecked, device: :cpu do
 
   it "give way to a second signal when a handler calls exit!" do
     result = run_program(<<~RUBY, timeout: 30)
-      #{five_saves(gate: "Load.endless")}
+      #{five_saves(seconds: Latch::PATIENCE)}
       def $stderr.write(_) = Process.kill(:INT, $$)
       trap(:INT) { exit! }; Process.kill(:INT, $$); sleep
     RUBY
@@ -78,7 +79,7 @@ RSpec.describe "Queued saves", :unchecked, device: :cpu do
   it "are dropped by a second signal, and named" do
     Belay.save("#{@dir}/0.npy", Belay.array(7))
     result = run_program(<<~RUBY, timeout: 30)
-      #{five_saves(gate: "Load.endless")}
+      #{five_saves(seconds: Latch::PATIENCE)}
       def $stderr.write(text) = super.tap { Process.kill(:TERM, $$) }
       Process.kill(:TERM, $$); sleep
     RUBY
@@ -94,9 +95,9 @@ RSpec.describe "Queued saves", :unchecked, device: :cpu do
         reader, writer = IO.pipe
         Thread.new { 2.times { reader.gets } && #{stop} }
         Belay::Group.launch(2) do |group|
-          #{five_saves("\#{group.rank}", gate: "Load.gate(1)")}; writer.puts; sleep
+          #{five_saves("\#{group.rank}", seconds: 1)}; writer.puts; sleep
         ensure
-          Belay.save("#{@dir}/\#{group.rank}5.npy", gate.round + 5)
+          Belay.save("#{@dir}/\#{group.rank}5.npy", one + 5)
         end
       RUBY
       expect([result.stdout, saved, result.status.signaled?]).to eq(["queued\n" * 2, [*1..6] * 2, true])
@@ -107,7 +108,7 @@ RSpec.describe "Queued saves", :unchecked, device: :cpu do
     it "are not all that is finished: so is a write to shared memory, after #{ending}" do
       expect(run_program(<<~RUBY).stdout).to eq("[[3.0, 3.0]]\n")
         shared = Belay.zeros(1, 2).share
-        Process.wait(fork { shared.add!(Load.gate.round * 3); #{ending} })
+        Process.wait(fork { shared.add!(Latch.timed(0.15) * 3); #{ending} })
         p shared.to_a
       RUBY
     end
@@ -123,7 +124,7 @@ RSpec.describe "Queued saves", :unchecked, device: :cpu do
         require "belay"
         require #{Programs::LOAD.inspect}
         $stdout.sync = true
-        run(->(_) { #{five_saves(gate: "Load.gate(1.5)")}; [200, {}, []] })
+        run(->(_) { #{five_saves(seconds: 1.5)}; [200, {}, []] })
       RUBY
       pid = Process.spawn(RbConfig.ruby, "-S", "puma", "-I#{Subprocess::ROOT}/lib", "--config", "-", *options,
                           "--bind", "unix://#{@dir}/socket", in: File::NULL, %i[out err] => ["#{@dir}/log", "w"],

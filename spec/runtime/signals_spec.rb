@@ -21,12 +21,12 @@ RSpec.describe "Signals and finalizers" do
     it "interrupts every kind of wait, again and again, and Belay goes on working" do
       expect(output_of(<<~RUBY)).to eq(["25", "3.0"])
         #{prelude}
-        gate = Load.endless
+        endless = Load.endless
         fill_queue = lambda do
           Belay.configure { |config| config.max_pending_ops = 400 }
-          loop { gate.matmul(gate) }
+          loop { endless.matmul(endless) }
         end
-        waits = [-> { gate.wait }, -> { gate.to_a }, -> { gate[0, 0] }, -> { Belay.wait_all }] * 5
+        waits = [-> { endless.wait }, -> { endless.to_a }, -> { endless[0, 0] }, -> { Belay.wait_all }] * 5
         interrupted = (waits + ([fill_queue] * 5)).count do |wait|
           signal("INT")
           wait.call && false
@@ -39,18 +39,18 @@ RSpec.describe "Signals and finalizers" do
     end
 
     it "ends a program that does not rescue it" do
-      _, stderr, status = *run_program("#{prelude}gate = Load.endless; signal('INT'); gate.wait")
+      _, stderr, status = *run_program("#{prelude}endless = Load.endless; signal('INT'); endless.wait")
       expect([status.termsig, stderr]).to match([Signal.list["INT"], /Interrupt/])
     end
 
     it "interrupts a wait while every other thread waits in Belay too" do
       expect(output_of(<<~RUBY, timeout: 30)).to eq(["interrupted"])
         #{prelude}
-        gate = Load.endless
-        Load.until_blocked(Thread.new { gate.wait })
+        endless = Load.endless
+        Load.until_blocked(Thread.new { endless.wait })
         begin
           signal("INT")
-          gate.wait
+          endless.wait
         rescue Interrupt
           puts "interrupted"
         end
@@ -85,11 +85,11 @@ RSpec.describe "Signals and finalizers" do
         handled = 0
         trap("INT") { handled += 1 }
         trap("USR1") { throw :enough }
-        gate = Load.endless
+        endless = Load.endless
         catch(:enough) do
           signal("INT", 500)
           signal("USR1")
-          gate.wait
+          endless.wait
           puts "the wait returned"
         end
         p handled.positive?
@@ -107,8 +107,8 @@ RSpec.describe "Signals and finalizers" do
           matrix.on_ready { |array, _| done << "callback \#{array[0, 0]}" }
           Belay.configure { |config| throw :handled, [config.engine, Belay.stats.empty?] }
         end
-        gate = Load.endless
-        outcome = catch(:handled) { signal("USR1") || gate.wait }
+        endless = Load.endless
+        outcome = catch(:handled) { signal("USR1") || endless.wait }
         puts done.pop, outcome.inspect
       RUBY
     end

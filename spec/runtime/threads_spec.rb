@@ -5,43 +5,44 @@ require_relative "programs"
 
 RSpec.describe "Ruby threads", default_float: :float32 do
   waits = {
-    "wait" => :wait.to_proc, "to_a" => :to_a.to_proc, "a scalar read" => ->(gate) { gate[0, 0] },
+    "wait" => :wait.to_proc, "to_a" => :to_a.to_proc, "a scalar read" => ->(latched) { latched[0, 0] },
     "inspect" => :inspect.to_proc, "wait_all" => ->(_) { Belay.wait_all }
   }
 
   waits.each do |name, call|
     it "run during #{name}, which Timeout can interrupt without harming the result" do
-      result = Load.while_busy do |gate|
-        ticks = 0
-        ticker = Thread.new { loop { sleep(0.001) && (ticks += 1) } }
-        # A busy machine may not start the ticker during the first wait.
-        has_ticked = 20.times.any? do
-          before = ticks
-          expect { Timeout.timeout(0.05) { call.call(gate) } }.to raise_error(Timeout::Error)
-          ticks > before
-        end
-        expect(has_ticked).to be(true)
-        gate
-      ensure
-        ticker.kill.join
-      end
-      expect(result.item).to eq(1)
+      latch = Latch.new
+      expect { Timeout.timeout(0.05) { call.call(latch.array) } }.to raise_error(Timeout::Error)
+      waiter = Load.until_blocked(Thread.new { call.call(latch.array) })
+      expect([waiter.status, latch.array.ready?]).to eq(["sleep", false])
+      latch.open
+      waiter.join
+      expect(latch.array.item).to eq(1)
     end
   end
 
+  it "run during each of those while the waiting thread computes" do
+    expect(output_of(<<~RUBY)).to eq(%w[5 false])
+      endless = Load.endless
+      waits = [-> { endless.wait }, -> { endless.to_a }, -> { endless[0, 0] }, -> { endless.inspect }, -> { Belay.wait_all }]
+      p waits.count { Load.until_blocked(Thread.new(&_1)).then { |waiter| sleep(0.02) && waiter.kill.join } }
+      p endless.ready?
+    RUBY
+  end
+
   it "can be killed while they wait, running their ensure blocks" do
-    result = Load.while_busy do |gate|
+    result = Latch.hold do |latched|
       ensured = []
       waiters = waits.map do |name, call|
         Thread.new do
-          call.call(gate)
+          call.call(latched)
         ensure
           ensured << name
         end
       end
       waiters.each { |thread| Load.until_blocked(thread).kill.join }
       expect(ensured).to match_array(waits.keys)
-      gate
+      latched
     end
     Belay.wait_all
     expect(result.item).to eq(1)
@@ -49,19 +50,16 @@ RSpec.describe "Ruby threads", default_float: :float32 do
   end
 
   it "go on waiting after Thread#wakeup" do
-    gate = Load.gate
-    waiter = Thread.new { gate.wait.ready? }
-    begin
-      Load.until_blocked(waiter).wakeup && sleep(0.005) while waiter.alive?
-    rescue ThreadError
-      # It ended between the check and the wakeup.
-    end
+    latch = Latch.new
+    waiter = Thread.new { latch.array.wait.ready? }
+    10.times { Load.until_blocked(waiter).wakeup }
+    Load.until_blocked(waiter) && latch.open
     expect(waiter.value).to be(true)
   end
 
   it "all wake when the array they wait for is ready" do
-    gate = Load.gate(0.05)
-    expect(Array.new(16) { |number| Thread.new { (gate * number).item } }.map(&:value)).to eq((0...16).to_a)
+    latched = Latch.timed(0.05)
+    expect(Array.new(16) { |number| Thread.new { (latched * number).item } }.map(&:value)).to eq((0...16).to_a)
   end
 
   it "lose no update to an array that they share" do
@@ -69,7 +67,7 @@ RSpec.describe "Ruby threads", default_float: :float32 do
     Array.new(4) do |column|
       Thread.new do
         500.times do |row|
-          Load.column_sums(counts, Load.gate(0.01)) if (row % 200).zero?
+          Load.column_sums(counts, Latch.timed(0.01)) if (row % 200).zero?
           counts[row, column] = row
           counts[true, 4].add!(1)
           Thread.pass if (row % 7).zero?

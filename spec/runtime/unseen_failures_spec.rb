@@ -64,7 +64,7 @@ RSpec.describe "A failure that nobody sees", :unchecked, device: :cpu do
   end
 
   it "is found in a write that is still queued at exit" do
-    result = run_program("ring = Belay.ones(1_000_000) * Load.gate[0]; ring[Belay.array([5, 1_000_000])] = 0")
+    result = run_program("ring = Belay.ones(1_000_000) * Latch.timed[0]; ring[Belay.array([5, 1_000_000])] = 0")
     expect([result.stderr, result.status.exitstatus]).to match([/unseen failure: index 1000000/, 1])
   end
 

@@ -1,9 +1,11 @@
 # frozen_string_literal: true
 
+require_relative "programs"
+
 RSpec.describe "Waiting" do
   describe "start" do
     it "returns the receiver without waiting" do
-      Load.while_busy { |gate| expect(gate.start).to be(gate) }
+      Latch.hold { |latched| expect(latched.start).to be(latched) }
     end
 
     it "gets the work done with no further call" do
@@ -16,7 +18,7 @@ RSpec.describe "Waiting" do
 
   describe "ready?" do
     it "is false, without waiting, until the work has run" do
-      result = Load.while_busy { |gate| (gate + 1).tap { |sum| expect(sum.ready?).to be(false) } }
+      result = Latch.hold { |latched| (latched + 1).tap { |sum| expect(sum.ready?).to be(false) } }
       expect(result.wait.ready?).to be(true)
     end
 
@@ -28,17 +30,17 @@ RSpec.describe "Waiting" do
     end
 
     it "is true for an array that queued work only reads" do
-      Load.while_busy do |gate|
+      Latch.hold do |latched|
         input = Belay.ones([2, 2], dtype: :float32).wait
-        Load.column_sums(input, gate)
+        Load.column_sums(input, latched)
         expect(input).to be_ready
       end
     end
   end
 
   it "is never needed for an array's description" do
-    Load.while_busy do |gate|
-      sums = Load.column_sums(Belay.ones([2, 3], dtype: :float32), gate)
+    Latch.hold do |latched|
+      sums = Load.column_sums(Belay.ones([2, 3], dtype: :float32), latched)
       expect(sums).to have_attributes(shape: [1, 3], ndim: 2, size: 3, dtype: :float32, nbytes: 12,
                                       empty?: false, contiguous?: true, device: have_attributes(to_s: "cpu"))
     end
@@ -46,13 +48,13 @@ RSpec.describe "Waiting" do
 
   describe "wait" do
     it "returns the receiver, ready" do
-      gate = Load.gate
-      expect(gate.wait).to be(gate).and be_ready
+      latched = Latch.timed
+      expect(latched.wait).to be(latched).and be_ready
     end
 
     it "raises TimeoutError at its timeout, and cancels nothing" do
-      result = Load.while_busy do |gate|
-        (gate * 7).tap do |product|
+      result = Latch.hold do |latched|
+        (latched * 7).tap do |product|
           [0, 0.01, Rational(1, 100)].each do |timeout|
             expect { product.wait(timeout:) }.to raise_error(Belay::TimeoutError)
           end
@@ -62,9 +64,9 @@ RSpec.describe "Waiting" do
     end
 
     it "does not time out early" do
-      Load.while_busy do |gate|
+      Latch.hold do |latched|
         started = Load.now
-        expect { gate.wait(timeout: 0.03) }.to raise_error(Belay::TimeoutError)
+        expect { latched.wait(timeout: 0.03) }.to raise_error(Belay::TimeoutError)
         expect(Load.now - started).to be >= 0.03
       end
     end
@@ -75,7 +77,7 @@ RSpec.describe "Waiting" do
     end
 
     it "takes timeouts too long to represent as no limit" do
-      [Float::INFINITY, 1e300, 10**30].each { |timeout| expect(Load.gate(0.02).wait(timeout:)).to be_ready }
+      [Float::INFINITY, 1e300, 10**30].each { |timeout| expect(Latch.timed(0.02).wait(timeout:)).to be_ready }
     end
 
     it "rejects timeouts that are not durations", :unchecked do
@@ -86,15 +88,20 @@ RSpec.describe "Waiting" do
     end
 
     it "does not wait for unrelated work, even when it needs a worker" do
-      Load.while_busy { expect(Belay.ones([300, 300]).matmul(Belay.ones([300, 300])).wait[0, 0]).to eq(300) }
+      expect(output_of(<<~RUBY)).to eq(%w[300.0 false])
+        endless = Load.endless
+        p Belay.ones([300, 300]).matmul(Belay.ones([300, 300])).wait[0, 0], endless.ready?
+      RUBY
     end
 
     it "covers only the writes queued before the call" do
-      Load.while_busy do |later|
+      Latch.hold do |later|
         matrix = Belay.zeros([1, 1], dtype: :float32)
-        Load.fill(matrix, 1, Load.gate(0.02))
+        earlier = Latch.new
+        Load.fill(matrix, 1, earlier.array)
         waiter = Load.until_blocked(Thread.new { matrix.wait })
         Load.fill(matrix, 2, later)
+        earlier.open
         expect(waiter.value).to be(matrix)
       end
     end
@@ -103,7 +110,7 @@ RSpec.describe "Waiting" do
   describe "Belay.wait_all" do
     it "waits for all earlier calls, and leaves nothing held" do
       matrix = Belay.zeros([2, 2], dtype: :float32)
-      results = Array.new(3) { Load.column_sums(matrix, Load.gate(0.03)) }
+      results = Array.new(3) { Load.column_sums(matrix, Latch.timed(0.03)) }
       matrix[0, 0] = 1
       Belay.wait_all
       expect(Belay.stats).to include(pending_ops: 0, pinned_handles: 0, argument_bytes: 0)
@@ -111,21 +118,21 @@ RSpec.describe "Waiting" do
     end
 
     it "raises TimeoutError at its timeout, and cancels nothing" do
-      result = Load.while_busy do |gate|
+      result = Latch.hold do |latched|
         expect { Belay.wait_all(timeout: 0.01) }.to raise_error(Belay::TimeoutError)
-        gate
+        latched
       end
       expect(result.item).to eq(1)
     end
 
     it "does not wait for later calls from another thread" do
-      returned_first = Load::ATTEMPTS.any? do |seconds|
-        Load.gate(0.03)
-        waiter = Load.until_blocked(Thread.new { Belay.wait_all })
-        later = Load.gate(seconds)
-        waiter.join && !later.ready?
+      earlier = Latch.new
+      waiter = Load.until_blocked(Thread.new { Belay.wait_all })
+      Latch.hold do |later|
+        earlier.open
+        waiter.join
+        expect(later).not_to be_ready
       end
-      expect(returned_first).to be(true)
     end
 
     it "raises an unseen failure once, naming the line that queued it", :unchecked do

@@ -34,6 +34,6 @@ module Soak
       end
     end
 
-    def heal = @matrix.fill!(0)
+    def clear = @matrix.fill!(0)
   end
 end

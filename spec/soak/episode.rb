@@ -1,16 +1,16 @@
 # frozen_string_literal: true
 
-require_relative "recipe"
+require_relative "plan"
 
 module Soak
   # One program's course in the checked run. It ends early if memory is too short for a call.
   class Episode
     attr_reader :program
 
-    def initialize(round, recipe)
+    def initialize(round, plan)
       @round = round
-      @recipe = recipe
-      @program = recipe.program(round.board, gpu: "cuda:#{recipe.seed % 2}")
+      @plan = plan
+      @program = plan.program(round.board, gpu: "cuda:#{plan.seed % 2}")
     end
 
     def over? = @is_starved || @program.taken >= @program.length
@@ -35,7 +35,7 @@ module Soak
       @round.note_shortage("a result") unless digest.values.all?
       @round.note("failures raised to a program", @program.failed_reads)
       @round.note("calls refused by a full queue", @program.refusals)
-      Outcome.new(recipe: @recipe, ingredient:, steps: @program.taken, interrupted:, digest:, calls: @program.calls)
+      Outcome.new(plan: @plan, ingredient:, steps: @program.taken, interrupted:, digest:, calls: @program.calls)
     end
 
     def finish(...) = @round.record(outcome(...))

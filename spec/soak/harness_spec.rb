@@ -10,7 +10,7 @@ require_relative "settings"
 RSpec.describe "The soak test", :unchecked do
   let(:board) { Soak::Board.new }
 
-  def recipe(family, seed = 1) = Soak::Recipe.new(seed:, family:, slot: 1, callbacks: true)
+  def plan(family, seed = 1) = Soak::Plan.new(seed:, family:, slot: 1, callbacks: true)
 
   describe "programs" do
     def calls_in(&)
@@ -26,14 +26,14 @@ RSpec.describe "The soak test", :unchecked do
 
     { small: Soak::CpuProgram, gpu: Soak::GpuProgram }.each do |family, kind|
       it "make as many calls as each step of a #{kind} is counted for" do
-        program = recipe(family).program(board, gpu: :cpu)
+        program = plan(family).program(board, gpu: :cpu)
         made = kind.steps.to_h { |step| [step.name, calls_in { program.__send__(:attempt, step.name, 123_456_789) }] }
         expect(made).to eq(kind.steps.to_h { [_1.name, _1.calls] })
       end
     end
 
     it "keep their floats finite and varied, so that a wrong one shows" do
-      program = recipe(:shared).program(board, gpu: :cpu)
+      program = plan(:shared).program(board, gpu: :cpu)
       program.take(program.length)
       values = board.patch(1).to_a.flatten
       expect(values).to all(be_finite)
@@ -43,10 +43,10 @@ RSpec.describe "The soak test", :unchecked do
 
   describe "oracle" do
     def outcome(taken:, claimed: taken, interrupted: false)
-      program = recipe(:shared).program(board, gpu: :cpu)
+      program = plan(:shared).program(board, gpu: :cpu)
       program.take(taken)
       yield if block_given?
-      Soak::Outcome.new(recipe: recipe(:shared), ingredient: "threads", steps: claimed, interrupted:,
+      Soak::Outcome.new(plan: plan(:shared), ingredient: "threads", steps: claimed, interrupted:,
                         digest: program.digest, calls: program.calls)
     end
 

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "board"
-require_relative "recipe"
+require_relative "plan"
 
 module Soak
   # Runs each program again, alone, in :serial mode and on the CPU, and compares the outcome with the checked run's.
@@ -26,7 +26,7 @@ module Soak
 
     # Sums the calls that were checked. A program with a result that lacked memory is checked too, but is not counted.
     def judge(outcomes)
-      outcomes.group_by { _1.recipe.to_h.except(:slot) }.each_value { check(_1) }
+      outcomes.group_by { _1.plan.to_h.except(:slot) }.each_value { check(_1) }
       nil until Program.wait_all
       count(outcomes.select { |outcome| outcome.digest.values.all? })
     end
@@ -41,7 +41,7 @@ module Soak
 
     # One replay serves all the runs of a program, on whichever patch they were, and wherever they stopped.
     def check(outcomes)
-      program = outcomes.first.recipe.program(@board, gpu: :cpu)
+      program = outcomes.first.plan.program(@board, gpu: :cpu)
       digests = outcomes.flat_map(&:possible_steps).uniq.sort.to_h do |steps|
         program.take(steps - program.taken)
         [steps, program.digest]
@@ -54,7 +54,7 @@ module Soak
       return if wrong.any?(&:empty?)
 
       raise Mismatch, "wrong #{wrong.first.join(", ")} after #{outcome.steps} steps (#{outcome.ingredient}) of " \
-                      "#{outcome.recipe.to_h}"
+                      "#{outcome.plan.to_h}"
     end
   end
 end

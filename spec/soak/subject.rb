@@ -57,7 +57,7 @@ module Soak
     def tidy(round)
       Belay.configure { |config| config.on_backlog = :wait }
       round.fed? { @ledger.close }
-      @board.heal
+      @board.clear
     end
   end
 end

@@ -5,7 +5,7 @@ require_relative "stress_helper"
 RSpec.describe "Half a million dependent operations", :unchecked, default_float: :float32 do
   let(:length) { scaled(500_000) }
 
-  # The queue is made long enough to hold the whole chain behind the gate.
+  # The queue is made long enough to hold the whole chain behind the latch.
   let(:prelude) do
     <<~RUBY
       Belay.configure { |config| config.max_pending_ops = 1_000_000 }
@@ -15,23 +15,25 @@ RSpec.describe "Half a million dependent operations", :unchecked, default_float:
 
   it "can be read, with the default queue" do
     expect(output_of(<<~RUBY, timeout: 300)).to eq(["#{length}.0"])
-      p #{length}.times.reduce(Load.gate - 1) { |total, _| total + 1 }.item
+      p #{length}.times.reduce(Latch.timed - 1) { |total, _| total + 1 }.item
     RUBY
   end
 
   it "can be read inside a Fiber" do
     expect(output_of(<<~RUBY, timeout: 300)).to eq(["#{length}.0"])
       #{prelude}
-      p Fiber.new { chain(Load.gate(1) - 1).item }.resume
+      p Fiber.new { Latch.hold { chain(_1 - 1) }.item }.resume
     RUBY
   end
 
   it "can be dropped unread, and collected inside a Fiber" do
     expect(output_of(<<~RUBY, timeout: 300)).to eq(["[0, 0]"])
       #{prelude}
-      Thread.new { chain(Load.gate(1)) && nil }.join
+      latch = Latch.new
+      Thread.new { chain(latch.array) && nil }.join
       Fiber.new do
         GC.start
+        latch.open
         Belay.wait_all
         GC.start
       end.resume
@@ -42,15 +44,15 @@ RSpec.describe "Half a million dependent operations", :unchecked, default_float:
   it "can be left queued at exit" do
     expect(output_of(<<~RUBY, timeout: 120)).to eq(["false"])
       #{prelude}
-      p chain(Load.endless).ready?
+      p chain(Latch.forever).ready?
     RUBY
   end
 
   it "pass a failure from the first to the last" do
     expect(output_of(<<~RUBY, timeout: 300)).to eq(["IndexError"])
       #{prelude}
-      failed = Belay.ones(1)[(Load.gate(1)[0] * 9).astype(:int64)]
-      p((chain(failed).item rescue $!.class))
+      last = Latch.hold { chain(Belay.ones(1)[(_1[0] * 9).astype(:int64)]) }
+      p((last.item rescue $!.class))
     RUBY
   end
 

@@ -11,8 +11,8 @@ RSpec.describe "Heap compaction", :unchecked, if: GC.respond_to?(:compact), defa
   it "leaves queued results, and the classes and Symbols that Belay holds, intact" do
     expect(output_of(<<~RUBY)).to eq(["Belay::ShapeError", "true", ":float32", "Belay::NDArray", "IndexError"])
       (Belay.ones(2) + Belay.ones(3)) rescue Belay.ones(1).dtype
-      sums = Load.while_busy do |gate|
-        Array.new(100) { |value| Load.column_sums(Belay.full([2, 1], value + 0.5), gate) }.tap { #{move_everything} }
+      sums = Latch.hold do |latched|
+        Array.new(100) { |value| Load.column_sums(Belay.full([2, 1], value + 0.5), latched) }.tap { #{move_everything} }
       end
       puts((Belay.ones(2) + Belay.ones(3) rescue $!.class))
       p sums.map(&:item) == Array.new(100) { |value| (2 * value) + 1 }
@@ -23,11 +23,11 @@ RSpec.describe "Heap compaction", :unchecked, if: GC.respond_to?(:compact), defa
 
   it "hands each callback its own dropped receiver" do
     expect(output_of(<<~RUBY)).to eq(["true"])
-      seen = Load.while_busy do |gate|
+      seen = Latch.hold do |latched|
         calls = []
         200.times do |number|
           label = "block \#{number}"
-          sums = Load.column_sums(Belay.full([1, 1], number + 0.5), gate)
+          sums = Load.column_sums(Belay.full([1, 1], number + 0.5), latched)
           sums.instance_variable_set(:@label, "receiver \#{number}")
           sums.on_ready { |result, _| calls << [result.item, label, result.instance_variable_get(:@label)] }
         end
@@ -42,11 +42,11 @@ RSpec.describe "Heap compaction", :unchecked, if: GC.respond_to?(:compact), defa
   # Ruby makes a page unreadable once it has moved anything out of it, though a pinned Thread stays there.
   it "leaves waiting threads alone" do
     expect(output_of(<<~RUBY)).to eq([scaled(100).to_s])
-      gate = Load.endless
+      latched = Latch.forever
       neighbours = []
       waiters = Array.new(#{scaled(100)}) do
         neighbours << Array.new(50) { Object.new }
-        Thread.new { gate.wait }
+        Thread.new { latched.wait }
       end
       waiters.each { Load.until_blocked(_1) }
       5.times { #{move_everything} }
@@ -64,7 +64,7 @@ RSpec.describe "Heap compaction", :unchecked, if: GC.respond_to?(:compact), defa
       rounds = #{scaled(20)}
       rounds.times do
         expected = [plain.transpose.map(&:sum)]
-        Load.column_sums(buffer, Load.gate(0.02)).on_ready { |sums, _| verdicts << (sums.to_a == expected) }
+        Load.column_sums(buffer, Latch.timed(0.02)).on_ready { |sums, _| verdicts << (sums.to_a == expected) }
         500.times do
           row = random.rand(64)
           buffer[row, 0..] = plain[row] = Array.new(4) { random.rand(1000) + 0.5 }

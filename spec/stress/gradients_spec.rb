@@ -49,7 +49,7 @@ RSpec.describe "Recordings", :unchecked, default_float: :float32 do
       GC.stress = true
       loss = Belay.array([1.0, 2]).attach_grad.then do |w|
         gradient = w.grad
-        Belay.record { (w.square * Load.gate * [2, 2]).sum }
+        Belay.record { (w.square * Latch.timed * [2, 2]).sum }
       end
       GC.stress = false
       GC.compact

@@ -29,10 +29,10 @@ RSpec.describe "What queued work refers to", :unchecked, default_float: :float32
 
   it "shows in pinned_handles and argument_bytes, which rise behind a slow reader and return to 0" do
     held = -> { Belay.stats.values_at(:pinned_handles, :argument_bytes) }
-    Load.while_busy do |gate|
+    Latch.hold do |latched|
       buffer = Belay.zeros([1000, 8])
       readings = [held.call]
-      Load.column_sums(buffer, gate)
+      Load.column_sums(buffer, latched)
       buffer[0, 0] = 1.5
       readings << held.call
       1000.times { |row| buffer[row, true] = Array.new(8, row) }
@@ -48,9 +48,9 @@ RSpec.describe "What queued work refers to", :unchecked, default_float: :float32
   end
 
   it "is released when the work fails or is skipped" do
-    Load.while_busy do |gate|
-      failed = Belay.array([[1.0], [2.0]])[(gate[0] * 9).astype(:int64)]
-      skipped = Array.new(50) { failed.matmul(gate) }
+    Latch.hold do |latched|
+      failed = Belay.array([[1.0], [2.0]])[(latched[0] * 9).astype(:int64)]
+      skipped = Array.new(50) { failed.matmul(latched) }
       skipped.each { |array| array[0, 0] = 1 }
     end
     EngineIsolation.drain

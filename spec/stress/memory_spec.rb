@@ -66,7 +66,7 @@ RSpec.describe "Memory", :unchecked, default_float: :float32 do
     RUBY
   end
 
-  it "has room for one array after another, though no two fit together" do
+  it "fits one array after another, though no two fit together" do
     expect(output_of(<<~RUBY, env: { "BELAY_MEMORY_LIMIT" => "8000000" })).to eq([scaled(30).to_s])
       p #{scaled(30)}.times.sum { Belay.ones(5_000_000, dtype: :uint8).wait[0] }
     RUBY
@@ -93,7 +93,7 @@ RSpec.describe "Memory", :unchecked, default_float: :float32 do
         old = Array.new(#{scaled(50)}) { Object.new.tap { ObjectSpace.define_finalizer(_1, finalizer) } }
         4.times { GC.start }
         old.clear
-        Load.gate
+        Load.busy
         kept = Array.new(60) { Belay.ones(1_000_000).wait }
         p seen.uniq, kept.all? { |array| array[-1] == 1 }
       RUBY

@@ -20,12 +20,15 @@ RSpec.describe "Slice writes", :unchecked, default_float: :float32 do
 
       snapshots = []
       overlapped = 0
+      latch = nil
       period = #{scaled(50_000)}
       (20 * period).times do |count|
         if (count % period).zero?
-          snapshots << [Load.column_sums(buffer, Load.gate(#{0.05 * Stress::SLOWDOWN})), plain.transpose.map(&:sum)]
+          latch = Latch.new
+          snapshots << [Load.column_sums(buffer, latch.array), plain.transpose.map(&:sum)]
         end
-        overlapped += 1 if count % period == 100 && !snapshots.last.first.ready?
+        overlapped += 1 if count % period == period / 2 && !snapshots.last.first.ready?
+        latch.open if count % period == period / 2
         row = random.rand(200)
         column = random.rand(6)
         value = random.rand(4096) + 0.5
@@ -45,16 +48,18 @@ RSpec.describe "Slice writes", :unchecked, default_float: :float32 do
 
       puts "final \#{buffer.to_a == plain}"
       puts "snapshots \#{snapshots.all? { |sums, expected| sums.to_a == [expected] }}"
-      puts "overlapped \#{overlapped.positive?}"
+      puts "overlapped \#{overlapped == 20}"
     RUBY
   end
 
   it "keep their values under GC.stress, with a large product queued" do
     expect(output_of(<<~RUBY, timeout: 300)).to eq(["[[0.0, 0.0]]", "[20000.0, 0.0]"])
       buffer = Belay.zeros([200, 2])
-      before = Load.column_sums(buffer, Load.gate(1))
+      latch = Latch.new
+      before = Load.column_sums(buffer, Load.busy * latch.array)
       GC.stress = true
       200.times { |row| buffer[row, 0] = row + 0.5 }
+      latch.open
       GC.stress = false
       p before.to_a, buffer.sum(axis: 0).to_a
     RUBY
@@ -65,7 +70,8 @@ RSpec.describe "Slice writes", :unchecked, default_float: :float32 do
     expect(output_of(<<~RUBY, timeout: 300)).to eq([expected.inspect, "[[19.0, 18.0, #{(2**62).to_f}]]"])
       buffer = Belay.zeros([4, 3])
       total = Belay.zeros([1, 3])
-      Load.column_sums(buffer, Load.gate(0.5))
+      latch = Latch.new
+      Load.column_sums(buffer, latch.array)
       GC.stress = true
       buffer[0, true] = [1, 2.0, Rational(3)]
       buffer[1, (0..).step(2)] = [4, 5].dup
@@ -74,14 +80,15 @@ RSpec.describe "Slice writes", :unchecked, default_float: :float32 do
       buffer[3.., :rest] = Belay.from_binary([8, 9, 10].pack("f*"), [3], dtype: :float32)
       Belay.invoke("sum".dup, buffer, "axis".dup => 0, "keepdims".dup => true, "out".dup => total)
       GC.stress = false
+      latch.open
       p buffer.to_a, total.to_a
     RUBY
   end
 
   it "capture their arguments at the call" do
-    buffer = Load.while_busy do |gate|
+    buffer = Latch.hold do |latched|
       Belay.zeros([3, 2]).tap do |matrix|
-        Load.column_sums(matrix, gate)
+        Load.column_sums(matrix, latched)
         rows = [0, 2]
         values = [[1, 2], [3, 4]]
         matrix[rows, true] = values
@@ -94,10 +101,10 @@ RSpec.describe "Slice writes", :unchecked, default_float: :float32 do
   end
 
   it "do not reach work queued earlier, and neither does a change to the String that an array came from" do
-    x, y = Load.while_busy do |gate|
+    x, y = Latch.hold do |latched|
       bytes = [1, 2].pack("f*")
       source = Belay.from_binary(bytes, [1, 2], dtype: :float32)
-      scaled = gate.matmul(source) * 10
+      scaled = latched.matmul(source) * 10
       bytes[0, 8] = [8, 9].pack("f*")
       source[0, true] = [3, 4]
       GC.start

@@ -3,7 +3,7 @@
 # How much of a cap the process has used, for specs that leave it an exact amount more.
 #
 # A thread's first `malloc` maps 128 MiB and gives half of it back, and a busy machine can stop it between the two for
-# any time. A reading taken then would leave 64 MiB too much room, however often it was repeated.
+# any time. A reading taken then would leave 64 MiB too much headroom, however often it was repeated.
 module MappedBytes
   # The line of /proc/self/status that each of the system's limits is compared with.
   FIELDS = { AS: "VmSize", DATA: "VmData" }.freeze

@@ -4,7 +4,7 @@
 class AllocatingCalls
   COUNT = 1 << 21
   SIDE = 1536
-  # The lists that Rust makes of these are longer than the room that Belay leaves below a cap.
+  # The lists that Rust makes of these are longer than the headroom that Belay leaves below a cap.
   MANY = 300_000
 
   ON_ANY_DEVICE = {

@@ -7,9 +7,11 @@ module Caps
   LIVE = { memory_limit: :live_bytes, cuda_memory_limit: :cuda_live_bytes }.freeze
 
   class << self
-    def with(cap, room, &)
+    def with(cap, headroom, &)
       release_garbage
-      LIVE.key?(cap) ? with_setting(cap, Belay.stats.fetch(LIVE.fetch(cap)) + room, &) : with_rlimit(cap, room, &)
+      return with_rlimit(cap, headroom, &) unless LIVE.key?(cap)
+
+      with_setting(cap, Belay.stats.fetch(LIVE.fetch(cap)) + headroom, &)
     end
 
     # Waits for everything, however much of it runs out of memory.
@@ -26,12 +28,12 @@ module Caps
       with_setting(:memory_limit, 1) { nil } # This empties the cache.
     end
 
-    def with_rlimit(resource, room)
+    def with_rlimit(resource, headroom)
       before = Process.getrlimit(resource)
       # A thread that is only now starting can map 64 MiB between the reading and the setting.
       loop do
         used = MappedBytes.settled(resource)
-        Process.setrlimit(resource, used + room, before.last)
+        Process.setrlimit(resource, used + headroom, before.last)
         break if MappedBytes.now(resource) == used
 
         Process.setrlimit(resource, *before)

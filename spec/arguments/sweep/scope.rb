@@ -23,7 +23,7 @@ module Sweep
 
           receiver.public_send(name, *arguments, **keywords, &block)
         end
-        arrays_in(result).each { force(_1) }
+        arrays_in(result).each { materialize(_1) }
       end
 
       # Every float array wants its gradient, and gets it.
@@ -32,7 +32,7 @@ module Sweep
         inputs.each { _1.attach_grad if _1.dtype.match?("float") && _1.size <= MOST_READ }
         results = Belay.record { plainly(receiver, name, *arguments, **keywords, &) }
         results.select { _1.size <= MOST_READ }.each(&:backward)
-        inputs.filter_map(&:grad).each { force(_1) }
+        inputs.filter_map(&:grad).each { materialize(_1) }
       end
 
       def serially(...) = configured(engine: :serial) { plainly(...) }
@@ -51,7 +51,7 @@ module Sweep
         configure(engine: :async, max_pending_ops: 65_536, on_backlog: :wait)
       end
 
-      def force(array) = array.size <= MOST_READ ? array.to_binary : array.wait
+      def materialize(array) = array.size <= MOST_READ ? array.to_binary : array.wait
 
       def arrays_in(value, depth = 3)
         case value

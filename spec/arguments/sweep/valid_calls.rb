@@ -3,12 +3,12 @@
 require "rspec/expectations"
 require_relative "../../api/api_helper"
 require_relative "../../api/operation_table"
-require_relative "../../mxnet/libmxnet/recipes"
+require_relative "../../mxnet/libmxnet/generators"
 
 module Sweep
   # Calls that should work, to start from.
   module ValidCalls
-    RECIPES_EACH = 6
+    CALLS_EACH = 6
     MOST_ELEMENTS = 100
 
     class << self
@@ -39,7 +39,7 @@ module Sweep
       end
 
       def operators(seed)
-        Libmxnet::Recipes.calls(seed, RECIPES_EACH).flat_map do |drawn|
+        Libmxnet::Generators.calls(seed, CALLS_EACH).flat_map do |drawn|
           keywords = drawn[:keywords].merge(drawn[:rows] ? drawn[:keywords].slice(:shape).transform_values { [2] } : {})
           forms(%w[ND], drawn[:name].to_sym, drawn[:inputs], keywords)
         end

@@ -38,7 +38,7 @@ RSpec.describe Embed::Model, :unchecked, device: :cpu do
     expect([before, after]).to all(be_within_1e4_of(reference("alone")[0..1]))
   end
 
-  it "answers a request that memory has no room for with 503, and the next one rightly" do
+  it "answers a request that does not fit in memory with 503, and the next one rightly" do
     app = Embed::App.new(model)
     GC.start
     Belay.configure { |config| config.memory_limit = Belay.stats[:live_bytes] + (4 << 20) }

@@ -2,7 +2,7 @@
 
 require "json"
 require "zlib"
-require_relative "recipes"
+require_relative "generators"
 
 module Libmxnet
   # Calls with libmxnet's answers: fresh ones if BELAY_LIBMXNET names a Python that has it, or else a stored sample.
@@ -35,7 +35,7 @@ module Libmxnet
       def parse(text) = JSON.parse(text, allow_nan: true, symbolize_names: true)
 
       def fresh(seed, count)
-        calls = Recipes.calls(seed, count.ceil).map { |call| parse(JSON.generate(call, allow_nan: true)) }
+        calls = Generators.calls(seed, count.ceil).map { |call| parse(JSON.generate(call, allow_nan: true)) }
         { **ask(name: "operator names"), calls: calls.map { |call| { **call, answer: ask(call) } } }
       end
     end

@@ -17,11 +17,14 @@ a = ND.zeros([200, 8])
 plain = Array.new(200) { [0.0] * 8 }
 snapshots = []
 overlapped = done = 0
+latch = nil
 
-# A product that reads `a`, and cannot start until heavy work has ended.
+# A product that reads `a`. It cannot start until the next is queued, and heavy work has ended.
 queue_heavy_work = lambda do
-  gate = MXNet::NDArray(Load.gate(hazard == "stress" ? 0.5 : 0.05))
-  snapshots << [ND.dot(gate.broadcast_to([1, 200]), a), plain.map(&:dup)]
+  latch&.open
+  latch = Latch.new
+  latched = MXNet::NDArray(Load.busy * latch.array)
+  snapshots << [ND.dot(latched.broadcast_to([1, 200]), a), plain.map(&:dup)]
 end
 
 write = lambda do |row, column, value|
@@ -58,6 +61,7 @@ tick = lambda do
 end
 EM.run { EM.next_tick(tick) }
 GC.stress = false
+latch.open
 
 sums_match = snapshots.all? do |sums, rows|
   sums[0].to_a.zip(rows.transpose).all? { |sum, column| (sum - column.sum).abs <= 1e-5 * column.sum(&:abs) }

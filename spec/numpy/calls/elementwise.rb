@@ -2,7 +2,7 @@
 
 # Operations on each element, and those that make arrays.
 module Differential
-  # The recipes' shared steps.
+  # The generators' shared steps.
   class Dice
     # Two operands that broadcast together, in either order. At least one is an array.
     def pair(dtype = any_dtype)
@@ -24,20 +24,20 @@ module Differential
     end
   end
 
-  recipe(%w[negative abs sign square sqrt rsqrt reciprocal exp expm1 log log1p log2 log10 sin cos tan asin acos atan
-            sinh cosh tanh asinh acosh atanh erf floor ceil round trunc isnan isinf isfinite logical_not relu sigmoid
-            silu]) { call(array) }
-  recipe("invert") { call(array(any_shape, bits_dtype)) }
-  recipe("gelu") { call(array, **some(approximate: chance(0.8))) }
+  generator(%w[negative abs sign square sqrt rsqrt reciprocal exp expm1 log log1p log2 log10 sin cos tan asin acos atan
+               sinh cosh tanh asinh acosh atanh erf floor ceil round trunc isnan isinf isfinite logical_not relu
+               sigmoid silu]) { call(array) }
+  generator("invert") { call(array(any_shape, bits_dtype)) }
+  generator("gelu") { call(array, **some(approximate: chance(0.8))) }
 
-  recipe(%w[add subtract multiply divide div mod pow maximum minimum atan2 hypot logical_and logical_or
-            logical_xor]) { call(*pair) }
-  recipe(%w[bitwise_and bitwise_or bitwise_xor left_shift right_shift]) do
+  generator(%w[add subtract multiply divide div mod pow maximum minimum atan2 hypot logical_and logical_or
+               logical_xor]) { call(*pair) }
+  generator(%w[bitwise_and bitwise_or bitwise_xor left_shift right_shift]) do
     first = array(any_shape, bits_dtype)
     call(*shuffle([first, operand(within(first.shape), pick(first.dtype, bits_dtype))]))
   end
 
-  recipe(%w[eq ne lt le gt ge]) do
+  generator(%w[eq ne lt le gt ge]) do
     next call(*pair) if chance(0.9)
 
     first = array([3], integer_dtype)
@@ -45,7 +45,7 @@ module Differential
   end
 
   # Ruby itself answers when the left side is an Array or a bool, and does not coerce for a shift.
-  recipe(%w[+ - * / % ** & | ^ << >> < <= > >=]) do |operator|
+  generator(%w[+ - * / % ** & | ^ << >> < <= > >=]) do |operator|
     bitwise = %w[& | ^ << >>].include?(operator)
     first = array(any_shape(int(1..3)), bitwise ? bits_dtype : any_dtype)
     second = unless_boolean(operand(within(first.shape), bitwise ? first.dtype : any_dtype))
@@ -53,32 +53,32 @@ module Differential
     call(*(coerces ? shuffle([first, second]) : [first, second])) { |a, b| a.public_send(operator, b) }
   end
 
-  recipe(%w[add! subtract! multiply! divide! fill!]) do |name|
+  generator(%w[add! subtract! multiply! divide! fill!]) do |name|
     target = array(any_shape, name == "divide!" && chance(0.8) ? float_dtype : any_dtype, writable: true)
     value = operand(within(target.shape), dtype_beside(target))
     call(target, name == "fill!" || target.shape.empty? ? value : unless_boolean(value))
   end
 
-  recipe("where") do
+  generator("where") do
     shape = any_shape
     call(array(within(shape), chance(0.8) ? :bool : any_dtype), *Array.new(2) { operand(within(shape)) })
   end
 
-  recipe("clip") { array.then { call(_1, *bounds(_1)) } }
-  recipe("clip!") { array(writable: true).then { call(_1, *bounds(_1)) } }
-  recipe("nan_to_num") { call(array, **some(nan: real(-3.0..3.0), posinf: int(0..99), neginf: -0.1)) }
-  recipe("astype") { call(array, any_dtype) { |a, dtype| a.astype(dtype) } }
+  generator("clip") { array.then { call(_1, *bounds(_1)) } }
+  generator("clip!") { array(writable: true).then { call(_1, *bounds(_1)) } }
+  generator("nan_to_num") { call(array, **some(nan: real(-3.0..3.0), posinf: int(0..99), neginf: -0.1)) }
+  generator("astype") { call(array, any_dtype) { |a, dtype| a.astype(dtype) } }
 
-  recipe("array") { create(literal(any_shape(most: 300)), **some(dtype: pick(float_dtype, :int16, :bool))) }
-  recipe("full") { create(any_shape, pick(true, int(0..99), real(0.0..9.0)), **some(dtype: any_dtype)) }
-  recipe("eye") { create(length, *([length] if chance(0.5)), **some(k: int(-4..4), dtype: any_dtype)) }
+  generator("array") { create(literal(any_shape(most: 300)), **some(dtype: pick(float_dtype, :int16, :bool))) }
+  generator("full") { create(any_shape, pick(true, int(0..99), real(0.0..9.0)), **some(dtype: any_dtype)) }
+  generator("eye") { create(length, *([length] if chance(0.5)), **some(k: int(-4..4), dtype: any_dtype)) }
 
-  recipe("linspace") do
+  generator("linspace") do
     create(real(-9.0..9.0), pick(int(-9..9), real(-9.0..9.0)), pick(length, int(0..300)),
            **some(endpoint: chance(0.5), dtype: float_dtype))
   end
 
-  recipe("arange") do
+  generator("arange") do
     unit = pick(1, 0.25)
     create(*[int(-20..20), int(-20..200), pick(1, 2, 7, -1, -3)].first(int(1..3)).map { _1 * unit },
            **some(dtype: pick(:float32, :float64, unit == 1 ? :int32 : :float16)))

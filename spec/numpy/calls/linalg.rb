@@ -2,7 +2,7 @@
 
 # Belay::Linalg. Its matrices are either far from singular or exactly so, since in between no two libraries agree.
 module Differential
-  # The recipes' shared steps.
+  # The generators' shared steps.
   class Dice
     def matrix_dtype = chance(0.75) ? pick(:float32, :float64) : any_dtype
     def rank = chance(0.04) ? int(20..140) : pick(length, length, int(1..19))
@@ -48,22 +48,22 @@ module Differential
     end
   end
 
-  recipe(%w[inv det]) { call(system_matrix) }
-  recipe("solve") { system_matrix.then { call(_1, right_side(_1, within(_1.shape[0...-2]))) } }
+  generator(%w[inv det]) { call(system_matrix) }
+  generator("solve") { system_matrix.then { call(_1, right_side(_1, within(_1.shape[0...-2]))) } }
 
   # The matrices are not symmetric, so reading the wrong triangle shows.
-  recipe("cholesky") { call(spoil(dominant(square_shape, pivots: false)), **some(upper: chance(0.8))) }
-  recipe("eigh") { call(spoil(finite(square_shape)), **some(uplo: pick(:L, :U))) }
+  generator("cholesky") { call(spoil(dominant(square_shape, pivots: false)), **some(upper: chance(0.8))) }
+  generator("eigh") { call(spoil(finite(square_shape)), **some(uplo: pick(:L, :U))) }
 
-  recipe("qr") { call(spoil(finite(oblong_shape), [Float::NAN]), **some(mode: pick(:reduced, :complete, :r))) }
-  recipe("svd") { call(spoil(finite(oblong_shape)), **some(full_matrices: chance(0.3), compute_uv: chance(0.5))) }
+  generator("qr") { call(spoil(finite(oblong_shape), [Float::NAN]), **some(mode: pick(:reduced, :complete, :r))) }
+  generator("svd") { call(spoil(finite(oblong_shape)), **some(full_matrices: chance(0.3), compute_uv: chance(0.5))) }
 
-  recipe("lstsq") do
+  generator("lstsq") do
     a = dominant(Array.new(mistake? ? 3 : 2) { rank })
     call(spoil(a), right_side(a, []), **some(rcond: 1e-4))
   end
 
-  recipe("norm") do
+  generator("norm") do
     order = pick(nil, nil, :fro, :nuc, 0, 1, -1, 2, -2, 3, 0.5, Float::INFINITY, -Float::INFINITY)
     a = array(solid_shape(most: 3000), matrix_dtype, kind: [:nuc, 2, -2].include?(order) ? :finite : :tame)
     axis = pick(nil, axis_of(a), axis_list(a.ndim, 2), axis_list(a.ndim, 2))

@@ -2,7 +2,7 @@
 
 # Gathering, sorting and searching.
 module Differential
-  # The recipes' shared steps.
+  # The generators' shared steps.
   class Dice
     def lane_axis(a) = some(axis: chance(0.2) ? nil : axis_of(a))
 
@@ -17,13 +17,13 @@ module Differential
     end
   end
 
-  recipe("take") do
+  generator("take") do
     a = modest_array
     options = some(axis: axis_of(a))
     call(a, picks(any_shape(int(0..2), most: 300), length_along(a, options[:axis])), **options)
   end
 
-  recipe("take_along_axis") do
+  generator("take_along_axis") do
     a = array(solid_shape(most: 3000))
     options = lane_axis(a)
     axis = options.fetch(:axis, -1)
@@ -32,7 +32,7 @@ module Differential
     call(a, picks(mistake? ? shape.drop(1) : shape, length_along(a, axis)), **options)
   end
 
-  recipe("scatter_add!") do
+  generator("scatter_add!") do
     target = array(solid_shape(most: 3000), writable: true)
     options = some(axis: axis_of(target))
     axis = options.fetch(:axis, 0)
@@ -43,17 +43,17 @@ module Differential
     call(target, picks(picked, length_along(target, axis)), values, **options)
   end
 
-  recipe("one_hot") do
+  generator("one_hot") do
     depth = mistake? ? -1 : side
     labels = mistake? ? -1..depth : 0...depth.clamp(1..)
     a = array(any_shape(most: 3000), mistake? ? :float32 : pick(:int64, :int32, :int8)) { int(labels) }
     call(a, depth, **some(dtype: any_dtype))
   end
 
-  recipe("nonzero") { call(array(solid_shape)) }
-  recipe(%w[sort argsort]) { array(lanes).then { call(_1, **lane_axis(_1), **some(descending: chance(0.8))) } }
+  generator("nonzero") { call(array(solid_shape)) }
+  generator(%w[sort argsort]) { array(lanes).then { call(_1, **lane_axis(_1), **some(descending: chance(0.8))) } }
 
-  recipe("topk") do
+  generator("topk") do
     a = array(lanes)
     options = lane_axis(a)
     length = length_along(a, options.fetch(:axis, -1))
@@ -61,7 +61,7 @@ module Differential
     call(a, k, **options, **some(largest: chance(0.3)))
   end
 
-  recipe("searchsorted") do
+  generator("searchsorted") do
     a = sorted(any_shape(mistake? ? pick(0, 2) : 1, most: 3000))
     sought = chance(0.1) ? nested([3]) { wide_integer } : operand(any_shape, dtype_beside(a))
     call(a, sought, **some(side: pick(:left, :right)))

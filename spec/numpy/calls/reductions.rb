@@ -2,7 +2,7 @@
 
 # Reductions, products and the layers of networks.
 module Differential
-  # The recipes' shared steps.
+  # The generators' shared steps.
   class Dice
     def reducing(a) = some(keepdims: chance(0.8)).merge(chance(0.85) ? { axis: axes_of(a) } : {})
 
@@ -20,39 +20,39 @@ module Differential
     end
   end
 
-  recipe(%w[min max nanmin nanmax count_nonzero]) { array.then { call(_1, **reducing(_1)) } }
+  generator(%w[min max nanmin nanmax count_nonzero]) { array.then { call(_1, **reducing(_1)) } }
   # With no keyword they give true or false instead of an array.
-  recipe(%w[all any]) { array.then { call(_1, axis: nil, **reducing(_1)) } }
-  recipe(%w[argmin argmax]) { array.then { call(_1, **some(axis: axis_of(_1), keepdims: true)) } }
-  recipe(%w[median nanmedian]) { addends.then { call(_1, **reducing(_1)) } }
-  recipe("logsumexp") { array(kind: :tame).then { call(_1, **reducing(_1)) } }
+  generator(%w[all any]) { array.then { call(_1, axis: nil, **reducing(_1)) } }
+  generator(%w[argmin argmax]) { array.then { call(_1, **some(axis: axis_of(_1), keepdims: true)) } }
+  generator(%w[median nanmedian]) { addends.then { call(_1, **reducing(_1)) } }
+  generator("logsumexp") { array(kind: :tame).then { call(_1, **reducing(_1)) } }
 
-  recipe(%w[sum nansum]) do
+  generator(%w[sum nansum]) do
     next addends.then { call(_1, **reducing(_1)) } if chance(0.7)
 
     array(kind: :tame).then { call(_1, **reducing(_1), dtype: any_dtype) }
   end
 
-  recipe("prod") do
+  generator("prod") do
     a = addends(floats: :factors)
     dtype = Dice::FLOATS.key?(a.dtype) ? float_dtype : pick(:bool, integer_dtype)
     call(a, **reducing(a), **some(dtype:))
   end
 
-  recipe(%w[mean nanmean var std nanvar nanstd]) do |name|
+  generator(%w[mean nanmean var std nanvar nanstd]) do |name|
     options = name.end_with?("mean") ? {} : some(ddof: pick(0, 1, 1, 2, 0.5))
     options[:dtype] = pick(:float32, :float64) if chance(0.2)
     a = options[:dtype] ? array(kind: :tame) : addends
     call(a, **reducing(a), **options)
   end
 
-  recipe("quantile") do
+  generator("quantile") do
     fraction = -> { mistake? ? pick(-0.1, 1.5, Float::NAN) : pick(0.0, 1.0, 0.5, 0.25, real(0.0..1.0)) }
     a = addends
     call(a, nested(pick([], [], [3], [2, 2]), &fraction), **reducing(a))
   end
 
-  recipe("matmul") do
+  generator("matmul") do
     batch = Array.new(pick(0, 0, 1, 2)) { length }
     depth = chance(0.03) ? int(200..600) : side
     left = chance(0.15) ? [depth] : [*within(batch), side, depth]
@@ -60,7 +60,7 @@ module Differential
     call(*factors(mistake? ? [] : left, right))
   end
 
-  recipe("dot") do
+  generator("dot") do
     depth = side
     left, right = Array.new(2) { Array.new(pick(0, 1, 1, 2, 2, 3)) { length } }
     left[-1] = depth if left.any?
@@ -68,24 +68,24 @@ module Differential
     call(*factors(left, right))
   end
 
-  recipe("outer") { call(*factors(any_shape(most: 300), Array.new(int(0..2)) { length })) }
+  generator("outer") { call(*factors(any_shape(most: 300), Array.new(int(0..2)) { length })) }
 
-  recipe(%w[softmax log_softmax]) { array(kind: :tame).then { call(_1, **some(axis: axis_of(_1))) } }
+  generator(%w[softmax log_softmax]) { array(kind: :tame).then { call(_1, **some(axis: axis_of(_1))) } }
 
-  recipe("layer_norm") do
+  generator("layer_norm") do
     a = array(solid_shape, kind: :tame)
     affine = Array.new(2) { array([or_mistaken(a.shape.last || 1)], dtype_beside(a), kind: :finite) if chance(0.7) }
     call(a, *affine, **some(eps: pick(1e-3, 0.5)))
   end
 
-  recipe("linear") do
+  generator("linear") do
     a = array([*Array.new(int(0..2)) { length }, side], kind: :tame)
     weight = array([side, or_mistaken(a.shape.last)], dtype_beside(a), kind: :tame)
     call(a, weight, (array([or_mistaken(weight.shape.first)], dtype_beside(a), kind: :tame) if chance(0.6)))
   end
 
   # NumPy cannot repeat Belay's draws, so it is told which of them are kept. api/random_spec.rb tests the draws.
-  recipe("dropout") do
+  generator("dropout") do
     a = array
     share = mistake? ? pick(-0.1, 1.5) : pick(0.0, 0.5, 1.0, real(0.0..1.0))
     seed = int(0..999)
@@ -96,7 +96,7 @@ module Differential
     end
   end
 
-  recipe("cross_entropy") do
+  generator("cross_entropy") do
     logits = array(solid_shape, kind: :tame)
     *rows, classes = logits.shape
     labels = mistake? ? -1..(classes || 1) : 0...(classes || 1).clamp(1, 100)

@@ -2,7 +2,7 @@
 
 # Scans, windows and covariances.
 module Differential
-  # The recipes' shared steps.
+  # The generators' shared steps.
   class Dice
     # The reference visits every element of every window.
     MOST_WINDOWED = 500_000
@@ -29,23 +29,23 @@ module Differential
     end
   end
 
-  recipe(%w[cummax cummin]) { array(lanes).then { call(_1, **some(axis: axis_of(_1))) } }
+  generator(%w[cummax cummin]) { array(lanes).then { call(_1, **some(axis: axis_of(_1))) } }
 
-  recipe("cumsum") do
+  generator("cumsum") do
     next addends(lanes).then { call(_1, **some(axis: axis_of(_1))) } if chance(0.7)
 
     array(kind: :tame).then { call(_1, **some(axis: axis_of(_1)), dtype: any_dtype) }
   end
 
-  recipe("cumprod") do
+  generator("cumprod") do
     a = addends(lanes, floats: :factors)
     dtype = Dice::FLOATS.key?(a.dtype) ? float_dtype : pick(:bool, integer_dtype)
     call(a, **some(axis: axis_of(a), dtype:))
   end
 
-  recipe("diff") { array(solid_shape).then { call(_1, *([count] if chance(0.6)), **some(axis: axis_of(_1))) } }
+  generator("diff") { array(solid_shape).then { call(_1, *([count] if chance(0.6)), **some(axis: axis_of(_1))) } }
 
-  recipe(%w[rolling_sum rolling_mean rolling_var rolling_std rolling_min rolling_max]) do |name|
+  generator(%w[rolling_sum rolling_mean rolling_var rolling_std rolling_min rolling_max]) do |name|
     a = name.end_with?("min", "max") ? array(lanes) : spiky(lanes)
     placing = some(axis: axis_of(a))
     options = name.end_with?("var", "std") ? some(ddof: pick(0, 1, 1, 2, 0.5)) : {}
@@ -57,19 +57,19 @@ module Differential
     end
   end
 
-  recipe("ewm_mean") do
+  generator("ewm_mean") do
     a = array(solid_shape(most: 40_000), kind: :tame)
     call(a, alpha: mistake? ? pick(0, -0.5, 1.5, Float::NAN) : pick(1, 0.5, 0.001, real(0.01..1.0)),
             **some(axis: axis_of(a)))
   end
 
-  recipe("sliding_window") do
+  generator("sliding_window") do
     a = array(solid_shape(most: 3000))
     options = some(axis: axis_of(a))
     call(a, window(a, options.fetch(:axis, 0)), **options)
   end
 
-  recipe(%w[cov corrcoef]) do |name|
+  generator(%w[cov corrcoef]) do |name|
     options = some(rowvar: chance(0.3), dtype: pick(:float32, :float64))
     options.update(some(ddof: pick(0, 1, 2))) if name == "cov"
     observations = chance(0.05) ? int(300..3000) : side

@@ -36,9 +36,9 @@ module Soak
     end
 
     def new_episode(families = FAMILIES, slot: @slots.first, callbacks: true)
-      recipe = Recipe.new(seed: round.seeds.sample(random:), family: families.sample(random:), slot:, callbacks:)
+      plan = Plan.new(seed: round.seeds.sample(random:), family: families.sample(random:), slot:, callbacks:)
       episode = nil
-      sleep 0.005 until round.fed? { episode = Episode.new(round, recipe) }
+      sleep 0.005 until round.fed? { episode = Episode.new(round, plan) }
       episode
     end
 

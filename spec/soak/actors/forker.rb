@@ -8,7 +8,7 @@ require_relative "../vitals"
 module Soak
   # Forks in the middle of a program, which both processes then finish. The child runs a second one too.
   class Forker < Actor
-    # A thread that waits for room at the fork has copied its Array argument, and never ends that call in the child.
+    # A thread that a full queue blocks at the fork has copied its Array argument, which the child never releases.
     MOST_STRANDED_BYTES = Board::SLOTS * 4096
 
     def run = spread(1) { fork_in(new_episode(%i[shared large], callbacks: false)) }

@@ -29,7 +29,7 @@ module Soak
       end
     end
 
-    # The limits fall below what queued operations were promised, so some of those fail late. Then arrays are hoarded
+    # The limits fall below what queued operations have reserved, so some of those fail late. Then arrays are hoarded
     # until a call fails.
     def famine
       @has_starved = true

@@ -67,7 +67,7 @@ module Soak
     step :chains, calls: 4, weight: 1
     def chain_and_reduce = @kept << ((matrix * value) - vector).abs.sum(axis: 0)
 
-    # The middle is absorbed, and is computed only after its inputs have changed.
+    # The middle is fused, and is computed only after its inputs have changed.
     step :chains, calls: 3, weight: 1
     def keep_middle_of_chain = new_matrix((value - matrix).tap { |middle| (middle * 2).max })
 
@@ -141,10 +141,10 @@ module Soak
     def spread_failure = @shaky[shaky_row, true] = @shaky[shaky_row, true].maximum(vector)
 
     step :failures, calls: 1, weight: 4
-    def heal_row = @shaky[shaky_row, true] = @lists[pick(4)]
+    def clear_row = @shaky[shaky_row, true] = @lists[pick(4)]
 
     step :failures, calls: 1, weight: 4
-    def heal_element = @shaky[shaky_row, column] = value
+    def clear_element = @shaky[shaky_row, column] = value
 
     step :failures, calls: 1, weight: 2
     def read_shaky = read { @shaky[shaky_row, column] % 1_000_003 }

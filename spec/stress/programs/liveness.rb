@@ -2,26 +2,26 @@
 
 # Drops many objects that queued work depends on, and counts how many of them a collection spares.
 class Liveness
-  # Each queues work behind the gate, and gives an object that only the queue refers to.
+  # Each queues work behind the latch, and gives an object that only the queue refers to.
   module Subjects
     module_function
 
-    def input(gate) = Belay.ones([2, 2]).tap { |matrix| Load.column_sums(matrix, gate) }
+    def input(latched) = Belay.ones([2, 2]).tap { |matrix| Load.column_sums(matrix, latched) }
 
-    def output(gate) = Load.column_sums(Belay.ones([2, 2]), gate)
+    def output(latched) = Load.column_sums(Belay.ones([2, 2]), latched)
 
-    def out_argument(gate) = Belay.zeros([2, 2]).tap { |matrix| Load.fill(matrix, 1, gate) }
+    def out_argument(latched) = Belay.zeros([2, 2]).tap { |matrix| Load.fill(matrix, 1, latched) }
 
     # The reader holds another handle, so nothing but the logged write pins this one.
-    def write_receiver(gate)
+    def write_receiver(latched)
       matrix = Belay.zeros([2, 2])
-      Load.column_sums(matrix, gate)
+      Load.column_sums(matrix, latched)
       matrix[0, true].tap { |row| row[1] = 5 }
     end
 
-    def callback_receiver(gate) = gate[true, true].tap { |view| view.on_ready(&IGNORE) }
+    def callback_receiver(latched) = latched[true, true].tap { |view| view.on_ready(&IGNORE) }
 
-    def callback_block(gate) = Object.new.tap { |captured| gate.on_ready { captured.itself } }
+    def callback_block(latched) = Object.new.tap { |captured| latched.on_ready { captured.itself } }
 
     IGNORE = proc {}
   end
@@ -33,8 +33,8 @@ class Liveness
 
   # The survivors while the work is queued, and after it has run.
   def survivors(collection)
-    queued = Load.while_busy do |gate|
-      @gate = gate
+    queued = Latch.hold do |latched|
+      @latched = latched
       @tracked = ObjectSpace::WeakMap.new
       send(collection)
       @tracked.keys.size
@@ -50,7 +50,7 @@ class Liveness
   def drop_subjects
     Thread.new do
       @count.times do |number|
-        @tracked[Subjects.public_send(@subject, @gate)] = number
+        @tracked[Subjects.public_send(@subject, @latched)] = number
         yield if block_given?
       end
     end.join
@@ -63,7 +63,7 @@ class Liveness
 
   # An old table that is told of no new reference is not marked again by a minor collection.
   def minor
-    Subjects.public_send(@subject, @gate)
+    Subjects.public_send(@subject, @latched)
     4.times { GC.start }
     GC.disable
     drop_subjects

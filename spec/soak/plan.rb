@@ -5,7 +5,7 @@ require_relative "programs/gpu_program"
 
 module Soak
   # All that it takes to make the same program in another process.
-  Recipe = Struct.new(:seed, :family, :slot, :callbacks, keyword_init: true) do
+  Plan = Struct.new(:seed, :family, :slot, :callbacks, keyword_init: true) do
     def program(board, gpu:)
       case family
       when :gpu then GpuProgram.new(seed, device: gpu)
@@ -16,7 +16,7 @@ module Soak
   end
 
   # How a program ended in the checked run. `steps` were certainly taken, and if it was `interrupted`, perhaps one more.
-  Outcome = Struct.new(:recipe, :ingredient, :steps, :interrupted, :digest, :calls, keyword_init: true) do
+  Outcome = Struct.new(:plan, :ingredient, :steps, :interrupted, :digest, :calls, keyword_init: true) do
     def possible_steps = interrupted ? [steps, steps + 1] : [steps]
   end
 end

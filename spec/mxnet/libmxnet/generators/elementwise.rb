@@ -2,8 +2,8 @@
 
 module Libmxnet
   # Functions of one, two and three arrays.
-  module Recipes
-    recipe %w[
+  module Generators
+    generator %w[
       abs ceil floor negative relu square trunc fix sign logical_not round rint identity stop_gradient BlockGrad
       zeros_like ones_like -@
     ] do
@@ -16,7 +16,7 @@ module Libmxnet
       1..2 => %w[log log10 log1p log2 reciprocal rsqrt sqrt], 2..4 => %w[arccosh],
       -0.75..0.75 => %w[arccos arcsin arctanh]
     }.each do |domain, names|
-      recipe names do
+      generator names do
         type = dtype
         next call array(shape, type, odd: true) if Dice::FLOATS.include?(type) && !gradient?
 
@@ -25,10 +25,10 @@ module Libmxnet
     end
 
     # libmxnet's pi, which the gradient of erf uses too, is a float32 in every dtype.
-    recipe(%w[erf]) { call gradient? ? array(shape, "float32") : array(odd: true) }
-    recipe(%w[degrees radians]) { call array(shape, gradient? ? "float32" : dtype(%w[float32 float16 int32])) }
-    recipe(%w[clip]) { call array(odd: true), a_min: quarter(-2..1), a_max: quarter(0..2) }
-    recipe(%w[cast Cast]) { call array(range: 0..100), dtype: }
+    generator(%w[erf]) { call gradient? ? array(shape, "float32") : array(odd: true) }
+    generator(%w[degrees radians]) { call array(shape, gradient? ? "float32" : dtype(%w[float32 float16 int32])) }
+    generator(%w[clip]) { call array(odd: true), a_min: quarter(-2..1), a_max: quarter(0..2) }
+    generator(%w[cast Cast]) { call array(range: 0..100), dtype: }
 
     pair = lambda do |left: (-3..3), right: (-3..3), alike: false|
       type = dtype
@@ -44,11 +44,11 @@ module Libmxnet
       call(*sides, variables: [0, 1].select { sides[_1].is_a?(Hash) })
     end
 
-    recipe %w[add plus sub minus mul maximum minimum equal not_equal greater greater_equal lesser lesser_equal
-              logical_and logical_or logical_xor].map { "broadcast_#{_1}" } do
+    generator %w[add plus sub minus mul maximum minimum equal not_equal greater greater_equal lesser lesser_equal
+                 logical_and logical_or logical_xor].map { "broadcast_#{_1}" } do
       call(*instance_exec(&pair), variables: [0, 1])
     end
-    recipe(%w[+ - * == < <= > >= != maximum minimum]) do |name|
+    generator(%w[+ - * == < <= > >= != maximum minimum]) do |name|
       drawn = instance_exec(&with_number)
       # Ruby makes true or false of `number == array`.
       drawn = instance_exec(&with_number) while name.end_with?("==", "!=") && drawn[:inputs].first.is_a?(Numeric)
@@ -62,26 +62,26 @@ module Libmxnet
       divisor[:values].map! { _1 * pick(1, -1) } if divisor.is_a?(Hash) && divisor[:dtype] != "uint8"
       drawn
     end
-    recipe(%w[/]) { instance_exec(instance_exec(**divisors, &with_number), &signed) }
-    recipe(%w[broadcast_div]) { instance_exec(call(*instance_exec(**divisors, &pair), variables: [0, 1]), &signed) }
+    generator(%w[/]) { instance_exec(instance_exec(**divisors, &with_number), &signed) }
+    generator(%w[broadcast_div]) { instance_exec(call(*instance_exec(**divisors, &pair), variables: [0, 1]), &signed) }
     moduli = -> { { left: -9..9, right: gradient? ? 1..3 : -3..3 } }
-    recipe(%w[%]) { instance_exec(**instance_exec(&moduli), &with_number) }
-    recipe(%w[broadcast_mod]) { call(*instance_exec(**instance_exec(&moduli), &pair), variables: [0, 1]) }
+    generator(%w[%]) { instance_exec(**instance_exec(&moduli), &with_number) }
+    generator(%w[broadcast_mod]) { call(*instance_exec(**instance_exec(&moduli), &pair), variables: [0, 1]) }
     powers = -> { gradient? || int(2).zero? ? { left: 1..3, right: -2..3 } : { left: -3..3, right: 0..3 } }
-    recipe(%w[**]) { instance_exec(**instance_exec(&powers), &with_number) }
-    recipe(%w[broadcast_power]) { call(*instance_exec(**instance_exec(&powers), &pair), variables: [0, 1]) }
-    recipe(%w[broadcast_hypot]) { call(*instance_exec(left: 1..3, &pair), variables: [0, 1]) }
+    generator(%w[**]) { instance_exec(**instance_exec(&powers), &with_number) }
+    generator(%w[broadcast_power]) { call(*instance_exec(**instance_exec(&powers), &pair), variables: [0, 1]) }
+    generator(%w[broadcast_hypot]) { call(*instance_exec(left: 1..3, &pair), variables: [0, 1]) }
 
-    recipe %w[elemwise_add elemwise_sub elemwise_mul elemwise_div] do
+    generator %w[elemwise_add elemwise_sub elemwise_mul elemwise_div] do
       call(*instance_exec(alike: int(8).positive?, right: 1..3, &pair), variables: [0, 1])
     end
 
-    recipe %w[add_n ElementWiseSum] do
+    generator %w[add_n ElementWiseSum] do
       first = array
       call first, *Array.new(int(4)) { array(first[:shape], first[:dtype]) }
     end
 
-    recipe %w[where] do
+    generator %w[where] do
       x = array(odd: true)
       condition = array(pick(x[:shape], x[:shape], x[:shape].take(1), shape), range: 0..1)
       call condition, x, array(x[:shape], x[:dtype]), variables: [1, 2]

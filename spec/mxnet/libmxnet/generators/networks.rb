@@ -2,10 +2,10 @@
 
 module Libmxnet
   # Products, layers and updates.
-  module Recipes
+  module Generators
     wide = Dice::WIDE_FLOATS
 
-    recipe %w[dot] do
+    generator %w[dot] do
       inner = int(1..4)
       type = dtype(wide)
       sides = [shape(0..2), shape(0..2)]
@@ -19,7 +19,7 @@ module Libmxnet
       call array(lhs, type), array(rhs, type), transpose_a: flags[0], transpose_b: flags[1], variables: [0, 1]
     end
 
-    recipe %w[batch_dot] do
+    generator %w[batch_dot] do
       batch = shape(1..2)
       rows, inner, columns = shape(3)
       type = dtype(wide)
@@ -30,7 +30,7 @@ module Libmxnet
       call(*sides, transpose_a: flags[0], transpose_b: flags[1], variables: [0, 1])
     end
 
-    recipe %w[softmax log_softmax softmin] do |name|
+    generator %w[softmax log_softmax softmin] do |name|
       data = array(shape, dtype([*Dice::FLOATS, "int32"]))
       along = maybe(axis(data[:shape]))
       keywords = { axis: along, temperature: pick(nil, 1, 2, 0.5),
@@ -43,23 +43,23 @@ module Libmxnet
                                                                         use_length: true
     end
 
-    recipe %w[softmax_cross_entropy] do
+    generator %w[softmax_cross_entropy] do
       data = array(shape(2), dtype(wide))
       call data, array(data[:shape].take(1), data[:dtype]) { int(data[:shape].last) }
     end
 
-    recipe %w[Activation] do
+    generator %w[Activation] do
       type = dtype(Dice::FLOATS)
       # Above 20 libmxnet's softrelu is the identity, which is true only to float32's precision.
       range = pick(-3..3, -30..(type == "float64" ? 20 : 100))
       call array(shape, type, range:), act_type: pick(*%w[relu sigmoid softrelu softsign tanh])
     end
-    recipe(%w[LeakyReLU]) do
+    generator(%w[LeakyReLU]) do
       call array(shape, "float32"), act_type: pick(nil, "leaky", "elu", "gelu"), slope: maybe(0.5)
     end
-    recipe(%w[Dropout]) { call array(shape, dtype(wide)), p: maybe(0.25) }
+    generator(%w[Dropout]) { call array(shape, dtype(wide)), p: maybe(0.25) }
 
-    recipe %w[FullyConnected] do
+    generator %w[FullyConnected] do
       data = array(shape(2..3), dtype(wide))
       hidden = int(1..4)
       flatten = flag
@@ -70,14 +70,14 @@ module Libmxnet
       call(*inputs, num_hidden: hidden, flatten:, no_bias:, variables: [*0...inputs.size])
     end
 
-    recipe %w[Embedding] do
+    generator %w[Embedding] do
       weight = array(shape(2), dtype(wide))
       rows, columns = weight[:shape]
       call positions(shape(1..2), rows), weight, input_dim: rows, output_dim: columns, dtype: weight[:dtype],
                                                  variables: [1]
     end
 
-    recipe %w[sgd_update sgd_mom_update mp_sgd_update mp_sgd_mom_update], :values do |name|
+    generator %w[sgd_update sgd_mom_update mp_sgd_update mp_sgd_mom_update], :values do |name|
       mixed = name.start_with?("mp_")
       weight = array(shape(1..2), mixed ? "float16" : dtype(wide))
       states = Array.new(name.scan(/mp_|mom/).size) { array(weight[:shape], mixed ? "float32" : weight[:dtype]) }
