@@ -1,22 +1,42 @@
 # frozen_string_literal: true
 
 require_relative "../ext/belay/cargo"
+require_relative "../model/runner"
 require_relative "shipping/conda"
+require_relative "support/crates"
+require_relative "support/jobs"
 
 desc "Run every linter"
-task lint: %w[lint:rust lint:model lint:ruby lint:signatures lint:python lint:workflows]
+task :lint do
+  Jobs.each(%w[ruby signatures python workflows others rust]) do |name|
+    # Clippy takes Cargo's lock on the release build, which the specs are waiting for.
+    Rake::Task["test:extension"].invoke if name == "rust"
+    Jobs.run(*Jobs::RAKE, "lint:#{name}")
+  end
+end
 
 namespace :lint do
-  desc "Run rustfmt and clippy"
+  cargo = BelayBuild::Toolchain.cargo
+  clippy = { "RUSTC_WORKSPACE_WRAPPER" => File.expand_path("support/clippy", __dir__) }
+
+  desc "Run rustfmt and clippy on the extension"
   task :rust do
-    cargo = BelayBuild::Toolchain.cargo
     sh cargo, "fmt", "--all", "--check", "--", *Dir["bench/**/*.rs"]
-    sh BelayBuild::Cargo.environment, cargo, *%w[clippy --locked --workspace --all-targets -- -D warnings]
+    # As an rlib, since Cargo would otherwise delete the shared library that it expects to replace.
+    sh({ **BelayBuild::Cargo.environment, **clippy }, cargo,
+       *%w[rustc --quiet --locked --release --package belay --crate-type rlib])
+    sh clippy, cargo, *%w[test --quiet --locked --no-run], *Crates.test_selection
+  end
+
+  desc "Run rustfmt and clippy on the simulator, the fuzzers, the model checks and the benchmarks"
+  task :others do
     { "sim" => "--all-targets", "fuzz" => "--no-default-features" }.each do |folder, option|
       manifest = "--manifest-path=#{folder}/Cargo.toml"
       sh cargo, "fmt", "--all", "--check", manifest
-      sh cargo, "clippy", manifest, option, *%w[--locked --workspace --target-dir target -- -D warnings]
+      sh cargo, "clippy", manifest, option, *%w[--quiet --locked --workspace --target-dir target/lint -- -D warnings]
     end
+    sh cargo, *%w[fmt --all --check --manifest-path model/Cargo.toml]
+    Model::Runner::CHECKERS.each { sh(clippy, *Model::Runner.new(_1).build) }
     Dir["bench/**/*.rs"].each do |program|
       sh(*%w[clippy-driver --edition=2024 --emit=metadata --out-dir=tmp/lint -D warnings], program)
     end

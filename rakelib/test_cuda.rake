@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
-require "open3"
 require_relative "../ext/belay/toolchain"
+require_relative "support/jobs"
 
 namespace :test do
   kernels = File.expand_path("tmp/kernels")
@@ -10,33 +10,34 @@ namespace :test do
   # Most steps of a random program or chain are a kernel to compile.
   few_programs, few_chains = %w[0.25 0.1].map { { **on_gpu, "BELAY_SPEC_SCALE" => ENV.fetch("BELAY_SPEC_SCALE", _1) } }
   # Without the cache each buffer is an allocation, so the simulator sees an overrun of one byte.
-  suites = [
-    [[{ **on_gpu, "BELAY_CUDA_CACHE" => "false" }, %w[spec/api spec/gradients]],
-     [on_gpu, %w[spec/mxnet/training_spec.rb spec/training/pytorch_spec.rb]]],
-    [[few_programs, %w[spec/random_programs_spec.rb]], [few_chains, %w[spec/fusion]], [{}, %w[spec/cuda]]]
-  ]
+  uncached = { **on_gpu, "BELAY_CUDA_CACHE" => "false" }
 
-  run_suites = lambda do |*wrapper|
-    lanes = suites.map do |lane|
-      Thread.new do
-        lane.map do |environment, paths|
-          command = [*wrapper, RbConfig.ruby, "-S", "rspec", *paths]
-          output, status = Open3.capture2e({ "BELAY_CACHE_DIR" => kernels, **environment }, *command)
-          puts "#{[*environment.map { _1.join("=") }, *command].join(" ")}\n#{output}"
-          status.success?
-        end
-      end
+  run_suites = lambda do |*wrapper, sample: {}|
+    suites = [[{}, %w[spec/cuda]], [{ **uncached, **sample }, %w[spec/api spec/gradients]],
+              [few_programs, %w[spec/random_programs_spec.rb]], [few_chains, %w[spec/fusion]],
+              [on_gpu, %w[spec/mxnet/training_spec.rb spec/training/pytorch_spec.rb]]]
+    Jobs.each(suites) do |env, paths|
+      Jobs.run(*wrapper, *Jobs::RSPEC, *paths, env: { "BELAY_CACHE_DIR" => kernels, **env })
     end
-    abort "The CUDA specs failed" unless lanes.flat_map(&:value).all?
   end
 
+  task(:simulated_driver) { Jobs.run("bin/cuda-sim", "true") }
+
   desc "Run the simulator's own tests"
-  task :simulator do
-    sh "bin/cuda-sim", BelayBuild::Toolchain.cargo, *%w[test --locked --manifest-path sim/Cargo.toml]
+  task simulator: :simulated_driver do
+    # These crates take longer to optimise than to run.
+    profile = %w[debug=false package.cudarc.opt-level=0 package.sim-checks.opt-level=0]
+              .map { "--config=profile.dev.#{_1}" }
+    Jobs.run("bin/cuda-sim", BelayBuild::Toolchain.cargo, *%w[test --locked --manifest-path sim/Cargo.toml], *profile)
   end
 
   desc "Run the CUDA specs on the simulator (BELAY_SPEC_SCALE=1 runs all the random programs)"
-  task(cuda: :compile) { run_suites.call("bin/cuda-sim") }
+  task(cuda: %i[simulated_driver prepare]) { run_suites.call("bin/cuda-sim") }
+
+  desc "Run test:cuda with a quarter of spec/api and spec/gradients (BELAY_SPEC_SEED picks another)"
+  task cuda_sample: %i[simulated_driver prepare] do
+    run_suites.call("bin/cuda-sim", sample: { "BELAY_SPEC_SAMPLE" => "4" })
+  end
 
   desc "Run the CUDA specs on a real GPU (WRAPPER=\"compute-sanitizer --error-exitcode 1\" checks memory too)"
   task gpu: :compile do

@@ -34,7 +34,7 @@ jobs:
       - run: bin/test
 
   check:
-    name: Linters, signatures and fallbacks
+    name: Linters, fallbacks and the longer checks
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
@@ -46,7 +46,7 @@ jobs:
       - uses: Swatinem/rust-cache@v2
       - run: bundle install
       - run: bin/setup --lint
-      - run: rake lint test:signatures test:simd test:model_bugs test:portable test:cross
+      - run: rake lint test:simd test:cuda test:model_bugs test:portable test:cross
 
   gems:
     name: Gems

@@ -11,7 +11,7 @@ RSpec.describe "The MXNet layer beside libmxnet", :mxnet do
 
   by_name.each do |name, all_calls|
     all_calls.group_by { _1[:variables] ? "gradients" : "results" }.each do |what, calls|
-      it "has the #{what} of #{name}" do
+      it "has the #{what} of #{name}", :checked_in_part do
         calls = calls.take(1) if ENV["BELAY_CHECK_SIGNATURES"] # Checked calls are slow.
         differences = calls.flat_map { Libmxnet::Comparison.new(_1).differences }
         expect(differences).to be_empty, "#{differences.size} differences:\n#{differences.min_by(3, &:size).join("\n")}"
