@@ -125,19 +125,27 @@ impl Elements {
         );
     }
 
-    /// # Safety
-    /// `A` is `T`, or a cell of one, whichever way this array may be lent.
+    /// Searches a run for up to `N` keys in step, and gives how many elements precede each. The bounds checks of a view
+    /// would cost up to 14%.
     #[inline(always)]
-    unsafe fn lane_of<T: Element, A>(&self, run: Run) -> ArrayView1<'_, A> {
-        let (first, is_reversed) = (self.typed::<T>(run).cast::<A>(), run.stride < 0 && run.length > 1);
-        let lowest = if is_reversed { first.wrapping_offset((run.length as isize - 1) * run.stride) } else { first };
-        let stride = if run.length > 1 { run.stride.unsigned_abs() } else { 0 };
-        // SAFETY: the run has been checked, and any bits are a `T`.
-        let mut lane = unsafe { ArrayView1::from_shape_ptr([run.length].strides([stride]), lowest) };
-        if is_reversed {
-            lane.invert_axis(Axis(0));
+    pub fn bisect<T: Element, K: Copy, const N: usize>(
+        &self,
+        run: Run,
+        keys: &[K],
+        precedes: impl Fn(T, K) -> bool,
+    ) -> [usize; N] {
+        // Each answer is from its place to `open` positions further on, which is never past the end.
+        let (first, mut places, mut open) = (self.typed::<T>(run), [0; N], run.length);
+        while open > 0 {
+            let step = open.div_ceil(2);
+            for (place, &key) in places.iter_mut().zip(keys) {
+                // SAFETY: `step` is from 1 to `open`, so this element is in the run, which has been checked.
+                let element = unsafe { *first.offset((*place + step - 1) as isize * run.stride) };
+                *place += std::hint::select_unpredictable(precedes(element, key), step, 0);
+            }
+            open -= step;
         }
-        lane
+        places
     }
 }
 
@@ -154,12 +162,6 @@ impl Input {
         assert!(run.stride == 1 || run.length == 1);
         // SAFETY: the run has been checked, any bits are a `T`, and nothing in this process writes an input.
         unsafe { std::slice::from_raw_parts(self.typed(run), run.length) }
-    }
-
-    #[inline(always)]
-    pub fn lane<T: Element>(&self, run: Run) -> ArrayView1<'_, T> {
-        // SAFETY: nothing in this process writes an input.
-        unsafe { self.lane_of::<T, _>(run) }
     }
 }
 
@@ -206,8 +208,11 @@ impl Output {
     /// Fills a run from the first `values`.
     #[inline(always)]
     pub fn scatter<V: Copy, T: Element>(&self, run: Run, values: &[V], convert: impl Fn(V) -> T) {
-        let first = self.typed::<T>(run);
-        for (step, &value) in values[..run.length].iter().enumerate() {
+        let (first, values) = (self.typed::<T>(run), &values[..run.length]);
+        if run.stride == 1 {
+            return self.cells(run).iter().zip(values).for_each(|(cell, &value)| cell.set(convert(value)));
+        }
+        for (step, &value) in values.iter().enumerate() {
             // SAFETY: the run has been checked.
             unsafe { first.offset(step as isize * run.stride).write(convert(value)) };
         }
@@ -215,8 +220,15 @@ impl Output {
 
     #[inline(always)]
     pub fn lane<T: Element>(&self, run: Run) -> ArrayView1<'_, Cell<T>> {
-        // SAFETY: an output's elements are only ever lent as cells.
-        unsafe { self.lane_of::<T, _>(run) }
+        let (first, is_reversed) = (self.typed::<T>(run).cast::<Cell<T>>(), run.stride < 0 && run.length > 1);
+        let lowest = if is_reversed { first.wrapping_offset((run.length as isize - 1) * run.stride) } else { first };
+        let stride = if run.length > 1 { run.stride.unsigned_abs() } else { 0 };
+        // SAFETY: as for `cells`.
+        let mut lane = unsafe { ArrayView1::from_shape_ptr([run.length].strides([stride]), lowest) };
+        if is_reversed {
+            lane.invert_axis(Axis(0));
+        }
+        lane
     }
 }
 

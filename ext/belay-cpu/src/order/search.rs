@@ -1,13 +1,9 @@
-use std::cell::Cell;
-use std::hint::select_unpredictable;
-
 use belay_core::order::Side;
 use belay_core::{Job, Result, with_element};
-use ndarray::ArrayView1;
 
 use super::keys::Keyed;
-use crate::access::{Flat, Input, Output};
-use crate::runs::{Run, piece};
+use crate::access::{Input, Output};
+use crate::runs::{Run, Runs, piece};
 
 const CHUNK: usize = 1 << 12;
 /// Searches that go in step, so that their cache misses overlap.
@@ -16,7 +12,8 @@ const GROUP: usize = 16;
 /// Finds where each value would go in a sorted vector. One that is not sorted gives some position within it.
 pub struct SearchJob {
     sorted: Input,
-    values: Flat<Input>,
+    values: Input,
+    runs: Runs,
     side: Side,
     output: Output,
     chunks: usize,
@@ -24,39 +21,24 @@ pub struct SearchJob {
 
 impl SearchJob {
     pub(crate) fn over(sorted: Input, values: Input, side: Side, output: Output) -> Self {
-        Self { chunks: values.layout.size().div_ceil(CHUNK), sorted, values: Flat::new(values), side, output }
+        let runs = Runs::new(&values.layout);
+        Self { chunks: runs.size().div_ceil(CHUNK), sorted, values, runs, side, output }
     }
 
     fn search_chunk<T: Keyed>(&self, chunk: usize) {
-        let (own, layout) = (piece(chunk, CHUNK, self.values.size()), &self.sorted.layout);
-        let sorted = self.sorted.lane(Run { start: layout.offset, stride: layout.strides[0], length: layout.shape[0] });
-        let output = self.output.cells(self.output.flat(own.clone()));
-        self.values.read(own, &mut |done, values: &[T]| {
-            for (values, output) in values.chunks(GROUP).zip(output[done..].chunks(GROUP)) {
-                bisect(sorted, values, self.side, output);
+        let (own, layout) = (piece(chunk, CHUNK, self.runs.size()), &self.sorted.layout);
+        let sorted = Run { start: layout.offset, stride: layout.strides[0], length: layout.shape[0] };
+        for first in own.clone().step_by(GROUP) {
+            let (count, mut keys) = (GROUP.min(own.end - first), [0; GROUP]);
+            for (done, run) in self.runs.within(first..first + count) {
+                self.values.gather(run, &mut keys[done..], |key, value: T| *key = value.to_key());
             }
-        });
-    }
-}
-
-/// Writes how many elements precede each value.
-fn bisect<T: Keyed>(sorted: ArrayView1<T>, values: &[T], side: Side, output: &[Cell<i64>]) {
-    // To the right of one key is to the left of the next, so both sides share a loop.
-    let bound = |value: &T| value.to_key().checked_add((side == Side::Right) as i64);
-    let mut searches = [(0, 0); GROUP];
-    let (searches, mut open) = (&mut searches[..values.len()], sorted.len());
-    searches.iter_mut().zip(values).for_each(|((_, key), value)| *key = bound(value).unwrap_or(0));
-    // Each answer is from its place to `open` positions further on, which is never past the end.
-    while open > 0 {
-        let step = open.div_ceil(2);
-        for (place, key) in searches.iter_mut() {
-            *place = select_unpredictable(sorted[*place + step - 1].to_key() < *key, *place + step, *place);
+            let places: [usize; GROUP] = match self.side {
+                Side::Left => self.sorted.bisect(sorted, &keys[..count], |element: T, key| element.to_key() < key),
+                Side::Right => self.sorted.bisect(sorted, &keys[..count], |element: T, key| element.to_key() <= key),
+            };
+            self.output.scatter(self.output.flat(first..first + count), &places, |place| place as i64);
         }
-        open -= step;
-    }
-    for ((cell, value), &(place, _)) in output.iter().zip(values).zip(&*searches) {
-        // The greatest key has no next.
-        cell.set(bound(value).map_or(sorted.len(), |_| place) as i64);
     }
 }
 
@@ -66,7 +48,7 @@ impl Job for SearchJob {
     }
 
     fn run_chunk(&self, chunk: usize) -> Result<()> {
-        with_element!(self.sorted.dtype, T => self.search_chunk::<T>(chunk));
+        with_element!(self.values.dtype, T => self.search_chunk::<T>(chunk));
         Ok(())
     }
 }
