@@ -3,7 +3,7 @@
 # Keeps an array unready, and so holds whatever is queued behind it, without using a worker.
 # Programs run by specs load this file too, so it does not need RSpec.
 class Latch
-  NATIVE = Belay.module_eval("Native", __FILE__, __LINE__)
+  NATIVE = Belay.module_eval("Native::Latch", __FILE__, __LINE__)
   # A latch opens by itself after this many seconds, so that a call which wrongly waits for it fails and does not hang.
   PATIENCE = ENV.key?("BELAY_SPEC_VALGRIND") ? 1200 : 120
 
@@ -27,7 +27,7 @@ class Latch
 
   def initialize(seconds = PATIENCE)
     @array = Belay.ones([1, 1], dtype: :float32, device: :cpu)
-    @native = NATIVE.latch(@array)
+    @native = NATIVE.on(@array)
     @native.open_after(seconds)
   end
 

@@ -20,11 +20,11 @@ pub fn init(native: RModule) {
     let class = CLASS.define(native).expect("nothing else defines it");
     ruby::define(class, &[("open_after", method!(1, |this, [seconds]| open_after(this, seconds)))]);
     let methods = [
-        ("latch", method!(1, |_, [array]| latch(array))),
+        ("on", method!(1, |_, [array]| latch(array))),
         ("stop_ticker", method!(1, |_, [flag]| Ok(Signal::TICKER.stop(flag.is_true())))),
         ("step_ticker", method!(0, |_, []| Ok(Signal::TICKER.step()))),
     ];
-    ruby::define_singleton(native, &methods);
+    ruby::define_singleton(class, &methods);
 }
 
 fn latch(value: Value) -> Result<Value> {
