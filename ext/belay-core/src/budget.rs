@@ -15,6 +15,8 @@ pub struct Budget {
     limit: AtomicUsize,
     reserved: AtomicUsize,
     allocated: AtomicUsize,
+    /// Arrays that were reserved and allocated in one step. One count for both spares a small op two atomic writes.
+    immediate: AtomicUsize,
     reserved_scratch: AtomicUsize,
     allocated_scratch: AtomicUsize,
 }
@@ -54,8 +56,16 @@ impl Drop for Reservation {
 impl Budget {
     /// One with no limit.
     pub const fn new(device: Device) -> Self {
-        let [reserved, allocated, reserved_scratch, allocated_scratch] = [const { AtomicUsize::new(0) }; _];
-        Self { device, limit: AtomicUsize::new(usize::MAX), reserved, allocated, reserved_scratch, allocated_scratch }
+        let [reserved, allocated, immediate, reserved_scratch, allocated_scratch] = [const { AtomicUsize::new(0) }; _];
+        Self {
+            device,
+            limit: AtomicUsize::new(usize::MAX),
+            reserved,
+            allocated,
+            immediate,
+            reserved_scratch,
+            allocated_scratch,
+        }
     }
 
     #[inline]
@@ -76,7 +86,7 @@ impl Budget {
     /// Bytes in allocated arrays.
     #[inline]
     pub fn array_bytes(&self) -> usize {
-        self.allocated.load(Relaxed)
+        self.allocated.load(Relaxed) + self.immediate.load(Relaxed)
     }
 
     /// Bytes in allocated arrays and scratch.
@@ -88,13 +98,13 @@ impl Budget {
     /// Bytes that are reserved for arrays and not yet allocated.
     #[inline]
     pub fn pending_bytes(&self) -> usize {
-        self.reserved.load(Relaxed).saturating_sub(self.array_bytes())
+        self.reserved.load(Relaxed).saturating_sub(self.allocated.load(Relaxed))
     }
 
-    /// What the limit leaves to arrays beside this much scratch.
+    /// What the limit leaves to one count of arrays, beside another and this much scratch.
     #[inline]
-    fn left_by(&self, scratch: usize) -> usize {
-        self.limit().saturating_sub(scratch.saturating_sub(self.slack()))
+    fn left_by(&self, other: &AtomicUsize, scratch: usize) -> usize {
+        self.limit().saturating_sub(other.load(Relaxed)).saturating_sub(scratch.saturating_sub(self.slack()))
     }
 
     /// Only kernels that need much scratch reserve it.
@@ -105,7 +115,14 @@ impl Budget {
 
     #[inline]
     pub fn reserve(&'static self, bytes: usize) -> Result<Reservation> {
-        Reservation::within(&self.reserved, bytes, self.left_by(self.scratch())).ok_or_else(|| self.full(bytes))
+        let most = self.left_by(&self.immediate, self.scratch());
+        Reservation::within(&self.reserved, bytes, most).ok_or_else(|| self.full(bytes))
+    }
+
+    #[inline]
+    pub fn reserve_and_allocate(&'static self, bytes: usize) -> Result<Reservation> {
+        let most = self.left_by(&self.reserved, self.scratch());
+        Reservation::within(&self.immediate, bytes, most).ok_or_else(|| self.full(bytes))
     }
 
     #[inline]
@@ -116,7 +133,8 @@ impl Budget {
     /// It must fit beside `output_bytes` more of arrays, which this does not reserve.
     pub fn reserve_scratch(&'static self, output_bytes: usize, bytes: usize) -> Result<Reservation> {
         let excess = self.scratch().saturating_add(bytes).saturating_sub(self.slack());
-        if self.reserved.load(Relaxed).saturating_add(output_bytes).saturating_add(excess) > self.limit() {
+        let arrays = self.reserved.load(Relaxed) + self.immediate.load(Relaxed);
+        if arrays.saturating_add(output_bytes).saturating_add(excess) > self.limit() {
             return Err(self.full(output_bytes.saturating_add(bytes)));
         }
         Ok(Reservation::new(&self.reserved_scratch, bytes))
@@ -125,13 +143,17 @@ impl Budget {
     /// For an array that is reserved, or is about to be regardless.
     #[inline]
     pub fn allocate(&'static self, bytes: usize) -> Result<Reservation> {
-        self.allocate_within(&self.allocated, bytes, self.left_by(self.allocated_scratch.load(Relaxed)))
+        self.allocate_within(
+            &self.allocated,
+            bytes,
+            self.left_by(&self.immediate, self.allocated_scratch.load(Relaxed)),
+        )
     }
 
     /// For an array whose making will free more than it takes. It may use the slack, but not what queued tasks await.
     pub fn allocate_with_slack(&'static self, bytes: usize) -> Result<Reservation> {
         let most = if self.pending_bytes() == 0 { self.limit().saturating_add(self.slack()) } else { 0 };
-        self.allocate_within(&self.allocated, bytes, most)
+        self.allocate_within(&self.immediate, bytes, most.saturating_sub(self.allocated.load(Relaxed)))
     }
 
     pub fn allocate_scratch(&'static self, bytes: usize) -> Result<Reservation> {
@@ -140,8 +162,8 @@ impl Budget {
     }
 
     /// Counts an array that no task allocates, such as a shared one, as reserved and as allocated.
-    pub fn count_external(&'static self, bytes: usize) -> [Reservation; 2] {
-        [self.reserve_regardless(bytes), Reservation::new(&self.allocated, bytes)]
+    pub fn count_external(&'static self, bytes: usize) -> Reservation {
+        Reservation::new(&self.immediate, bytes)
     }
 
     /// A GPU's task can wait for memory and try again, but a CPU's cannot.
@@ -175,6 +197,10 @@ mod tests {
         let reserved = BUDGET.reserve(60).unwrap();
         assert_eq!((BUDGET.pending_bytes(), BUDGET.reserve(41).unwrap_err().kind()), (60, ErrorKind::MemoryFull));
         assert!(BUDGET.allocate_with_slack(1).is_err());
+        assert!(BUDGET.reserve_and_allocate(41).is_err());
+        let immediate = BUDGET.reserve_and_allocate(30).unwrap();
+        assert!(BUDGET.array_bytes() == 30 && BUDGET.reserve(10).is_ok() && BUDGET.reserve(11).is_err());
+        drop(immediate);
         let allocated = BUDGET.allocate(60).unwrap();
         assert!(BUDGET.pending_bytes() == 0 && BUDGET.reserve(40).is_ok() && BUDGET.reserve(41).is_err());
         assert!(BUDGET.allocate(41).is_err() && BUDGET.allocate_with_slack(41).is_ok());

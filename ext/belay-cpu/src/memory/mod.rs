@@ -37,13 +37,13 @@ pub fn overdraft() -> usize {
 pub struct Charge;
 
 impl Charge {
-    pub fn obtained(bytes: usize) -> [Reservation; 2] {
+    pub fn obtained(bytes: usize) -> Reservation {
         count_external(bytes)
     }
 }
 
 /// For an array whose memory was obtained elsewhere.
-pub fn count_external(bytes: usize) -> [Reservation; 2] {
+pub fn count_external(bytes: usize) -> Reservation {
     let counted = Device::Cpu.budget().count_external(bytes);
     trim(unused_bytes());
     counted

@@ -23,10 +23,10 @@ pub fn aside<T: Send>(body: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     on_own_thread(body)
 }
 
-/// The reservations are the caller's to drop, though importers may keep the memory from being freed for longer.
-pub fn export(ordinal: u8, bytes: usize, guard: Guard) -> Result<(Arc<Buffer>, Handle, [Reservation; 2])> {
+/// The reservation is the caller's to drop, though importers may keep the memory from being freed for longer.
+pub fn export(ordinal: u8, bytes: usize, guard: Guard) -> Result<(Arc<Buffer>, Handle, Reservation)> {
     let pool = &opened(ordinal)?.memory;
-    let counted = [pool.budget.allocate(bytes)?, pool.budget.reserve_regardless(bytes)];
+    let counted = pool.budget.reserve_and_allocate(bytes)?;
     pool.note_growth(bytes);
     let block = pool.allocate_whole(bytes.max(1).next_multiple_of(SEGMENT))?;
     let (buffer, mut handle) = (Buffer::unpooled(pool, block, bytes), CUipcMemHandle { reserved: [0; _] });

@@ -29,7 +29,7 @@ enum Owner {
 
 struct State {
     owner: Owner,
-    /// From the call that is to write the storage, for as long as it has memory that the budget counts.
+    /// From the call that is to write the storage, unless that call allocates it on the spot.
     reservation: Option<Reservation>,
 }
 
@@ -151,17 +151,16 @@ impl Storage {
     /// On the CPU.
     #[inline]
     pub fn allocate(&self) -> Result<()> {
-        self.allocate_block(|_| Device::Cpu.budget().allocate(self.bytes))
+        self.allocate_with(|state| {
+            Self::block(Device::Cpu.budget().allocate(self.bytes)?).inspect(|_| self.ensure_reserved(state))
+        })
     }
 
     /// Does both in one step, for a new array on the CPU that is written on the spot.
     #[inline]
     #[allow(dead_code)]
     pub fn reserve_and_allocate(&self) -> Result<()> {
-        self.allocate_block(|state| {
-            state.reservation = Some(Device::Cpu.budget().reserve(self.bytes)?);
-            Device::Cpu.budget().allocate(self.bytes)
-        })
+        self.allocate_with(|_| Self::block(Device::Cpu.budget().reserve_and_allocate(self.bytes)?))
     }
 
     /// Allocates even a little beyond the limit, unless that would take what queued tasks have reserved.
@@ -169,7 +168,7 @@ impl Storage {
         if !self.device.is_cpu() {
             bail!(MemoryFull, "a GPU's memory limit has no slack");
         }
-        self.allocate_block(|_| Device::Cpu.budget().allocate_with_slack(self.bytes))
+        self.allocate_with(|_| Self::block(Device::Cpu.budget().allocate_with_slack(self.bytes)?))
     }
 
     /// Allocates from the argument pool, for values that last only as long as the op that they were given to.
@@ -181,12 +180,8 @@ impl Storage {
     }
 
     #[inline]
-    fn allocate_block(&self, count: impl FnOnce(&mut State) -> Result<Reservation>) -> Result<()> {
-        self.allocate_with(|state| {
-            let block = Block::new(count(state)?)?;
-            self.ensure_reserved(state);
-            Ok((block.as_ptr(), Owner::Cache(block)))
-        })
+    fn block(counted: Reservation) -> Result<(*mut u8, Owner)> {
+        Block::new(counted).map(|block| (block.as_ptr(), Owner::Cache(block)))
     }
 
     #[inline]
