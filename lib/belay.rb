@@ -69,7 +69,7 @@ module Belay
   end
 
   @configuration = Configuration.__send__(:new, ENV).tap { |settings| settings.__send__(:apply) }
-  Native.blame_callers_of(File.join(__dir__, "belay/"))
+  Native.skip_frames_under(File.join(__dir__, "belay/"))
   Lifecycle.install
   Patches.install
 end

@@ -8,7 +8,7 @@ require_relative "support/jobs"
 
 desc "Run every linter"
 task :lint do
-  Jobs.each(%w[ruby signatures python workflows others rust]) do |name|
+  Jobs.each(%w[layers ruby signatures python workflows others rust]) do |name|
     # Clippy takes Cargo's lock on the release build, which the specs are waiting for.
     Rake::Task["test:extension"].invoke if name == "rust"
     Jobs.run(*Jobs::RAKE, "lint:#{name}")

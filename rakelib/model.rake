@@ -44,11 +44,3 @@ namespace :test do
     abort "#{missed.size} of #{bugs.size} planted bugs were missed" if missed.any?
   end
 end
-
-namespace :lint do
-  desc "Run rustfmt and clippy on the model checks"
-  task :model do
-    sh BelayBuild::Toolchain.cargo, *%w[fmt --all --check --manifest-path model/Cargo.toml]
-    Model::Runner::CHECKERS.each { sh(*Model::Runner.new(_1).cargo("clippy"), *%w[--workspace -- -D warnings]) }
-  end
-end

@@ -10,7 +10,7 @@ module Belay
       def start
         Lifecycle.arm_exit
         return true if @thread&.alive?
-        return false unless Native.room_for_thread?
+        return false unless Native.memory_for_thread?
 
         @thread = Thread.new { run }
         true

@@ -40,7 +40,7 @@ module Belay
     private
 
     def watcher_of(rank)
-      raise OutOfMemoryError, "the system refused to allocate a thread's stack" unless Native.room_for_thread?
+      raise OutOfMemoryError, "the system refused to allocate a thread's stack" unless Native.memory_for_thread?
 
       Thread.new { watch(rank) }
     end

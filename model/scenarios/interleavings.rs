@@ -169,7 +169,7 @@ fn pins() {
 
 /// Two threads fill a small queue, in which places are also held and given up.
 fn back_pressure() {
-    let limits = Limits { ops: 1 + choose(3), promised: 12 * BYTES, held: 12 * BYTES, ..Limits::default() };
+    let limits = Limits { ops: 1 + choose(3), outputs: 12 * BYTES, held: 12 * BYTES, ..Limits::default() };
     let program = Program::new(1 + choose(2), limits, 3, 0);
     let fill = |program: &Program| {
         for _ in 0..2 {

@@ -42,6 +42,6 @@ RSpec.describe "Compiling kernels", :simulated, default_float: :float32 do
     expect(kernels.map(&:name).uniq).to match_array(templates)
     expect(kernels.flat_map(&:problems)).to eq([])
     wide = kernels.select { _1.ptx.match?(/(ld|st)\.global\.(v4\.[bfsu]32|v2\.[bfsu]64)/) }.map(&:name)
-    expect(wide).to include("map", "reduce", "normalize", "carry", "random_floats")
+    expect(wide).to include("map", "reduce", "normalize", "gather_scatter", "random_floats")
   end
 end

@@ -1,9 +1,6 @@
-#[path = "budget.rs"]
-mod budget;
-
 use std::fmt;
 
-pub use budget::{Budget, Reservation};
+use crate::Budget;
 
 static BUDGETS: [Budget; Device::MOST_GPUS + 1] = {
     let (mut budgets, mut ordinal) = ([const { Budget::new(Device::Cpu) }; _], 0);
@@ -51,23 +48,6 @@ impl Device {
             1..=Self::MOST_GPUS => Some(Self::Cuda(index as u8 - 1)),
             _ => None,
         }
-    }
-}
-
-// These two only let other crates name `Budget` and `Reservation`, until the crate's root exports them.
-impl std::ops::Index<()> for Device {
-    type Output = Budget;
-
-    fn index(&self, (): ()) -> &Budget {
-        self.budget()
-    }
-}
-
-impl std::ops::Not for Device {
-    type Output = Reservation;
-
-    fn not(self) -> Reservation {
-        self.budget().reserve_regardless(0)
     }
 }
 

@@ -1,6 +1,6 @@
 use smallvec::SmallVec;
 
-use crate::{DType, Element, Op, with_element};
+use crate::{DType, Element, Op, Scalar, with_element};
 
 pub type NodeId = u16;
 
@@ -8,8 +8,8 @@ pub type NodeId = u16;
 pub enum Step {
     /// An element of the numbered input array.
     Input(u16),
-    /// The bits of one element.
-    Constant(u64),
+    /// The bytes of one element: not a [`Scalar`], whose alignment would double the size of a node.
+    Constant([u8; size_of::<Scalar>()]),
     /// The element's row-major position, as an int64.
     Position,
     Cast(NodeId),
@@ -36,8 +36,8 @@ impl Node {
     }
 }
 
-/// A formula for one element of a result. Operands come before their users and the last node is the result. Each node
-/// is rounded to its own dtype, so a formula gives the same bits whole as it does a node at a time.
+/// An expression for one element of a result. Operands come before their users and the last node is the result. Each node
+/// is rounded to its own dtype, so it gives the same bits whole as it does a node at a time.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Expr {
     nodes: SmallVec<[Node; 6]>,
@@ -74,8 +74,8 @@ impl Expr {
         self.push(Step::Input(index as u16), dtype)
     }
 
-    pub fn constant(&mut self, word: u64, dtype: DType) -> NodeId {
-        self.push(Step::Constant(word), dtype)
+    pub fn constant(&mut self, word: Scalar, dtype: DType) -> NodeId {
+        self.push(Step::Constant(word.to_le_bytes()), dtype)
     }
 
     pub fn position(&mut self) -> NodeId {
@@ -85,7 +85,9 @@ impl Expr {
     pub fn cast(&mut self, node: NodeId, to: DType) -> NodeId {
         match self.nodes[node as usize] {
             Node { dtype, .. } if dtype == to => node,
-            Node { step: Step::Constant(word), dtype } => self.constant(cast_word(word, dtype, to), to),
+            Node { step: Step::Constant(bytes), dtype } => {
+                self.constant(cast_word(Scalar::from_le_bytes(bytes), dtype, to), to)
+            }
             _ => self.push(Step::Cast(node), to),
         }
     }
@@ -129,18 +131,25 @@ impl Expr {
         copies[root as usize]
     }
 
-    /// Whether `root` is the last node and every other one is used.
-    pub fn is_rooted_at(&self, root: NodeId) -> bool {
-        let is_used = |id: NodeId| self.nodes[id as usize..].iter().any(|node| node.operands().contains(&id));
-        root == self.root() && (0..root).all(is_used)
+    /// The number and the dtype of each input.
+    pub fn inputs(&self) -> impl Iterator<Item = (usize, DType)> {
+        self.nodes
+            .iter()
+            .filter_map(|it| if let Step::Input(at) = it.step { Some((at as usize, it.dtype)) } else { None })
     }
 
-    /// The formula whose result is `root`, without the nodes that it does not need.
+    /// As [`Expr::rooted_at`], with no copy if `root` is the last node and every other one is used.
+    #[inline]
+    pub fn into_rooted_at(self, root: NodeId) -> Expr {
+        let is_used = |id: NodeId| self.nodes[id as usize..].iter().any(|node| node.operands().contains(&id));
+        if root == self.root() && (0..root).all(is_used) { self } else { self.rooted_at(root) }
+    }
+
+    /// The expression whose result is `root`, without the nodes that it does not need.
     pub fn rooted_at(&self, root: NodeId) -> Expr {
         let mut expr = Expr::default();
         expr.graft(self, root, |expr, index| {
-            let node = self.nodes.iter().find(|node| node.step == Step::Input(index as u16));
-            expr.input(index, node.expect("an input that the graft met").dtype)
+            expr.input(index, self.inputs().find(|input| input.0 == index).expect("an input that the graft met").1)
         });
         expr
     }
@@ -157,6 +166,6 @@ impl Expr {
     }
 }
 
-fn cast_word(word: u64, from: DType, to: DType) -> u64 {
+fn cast_word(word: Scalar, from: DType, to: DType) -> Scalar {
     with_element!(from, From => with_element!(to, To => From::from_word(word).cast::<To>().to_word()))
 }

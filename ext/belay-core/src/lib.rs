@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod budget;
 mod device;
 mod dtype;
 mod element;
@@ -25,6 +26,7 @@ pub mod selection;
 mod stack;
 mod term;
 
+pub use budget::{Budget, Reservation};
 pub use device::{Device, Progress, StreamKind};
 pub use dtype::{DType, Kind};
 pub use element::{BF16, Bool, Element, F16};

@@ -1,7 +1,7 @@
 //! Elements as plain bits, for code that only moves them.
 
 /// One element of any dtype, in the low bytes.
-pub type Scalar = u64;
+pub type Scalar = u128;
 
 /// The bytes in one element.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

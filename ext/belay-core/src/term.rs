@@ -1,4 +1,4 @@
-//! Building an expression with Rust's own operators, which is how derivatives are written.
+//! Building an expression with Rust's own operators, which is how derivatives and compound operations are written.
 
 use std::cell::RefCell;
 
@@ -77,14 +77,24 @@ impl<'a> Term<'a> {
         self.zero().unless(condition, self)
     }
 
+    /// A number in this term's dtype.
+    pub fn constant(self, value: f64) -> Self {
+        value.beside(self)
+    }
+
+    /// An int64.
+    pub fn integer(self, value: i64) -> Self {
+        self.then(|expr| expr.constant((value as u64).into(), DType::I64))
+    }
+
     pub fn zero(self) -> Self {
-        0.0.beside(self)
+        self.constant(0.0)
     }
 
     unary!(abs Abs, sign Sign, square Square, rsqrt Rsqrt, exp Exp, log Log, sin Sin, cos Cos, sinh Sinh, cosh Cosh);
-    unary!(erf Erf, sigmoid Sigmoid, relu Relu, is_nan IsNan);
+    unary!(erf Erf, sigmoid Sigmoid, relu Relu, sqrt Sqrt, log2 Log2, floor Floor, is_nan IsNan, is_finite IsFinite);
     binary!(eq Equal, ne NotEqual, lt Less, le LessEqual, gt Greater, ge GreaterEqual, and LogicalAnd, or LogicalOr);
-    binary!(pow Pow, hypot Hypot, floor_div Div);
+    binary!(pow Pow, hypot Hypot, floor_div Div, minimum Minimum, maximum Maximum);
 }
 
 macro_rules! operators {

@@ -85,7 +85,7 @@ impl Run {
     }
 
     /// For more work that a finished run needs. It waits for no other, since those may be waiting for that one.
-    pub(crate) fn unhindered(&self, kind: StreamKind) -> Self {
+    pub(crate) fn follow_up(&self, kind: StreamKind) -> Self {
         let mut run = Self::new(self.gpu, kind);
         run.can_wait = false;
         run
@@ -166,10 +166,6 @@ impl Run {
         Buffer::pooled(&self.gpu.memory, self.gpu.memory.budget.allocate_scratch(bytes)?)
     }
 
-    pub fn charge(&self, bytes: usize) -> Result<Arc<Buffer>> {
-        self.scratch_buffer(bytes)
-    }
-
     pub(crate) fn stream(&self) -> &'static Arc<Stream> {
         self.gpu.stream(self.kind)
     }
@@ -196,7 +192,7 @@ impl Run {
     }
 
     /// Runs once the GPU has finished. An op has at most one.
-    pub(crate) fn judge(&mut self, check: impl FnOnce() -> Result<()> + Send + 'static) {
+    pub(crate) fn check_when_done(&mut self, check: impl FnOnce() -> Result<()> + Send + 'static) {
         assert!(self.check.replace(Box::new(check)).is_none());
     }
 }

@@ -67,7 +67,7 @@ impl Fetch {
         let refused = |_| error!(Exhausted, "the system refused to allocate {count} bytes");
         bytes.try_reserve_exact(count).map_err(refused)?;
         bytes.resize(count, 0);
-        let run = finished.unhindered(StreamKind::Download);
+        let run = finished.follow_up(StreamKind::Download);
         Ok(Self { run, source: source.clone(), transfer: Transfer::default(), progress: Progress::Again, bytes })
     }
 

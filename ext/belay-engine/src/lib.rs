@@ -65,21 +65,6 @@ pub use threads::collective::open_collectives;
 pub use threads::helper::help;
 pub use threads::reserved_core::{ReservedCore, reserve_core};
 pub use threads::stream::open_streams;
-pub use threads::ticker::keep_ticking;
+pub use threads::ticker::{Ticker, keep_ticking};
 pub use work::{Body, Collective, GpuTask, Lease, StreamId, Work};
 pub use writes::{Peek, Route, peek, route_write};
-
-// Former names.
-pub use {RetainedBy as Retainer, reserve_core as borrow_core, seen_failures as sightings, when_not_full as when_room};
-mod attendant {
-    pub use crate::spawn::LazyThread as Attendant;
-}
-pub fn promised_bytes(device: belay_core::Device) -> usize {
-    device.budget().pending_bytes()
-}
-impl Resource {
-    #[inline]
-    pub fn has_faults(&self) -> bool {
-        self.has_errors()
-    }
-}

@@ -26,16 +26,17 @@ pub enum Route {
 }
 
 /// Has `record` add up to `words` to the memory's log, if that is on a GPU or a task is in the way of writing `region`.
-/// `row_length` is the period under which writes are likely to stream up.
+/// `row_length` is the period under which writes are likely to line up.
 ///
 /// `lease` is called when a new batch is needed, and may call into the program, so the graph is not locked then.
+/// `record` runs under the lock. Being `Send`, it can hold nothing that leads into the program.
 #[inline]
 pub fn route_write(
     memory: &Arc<impl Memory + 'static>,
     place: (Region, usize),
     size: (usize, usize),
     lease: impl FnOnce() -> Arc<dyn Lease>,
-    record: impl FnOnce(&mut Batch),
+    record: impl FnOnce(&mut Batch) + Send,
 ) -> Result<Route> {
     let (mut record, mut lease, mut new_batch) = (Some(record), Some(lease), None);
     loop {
@@ -67,7 +68,7 @@ fn route_under_lock(
     (region, row_length): (Region, usize),
     (words, element_size): (usize, usize),
     new_batch: Option<NewBatch>,
-    record: &mut Option<impl FnOnce(&mut Batch)>,
+    record: &mut Option<impl FnOnce(&mut Batch) + Send>,
 ) -> Result<Option<Route>> {
     let graph = &mut *graph();
     let (key, is_on_gpu) = (memory.resource().tracker(), !memory.device().is_cpu());

@@ -106,17 +106,12 @@ fn verify(source: &dyn Source, pieces: &[Piece]) -> Result<()> {
 
 /// Makes elements from elsewhere little-endian, and every true bool 1.
 pub fn normalize(elements: &mut [u8], dtype: DType, is_big_endian: bool) {
-    macro_rules! swap {
-        ($word:ty) => {
-            elements.as_chunks_mut().0.iter_mut().for_each(|word| *word = <$word>::from_be_bytes(*word).to_le_bytes())
-        };
-    }
-    match (dtype.size(), is_big_endian) {
-        _ if dtype == DType::Bool => elements.iter_mut().for_each(|byte| *byte = (*byte != 0) as u8),
-        (2, true) => swap!(u16),
-        (4, true) => swap!(u32),
-        (8, true) => swap!(u64),
-        _ => {}
+    if dtype == DType::Bool {
+        elements.iter_mut().for_each(|byte| *byte = (*byte != 0) as u8);
+    } else if is_big_endian {
+        belay_core::with_word!(dtype.width(), W => {
+            elements.as_chunks_mut().0.iter_mut().for_each(|word| *word = W::from_be_bytes(*word).to_le_bytes())
+        })
     }
 }
 

@@ -30,28 +30,13 @@ pub struct LinalgJob {
 }
 
 impl LinalgJob {
-    /// As [`LinalgJob::with_outputs`], with one vector that holds each of the outputs in turn.
-    ///
-    /// # Safety
-    /// As for [`LinalgJob::with_outputs`].
-    pub unsafe fn new(problem: Problem, inputs: &[View], output: &View) -> Self {
-        let (shape, mut offset) = (&inputs[0].layout.shape, output.layout.offset);
-        let part = |result: Vec<usize>| {
-            let layout = Layout { offset, ..Layout::contiguous(&[&shape[..shape.len() - 2], &result].concat()) };
-            offset += layout.size();
-            output.with_layout(layout)
-        };
-        // SAFETY: the caller guarantees it, and the parts share no element.
-        unsafe { Self::with_outputs(problem, inputs, &problem.results().into_iter().map(part).collect::<Vec<_>>()) }
-    }
-
     /// The inputs are the matrices and any right-hand sides, with the same batch axes. There is one output for each of
     /// [`Problem::results`], which holds that result for the whole batch. Only its size matters, not its shape.
     ///
     /// # Safety
     /// [`View`]'s contract holds, the inputs have the problem's shapes, all have its dtype, and each output is
     /// contiguous and overlaps no other view.
-    pub unsafe fn with_outputs(problem: Problem, inputs: &[View], outputs: &[View]) -> Self {
+    pub unsafe fn new(problem: Problem, inputs: &[View], outputs: &[View]) -> Self {
         // SAFETY: the caller guarantees it, and each result is checked to be just its output's elements.
         let batch = |view: &View| unsafe { Batch::new(view) };
         let (inputs, shapes): (Vec<_>, _) = (inputs.iter().map(batch).collect(), problem.results());

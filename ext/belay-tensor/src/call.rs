@@ -58,11 +58,11 @@ impl<'a> Call<'a> {
         self.is_admitted.set(true);
     }
 
-    pub(crate) fn is_admitted(&self) -> bool {
+    pub fn is_admitted(&self) -> bool {
         self.is_admitted.get()
     }
 
-    pub(crate) fn lease(&self) -> Arc<dyn Lease> {
+    pub fn lease(&self) -> Arc<dyn Lease> {
         (self.lease)()
     }
 }

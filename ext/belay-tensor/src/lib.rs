@@ -1,43 +1,55 @@
 //! Arrays, views and operations. Nothing here blocks: a call either runs on the spot, is queued, or is refused with a
-//! `Backlog` or `MemoryFull` error having changed no array, so that its caller can make room and try again.
+//! `Backlog` or `MemoryFull` error having changed no array, so that its caller can wait or free memory and try again.
+//!
+//! Each module uses only those declared before it, which `rake lint:layers` checks.
 
 #![deny(unsafe_code)]
 
-mod array;
-pub mod autograd;
-#[allow(unsafe_code)]
+#[allow(unsafe_code, reason = "its constructor takes the guarantee that calls take turns")]
 mod call;
-pub mod device;
-#[allow(unsafe_code)]
-mod direct;
-pub mod files;
-mod formula;
-mod fusion;
-pub mod index;
-#[allow(unsafe_code)]
-mod kernels;
-mod latch;
-#[allow(unsafe_code)]
-mod launch;
-mod literal;
-mod operand;
-pub mod ops;
-mod overlap;
-pub mod processes;
-mod read;
-pub mod settings;
-#[allow(unsafe_code)]
-mod storage;
-mod write;
 
-pub use array::Array;
-pub use belay_cpu::{Isa, memory};
+#[allow(unsafe_code, reason = "it owns the elements")]
+pub mod storage;
+
+mod operand;
+
+pub mod primitive;
+
+#[allow(unsafe_code, reason = "it builds kernels over raw memory")]
+mod backend;
+
+#[allow(unsafe_code, reason = "it runs kernels on elements that the engine has reserved")]
+mod exec;
+
+mod lazy;
+
+mod copy_on_write;
+
+mod tape;
+
+pub mod dispatch;
+
+mod fused;
+
+#[allow(unsafe_code, reason = "it touches elements that no task is using")]
+mod direct;
+
+mod read;
+
+pub mod ops;
+
+pub mod grad;
+
+pub mod device;
+
+pub mod settings;
+
+pub use belay_cpu::{Isa, memory, ndarray};
 pub use belay_cuda as cuda;
 pub use belay_engine as engine;
 pub use call::Call;
-pub use fusion::{start_all, start_survivors};
-pub use latch::Latch;
-pub use launch::when_positions_checked;
-pub use literal::Literal;
-pub use operand::Operand;
-pub use read::{Watch, when_drained};
+pub use exec::when_positions_checked;
+pub use lazy::{materialize_pending, materialize_retained};
+pub use operand::{Literal, Operand};
+pub use read::{Export, Latch, Watch, when_drained};
+pub use storage::Array;

@@ -28,11 +28,11 @@ impl Default for Settings {
 impl Settings {
     pub fn apply(&self) {
         memory::set_limit(self.memory_limit);
-        crate::fusion::set_enabled(self.fuses);
+        crate::lazy::set_enabled(self.fuses);
         belay_cuda::configure(self.cuda);
         memory::set_huge_pages(self.huge_pages);
         let (most, share) = (Limits::default(), (self.memory_limit / 4).max(1 << 20));
-        let (logged, promised, held) = (most.logged.min(share), most.promised.min(share), most.held.min(share));
-        engine::configure(self.threads, Limits { ops: self.max_pending_ops, logged, promised, held });
+        let (logged, outputs, held) = (most.logged.min(share), most.outputs.min(share), most.held.min(share));
+        engine::configure(self.threads, Limits { ops: self.max_pending_ops, logged, outputs, held });
     }
 }

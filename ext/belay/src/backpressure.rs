@@ -5,13 +5,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use belay_core::{Error, ErrorKind, bail};
 use belay_tensor::engine::{RetainedBy, Signal};
-use belay_tensor::{autograd, engine};
+use belay_tensor::{engine, grad};
 
 use crate::out_of_memory::{self, HighWater};
 use crate::ruby::Result;
 use crate::{gc, settings, wait};
-
-pub use wait_or_collect as make;
 
 /// The queue's length is behind a lock, so it is read only after this many calls have been queued.
 const QUEUED_BETWEEN_CHECKS: usize = 64;
@@ -37,7 +35,7 @@ pub fn check() -> Result<()> {
     static MOST_NODES: HighWater = HighWater::new();
     static MOST_QUEUED: HighWater = HighWater::new();
     check_arguments()?;
-    out_of_memory::check_count(&MOST_NODES, autograd::live_nodes(), "recorded operations")?;
+    out_of_memory::check_count(&MOST_NODES, grad::live_nodes(), "recorded operations")?;
     if QUEUED.load(Relaxed) >= QUEUED_BETWEEN_CHECKS {
         out_of_memory::check_count(&MOST_QUEUED, engine::pending_ops(), "queued calls")?;
         QUEUED.store(0, Relaxed);
@@ -59,7 +57,7 @@ pub fn when_retainable(holder: RetainedBy, bytes: usize, what: &str) -> Result<O
 pub fn wait_or_collect(error: Error, shortages: &mut usize) -> Result<()> {
     match error.kind() {
         ErrorKind::Backlog if settings::waits_when_full() => {
-            belay_tensor::start_all();
+            belay_tensor::materialize_pending();
             wait::until(&engine::when_not_full(), None)
         }
         ErrorKind::MemoryFull if reclaim(shortages)? => Ok(()),

@@ -18,7 +18,7 @@ pub fn init(native: RModule) {
         OWN_FOLDER.get_or_init(|| folder);
         Ok(())
     });
-    ruby::define_singleton(native, &[("blame_callers_of", skip_frames_under)]);
+    ruby::define_singleton(native, &[("skip_frames_under", skip_frames_under)]);
 }
 
 /// Appends `file:line`. Makes no Ruby object, as it may run under the engine's lock.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use belay_core::{ErrorKind, bail};
 use belay_tensor::Watch;
-use belay_tensor::engine::{self, Retainer, Retention, Signal};
+use belay_tensor::engine::{self, RetainedBy, Retention, Signal};
 use crossbeam::queue::SegQueue;
 use magnus::RModule;
 use parking_lot::Mutex;
@@ -138,7 +138,7 @@ fn when_ready(receiver: Value) -> Result<Value> {
         Some(array) => Frame::new("on_ready", receiver).attempt(|call| array.watch(call))?,
         None => future::watch_of(receiver)?,
     };
-    let (signal, _retention) = (watch.signal.clone(), engine::retain(Retainer::Callbacks, memory.0, memory.1));
+    let (signal, _retention) = (watch.signal.clone(), engine::retain(RetainedBy::Callbacks, memory.0, memory.1));
     register(block, signal, Some(Subject { receiver: Pinned::new(receiver), watch, memory, _retention }))
         .map(|()| receiver)
 }
@@ -147,7 +147,7 @@ fn when_ready(receiver: Value) -> Result<Value> {
 fn wait_for_backlog(bytes: usize) -> Result<()> {
     static BLOCKED: AtomicU64 = AtomicU64::new(0);
     let running = || STATE.lock().running.map(|(id, _)| id);
-    while let Some(release) = backpressure::when_retainable(Retainer::Callbacks, bytes, "callbacks")? {
+    while let Some(release) = backpressure::when_retainable(RetainedBy::Callbacks, bytes, "callbacks")? {
         let before = running();
         if before == Some(BLOCKED.load(Relaxed)) {
             break;
@@ -167,7 +167,7 @@ fn wait_for_backlog(bytes: usize) -> Result<()> {
 fn register(block: Value, signal: Arc<Signal>, subject: Option<Subject>) -> Result<()> {
     static MOST: out_of_memory::HighWater = out_of_memory::HighWater::new();
     let outstanding = STATE.lock().outstanding.len();
-    out_of_memory::check_pile(&MOST, outstanding, "callbacks")?;
+    out_of_memory::check_count(&MOST, outstanding, "callbacks")?;
     // A wait for a callback that has no thread would never end.
     if outstanding == 0 && !dispatcher::start()? {
         bail!(Exhausted, "the system refused a thread for callbacks, for lack of memory or of threads");
@@ -199,7 +199,7 @@ fn next_callback(gvl: Gvl) -> Result<Value> {
             let subject = subject.as_ref().map(|it| (it.receiver.get(gvl), it.watch.clone(), it.memory));
             drop(state);
             let Some((receiver, watch, (piece, bytes))) = subject else { return Ok(gvl.value((block,))) };
-            let future = future::wrap(watch, Some(engine::retain(Retainer::Deliveries, piece, bytes)), receiver)?;
+            let future = future::wrap(watch, Some(engine::retain(RetainedBy::Deliveries, piece, bytes)), receiver)?;
             return Ok(gvl.value((block, future)));
         }
         if !state.outstanding.is_empty() || gc::is_growth_ahead() {

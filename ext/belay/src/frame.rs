@@ -160,7 +160,7 @@ impl<'a> Frame<'a> {
     #[cold]
     fn apply_backpressure(&self, error: belay_core::Error, retries: &mut usize) -> Result<()> {
         self.release_record();
-        backpressure::make(error, retries)
+        backpressure::wait_or_collect(error, retries)
     }
 
     #[inline]

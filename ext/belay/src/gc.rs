@@ -64,7 +64,7 @@ pub fn note_handle_freed() {
 #[inline]
 fn has_grown_by(growth: usize) -> bool {
     let low = LOW_WATER.load(Relaxed);
-    memory::live_bytes() > low + growth.max(low / 8).min(memory::overdraft())
+    memory::live_bytes() > low + growth.max(low / 8).min(Device::Cpu.budget().slack())
 }
 
 #[inline]
@@ -80,7 +80,7 @@ pub fn is_overdue() -> bool {
 
 /// Whether memory may grow without any further call. Needs no GVL.
 pub fn is_growth_ahead() -> bool {
-    engine::promised_bytes(Device::Cpu) > 0
+    Device::Cpu.budget().pending_bytes() > 0
 }
 
 /// How often a waiting thread asks [`is_overdue`]. Even with nothing reserved, other threads allocate. Needs no GVL.
@@ -199,7 +199,7 @@ pub fn collect(is_major: bool) -> Result<bool> {
     // A finalizer that calls Belay must not find a collection still due.
     LOW_WATER.store(memory::live_bytes(), Relaxed);
     // Sharing a core with a worker would double the time for which a reactor stands still.
-    let _core = is_major.then(engine::borrow_core);
+    let _core = is_major.then(engine::reserve_core);
     if is_major {
         report(memory::live_bytes());
     }
@@ -207,13 +207,13 @@ pub fn collect(is_major: bool) -> Result<bool> {
     if is_major {
         MAJOR_LOW_WATER.store(memory::live_bytes(), Relaxed);
     }
-    Ok(belay_tensor::start_survivors())
+    Ok(belay_tensor::materialize_retained())
 }
 
 /// Whether to wake the dispatcher now, so that it collects while queued ops allocate.
 #[inline]
 pub fn should_wake_dispatcher() -> bool {
-    if engine::promised_bytes(Device::Cpu) < BACKGROUND_FROM {
+    if Device::Cpu.budget().pending_bytes() < BACKGROUND_FROM {
         return false;
     }
     let mut woken_at = BACKGROUND_WOKEN_AT.lock();

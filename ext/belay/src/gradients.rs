@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use belay_core::{Number, bail};
 use belay_tensor::Operand;
-use belay_tensor::autograd::{Backward, Target};
+use belay_tensor::grad::{Backward, Target};
 use belay_tensor::ops::create;
 use magnus::{RClass, RModule};
 
@@ -74,7 +74,7 @@ fn backward([heads, seeds, retain]: [Value; 3]) -> Result<Value> {
     };
     let retains = decode::flag(retain, "retain")?;
     Frame::empty(retain.gvl(), "backward").run(|frame| {
-        out_of_memory::check_room(heads.len(), operand::BYTES_IN_A_LIST)?;
+        out_of_memory::check_list(heads.len(), operand::BYTES_IN_A_LIST)?;
         let seeded = heads.iter().zip(seeds.iter()).map(|(head, seed)| {
             let array = handle::get(&head)?.clone();
             frame.place(array.device());

@@ -54,7 +54,7 @@ fn wrap_as(gvl: Gvl, array: Array, is_view: bool) -> Result<Value> {
     array.check_axes()?;
     array.publish();
     let made = MADE.load(Relaxed);
-    out_of_memory::check_pile(&MOST, made.wrapping_sub(gc::handles_freed()) as usize, "arrays")?;
+    out_of_memory::check_count(&MOST, made.wrapping_sub(gc::handles_freed()) as usize, "arrays")?;
     // The GVL is held, so this needs no atomic addition.
     MADE.store(made.wrapping_add(1), Relaxed);
     let can_grow_old = gc::may_promote(array.storage_bytes());

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use belay_core::error;
-use belay_tensor::engine::Signal;
+use belay_tensor::engine::Ticker;
 use magnus::{DataTypeFunctions, RModule};
 
 use crate::frame::Frame;
@@ -21,8 +21,8 @@ pub fn init(native: RModule) {
     ruby::define(class, &[("open_after", method!(1, |this, [seconds]| open_after(this, seconds)))]);
     let methods = [
         ("on", method!(1, |_, [array]| latch(array))),
-        ("stop_ticker", method!(1, |_, [flag]| Ok(Signal::TICKER.stop(flag.is_true())))),
-        ("step_ticker", method!(0, |_, []| Ok(Signal::TICKER.step()))),
+        ("stop_ticker", method!(1, |_, [flag]| Ok(Ticker.stop(flag.is_true())))),
+        ("step_ticker", method!(0, |_, []| Ok(Ticker.step()))),
     ];
     ruby::define_singleton(class, &methods);
 }

@@ -58,10 +58,10 @@ pub fn from_numo(value: Value) -> Result<Value> {
 }
 
 fn each_within(frame: &Frame, list: List, depth: usize) -> Result<Vec<Operand>> {
-    out_of_memory::check_room(list.len(), BYTES_IN_A_LIST)?;
+    out_of_memory::check_list(list.len(), BYTES_IN_A_LIST)?;
     let operands = decode::list(list.value(), "an operand", |value, _| operand_within(frame, value, depth))?;
     // Their numbers may have taken that memory since.
-    out_of_memory::check_room(operands.len(), BYTES_IN_A_LIST - size_of::<Operand>())?;
+    out_of_memory::check_list(operands.len(), BYTES_IN_A_LIST - size_of::<Operand>())?;
     Ok(operands)
 }
 
@@ -150,7 +150,7 @@ impl<'gvl> Walk<'gvl> {
         if matches!(number, Number::Huge(_)) || matches!(number, Number::Int(it) if i64::try_from(it).is_err()) {
             // The literal keeps these in a list of their own, which doubles.
             if self.wide.is_power_of_two() {
-                out_of_memory::check_room(self.wide, 2 * size_of::<Number>())?;
+                out_of_memory::check_list(self.wide, 2 * size_of::<Number>())?;
             }
             self.wide += 1;
         }

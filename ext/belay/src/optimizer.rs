@@ -5,7 +5,7 @@ use std::sync::Arc;
 use belay_core::optimizer::{Method, Rule, starts};
 use belay_core::{DType, Device, error};
 use belay_tensor::Array;
-use belay_tensor::autograd::{Target, unnoticed};
+use belay_tensor::grad::{Target, unnoticed};
 use belay_tensor::ops::optimizer::{self, Group};
 use magnus::RModule;
 
@@ -82,7 +82,7 @@ fn find_overlap(arrays: Value) -> Result<Option<(usize, usize)>> {
     // Views of one array are compared run by run, and at worst each element is a run.
     let is_shared = |view: &&Array| arrays.iter().filter(|other| other.shares_storage(view)).nth(1).is_some();
     let scattered = arrays.iter().filter(|view| !view.is_contiguous()).filter(is_shared);
-    out_of_memory::check_room(scattered.map(Array::size).fold(arrays.len(), usize::saturating_add), BYTES_PER_RUN)?;
+    out_of_memory::check_list(scattered.map(Array::size).fold(arrays.len(), usize::saturating_add), BYTES_PER_RUN)?;
     Ok(optimizer::find_overlap(&arrays).map(Into::into))
 }
 
@@ -100,7 +100,7 @@ fn targets_of(parameters: Value, names: Value) -> Result<Vec<Arc<Target>>> {
         let name = names.as_list().and_then(|names| names.get(at)).map(Value::to_text).unwrap_or_default();
         error!(Gradient, "parameter {name} has no gradient; call attach_grad on it").into()
     };
-    out_of_memory::check_room(parameters.as_list().map_or(0, List::len), operand::BYTES_IN_A_LIST)?;
+    out_of_memory::check_list(parameters.as_list().map_or(0, List::len), operand::BYTES_IN_A_LIST)?;
     let parameters = parameters.as_list().into_iter().flat_map(List::iter).enumerate();
     parameters.map(|(at, parameter)| gradients::target_of(parameter).ok_or_else(|| missing(at))).collect()
 }

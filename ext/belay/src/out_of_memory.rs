@@ -7,7 +7,6 @@ use belay_core::{Error, ErrorKind, Result, bail};
 use belay_tensor::memory::{self, fits_without_cache, headroom};
 
 pub use headroom::HighWater;
-pub use {can_start_thread as has_room_for_thread, check_count as check_pile, check_list as check_room};
 
 /// A generous guess at one handle, queued call, callback or recorded operation.
 pub const BYTES_PER_RECORD: usize = 1 << 10;

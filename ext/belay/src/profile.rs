@@ -24,7 +24,7 @@ pub fn init(native: RModule) {
 
 /// `[spans, dropped]`, each span being `[run, name, origin, thread, role, start, duration]` in microseconds.
 fn spans_of<'gvl>(gvl: Gvl<'gvl>, trace: &Trace) -> Result<Value<'gvl>> {
-    out_of_memory::check_room(trace.spans.len(), BYTES_PER_RUN)?;
+    out_of_memory::check_list(trace.spans.len(), BYTES_PER_RUN)?;
     let (mut runs, mut threads) = (FxHashMap::default(), FxHashMap::default());
     let spans = List::with_capacity(gvl, trace.spans.len());
     for span in &trace.spans {

@@ -52,7 +52,7 @@ pub fn convert_all<T>(
     count: usize,
     convert: fn(Number) -> belay_core::Result<T>,
 ) -> belay_core::Result<Vec<T>> {
-    out_of_memory::check_room(count, 2 * size_of::<T>())?;
+    out_of_memory::check_list(count, 2 * size_of::<T>())?;
     let mut converted = Vec::with_capacity(count);
     numbers.try_for_each(|number| convert(number).map(|it| converted.push(it))).map(|()| converted)
 }
@@ -150,8 +150,8 @@ pub fn is_equal<'gvl>(this: Value<'gvl>, other: Value) -> Result<Value<'gvl>> {
         if array.shape() != other.shape() {
             return Ok(unequal);
         }
-        let this = Operand::Array(array.clone());
-        predicate(frame, |call| select::all_equal(call, &this, &other))
+        let operands = [Operand::Array(array.clone()), other];
+        predicate(frame, |call| select::all_equal(call, &operands))
     })
 }
 

@@ -18,7 +18,7 @@ pub fn init(belay: RModule, native: RModule) {
         ("defaults", method!(0, |_, []| defaults())),
         ("configure", method!(8, |_, settings| configure(settings))),
         ("default_float=", method!(1, |_, [dtype]| set_default_float(dtype))),
-        ("room_for_thread?", method!(0, |_, []| Ok(out_of_memory::has_room_for_thread()))),
+        ("memory_for_thread?", method!(0, |_, []| Ok(out_of_memory::can_start_thread()))),
         ("drain", method!(0, |_, []| drain())),
         ("after_fork", method!(1, |_, [has_parent]| after_fork(has_parent.is_true()))),
     ];
@@ -102,7 +102,7 @@ fn after_fork(has_parent: bool) -> Result<()> {
         engine::forget_unseen_failures();
     }
     engine::trace::stop();
-    belay_tensor::start_all();
+    belay_tensor::materialize_pending();
     engine::resume();
     Ok(())
 }

@@ -122,7 +122,8 @@ impl Program {
             let mut intermediate_register = None;
             let kernel = match node.step {
                 Step::Input(_) | Step::Position => continue,
-                Step::Constant(word) => {
+                Step::Constant(bytes) => {
+                    let word = Scalar::from_le_bytes(bytes);
                     values[at].register = self.new_register();
                     self.constants.push(Constant { word, register: values[at].register, width: node.dtype.width() });
                     continue;

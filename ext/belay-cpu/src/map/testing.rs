@@ -31,7 +31,7 @@ pub fn evaluate(expr: &Expr, inputs: &[Array], count: usize) -> Result<Vec<Scala
             let word = |operand: u16| words[operand as usize];
             words[at] = match node.step {
                 Step::Input(index) => inputs[index as usize][position],
-                Step::Constant(word) => word,
+                Step::Constant(bytes) => Scalar::from_le_bytes(bytes),
                 Step::Position => position as Scalar,
                 Step::Cast(from) => with_element!(expr.dtype_of(from), From => {
                     with_element!(node.dtype, To => From::from_word(word(from)).cast::<To>().to_word())

@@ -5,13 +5,11 @@ pub mod headroom;
 #[allow(unsafe_code, reason = "it calls the allocator and the kernel")]
 mod pages;
 
-use belay_core::{Device, Error, Result, error};
+use belay_core::{Device, Error, Reservation, Result, error};
 
 pub use cache::{cached_bytes, fits_without_cache, trim};
 use pages::Pages;
 pub use pages::set_huge_pages;
-
-pub type Reservation = <Device as std::ops::Not>::Output;
 
 /// The machine's memory, or the container's limit if that is less.
 pub fn available_bytes() -> usize {
@@ -27,19 +25,6 @@ pub fn live_bytes() -> usize {
 #[inline]
 pub fn limit() -> usize {
     Device::Cpu.budget().limit()
-}
-
-#[inline]
-pub fn overdraft() -> usize {
-    Device::Cpu.budget().slack()
-}
-
-pub struct Charge;
-
-impl Charge {
-    pub fn obtained(bytes: usize) -> Reservation {
-        count_external(bytes)
-    }
 }
 
 /// For an array whose memory was obtained elsewhere.

@@ -1,10 +1,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use belay_core::{DType, Layout, Result, bail};
+use belay_core::{DType, Layout, Reservation, Result, bail};
 use parking_lot::{Mutex, MutexGuard};
 
-use super::Reservation;
 use super::pool::{Block, Place, Pool};
 use super::uses::Uses;
 
@@ -19,10 +18,6 @@ pub struct Buffer {
 }
 
 impl Buffer {
-    pub fn new(buffer: Arc<Self>) -> Result<Arc<Self>> {
-        Ok(buffer)
-    }
-
     /// For bytes that the pool's budget counts as allocated.
     pub(crate) fn pooled(pool: &Arc<Pool>, counted: Reservation) -> Result<Arc<Self>> {
         let bytes = counted.bytes();

@@ -3,10 +3,9 @@
 use std::ffi::c_char;
 use std::sync::Arc;
 
-use belay_core::{Result, bail};
+use belay_core::{Reservation, Result, bail};
 use cudarc::driver::sys::{self, CUipcMem_flags::CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS, CUipcMemHandle};
 
-use super::Reservation;
 use super::buffer::Buffer;
 pub use super::mappings::{Guard, Handle, sweep};
 use super::mappings::{Mapping, mappings};

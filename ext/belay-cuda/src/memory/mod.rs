@@ -16,6 +16,3 @@ pub(crate) use buffer::Staging;
 pub use buffer::{Buffer, View};
 pub(crate) use pool::{Place, Pool};
 pub(crate) use retained::Retained;
-
-pub(crate) type Budget = <belay_core::Device as std::ops::Index<()>>::Output;
-pub(crate) type Reservation = <belay_core::Device as std::ops::Not>::Output;

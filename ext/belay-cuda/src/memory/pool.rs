@@ -5,13 +5,13 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use belay_core::{Device, Error, ErrorKind, Result, bail};
+use belay_core::{Budget, Device, Error, ErrorKind, Result, bail};
 use cudarc::driver::sys;
 use parking_lot::Mutex;
 
+use super::pressure;
 use super::ranges::Ranges;
 use super::uses::Uses;
-use super::{Budget, pressure};
 use crate::driver::{Context, call};
 
 /// The driver is asked for multiples of this, its page. Blocks of up to half of it share one.

@@ -8,7 +8,9 @@ use crate::compile::{Source, type_name};
 use crate::launch::Launch;
 
 fn constants(expr: &Expr) -> impl Iterator<Item = Scalar> {
-    expr.nodes().iter().filter_map(|node| if let Step::Constant(word) = node.step { Some(word) } else { None })
+    expr.nodes().iter().filter_map(|node| {
+        if let Step::Constant(bytes) = node.step { Some(Scalar::from_le_bytes(bytes)) } else { None }
+    })
 }
 
 /// C++ has no empty arrays.

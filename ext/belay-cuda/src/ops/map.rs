@@ -35,7 +35,7 @@ pub fn map(run: &mut Run, expr: &Expr, inputs: &[View], output: &View) -> Result
         size.div_ceil(width),
     )?;
     if let Some((mut report, hazard)) = report {
-        run.judge(move || if report.word(0)? == 0 { Ok(()) } else { hazard.fail() });
+        run.check_when_done(move || if report.word(0)? == 0 { Ok(()) } else { hazard.fail() });
     }
     Ok(())
 }

@@ -24,4 +24,4 @@ pub use put::put;
 pub use quantile::quantile;
 pub use random::random;
 pub use reduce::reduce;
-pub use select::{Selected, Selected as Picked, gather, scatter};
+pub use select::{Selected, gather, scatter};

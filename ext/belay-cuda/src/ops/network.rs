@@ -54,6 +54,6 @@ pub fn loss(run: &mut Run, table: &View, labels: &View, output: &View) -> Result
     let mut bad_index = indices.add_positions(run, labels, Bounds { least: 0, length: classes, stride: 1 })?;
     let launch = Launch::default().reads(table).reads(&indices.offsets).writes(output).count(rows).count(classes);
     launch.threads(run, Source::new("loss").alias("T", output.dtype), rows)?;
-    run.judge(move || bad_index.position()?.map_or(Ok(()), |label| Err(label_error(label, classes))));
+    run.check_when_done(move || bad_index.position()?.map_or(Ok(()), |label| Err(label_error(label, classes))));
     Ok(())
 }

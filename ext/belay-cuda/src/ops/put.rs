@@ -25,7 +25,7 @@ pub fn put(run: &mut Run, array: &View, writes: impl Iterator<Item = (usize, Sca
     let launch = Launch::default().writes(array).reads(staging.view()).count(writes.len());
     launch.threads(run, Source::new("put").alias_bits("T", array.dtype), writes.len())?;
     // Kept to the end, so that it counts against the limit on staging for as long as it is in use.
-    run.judge(move || staging.is_idle().map(drop));
+    run.check_when_done(move || staging.is_idle().map(drop));
     Ok(Progress::Done)
 }
 

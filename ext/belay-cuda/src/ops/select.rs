@@ -116,7 +116,7 @@ fn resolve(
     }
     let picking = picking.clone();
     let selected = Selected { indices: indices.offsets, targets: None, rest: picking.rest.clone(), fetch: None };
-    run.judge(move || check(&picking, reports, values));
+    run.check_when_done(move || check(&picking, reports, values));
     Ok(selected)
 }
 

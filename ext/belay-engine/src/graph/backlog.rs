@@ -25,7 +25,7 @@ pub struct Limits {
     /// Bytes of logged writes.
     pub logged: usize,
     /// Bytes of outputs that are yet to be allocated.
-    pub promised: usize,
+    pub outputs: usize,
     /// Bytes that were allocated since the queue was last empty, and that queued tasks keep alive. Each
     /// [`RetainedBy`] may keep as many again.
     pub held: usize,
@@ -33,7 +33,7 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { ops: 1 << 16, logged: 64 << 20, promised: 2 << 30, held: 192 << 20 }
+        Self { ops: 1 << 16, logged: 64 << 20, outputs: 2 << 30, held: 192 << 20 }
     }
 }
 
@@ -73,7 +73,7 @@ impl Backlog {
     }
 
     fn byte_load(&self) -> f64 {
-        (self.outputs as f64 / self.limits.promised as f64).max(self.held as f64 / self.limits.held as f64)
+        (self.outputs as f64 / self.limits.outputs as f64).max(self.held as f64 / self.limits.held as f64)
     }
 
     fn load(&self) -> f64 {
@@ -106,7 +106,7 @@ impl Backlog {
     }
 
     pub fn demand_for(&self, device: Device, bytes: usize) -> Demand {
-        let share = if device.is_cpu() { bytes.min(self.limits.promised / LARGEST_SHARE) } else { 0 };
+        let share = if device.is_cpu() { bytes.min(self.limits.outputs / LARGEST_SHARE) } else { 0 };
         Demand { is_op: true, bytes, device, share }
     }
 

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use crate::attendant::Attendant;
 use crate::pause::Active;
-use crate::signal::Signal;
+use crate::spawn::LazyThread;
 use crate::sync::{Mutex, statics, thread};
 
 const TICK: Duration = Duration::from_millis(1);
@@ -14,14 +13,14 @@ const QUIET_TICKS: u32 = 50;
 type Tick = fn() -> bool;
 
 statics! {
-    static TICKER: Mutex<Option<(Attendant, Tick)>> = Mutex::new(None);
+    static TICKER: Mutex<Option<(LazyThread, Tick)>> = Mutex::new(None);
     /// Locked during a tick, so that none is under way once [`Ticker::stop`] has returned.
     static IS_STOPPED: Mutex<bool> = Mutex::new(false);
 }
 
 /// Has `tick` called for as long as it returns true. Every caller must pass the same function.
 pub fn keep_ticking(tick: Tick) {
-    TICKER.lock().get_or_insert_with(|| (Attendant::new("belay-ticker", move || run(tick)), tick)).0.wake();
+    TICKER.lock().get_or_insert_with(|| (LazyThread::new("belay-ticker", move || run(tick)), tick)).0.wake();
 }
 
 fn run(tick: Tick) {
@@ -55,8 +54,4 @@ impl Ticker {
         let tick = TICKER.lock().as_ref().map(|&(_, tick)| tick);
         tick.is_some_and(|tick| tick())
     }
-}
-
-impl Signal {
-    pub const TICKER: Ticker = Ticker;
 }

@@ -2,7 +2,7 @@ use belay_core::{Device, Number, Op};
 use belay_cpu::map;
 use belay_engine as engine;
 
-use crate::launch::INLINE_COST;
+use crate::exec::INLINE_COST;
 use crate::{Array, Call};
 
 /// An operand of [`try_apply_directly`].
@@ -12,7 +12,7 @@ pub enum Simple<'a> {
     Number(Number),
 }
 
-/// The result that `elementwise::apply` would give, with no formula built, if the operands are small, at rest and alike.
+/// The result that `elementwise::apply` would give, with no expression built, if the operands are small, at rest and alike.
 /// `other` is ignored by a unary op.
 #[inline]
 pub fn try_apply_directly(call: &Call, op: Op, array: &Array, other: Simple) -> Option<Array> {
@@ -39,7 +39,7 @@ pub fn try_apply_directly(call: &Call, op: Op, array: &Array, other: Simple) -> 
     };
     op.working_dtype(dtype).ok().filter(|&working| working == dtype)?;
     let output = Array::unwritten(array.shape(), op.result_dtype(dtype), Device::Cpu).ok()?;
-    output.storage.reserve().and_then(|()| output.storage.allocate()).ok()?;
+    output.storage.reserve_and_allocate().ok()?;
     // SAFETY: the operands are `size` adjacent elements of `dtype` that no task writes, and the output is new.
     unsafe { map::apply_contiguous(op, dtype, [elements(array), second], output.storage.base(), size) }.ok()?;
     engine::count_inline();

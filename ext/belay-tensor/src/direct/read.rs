@@ -1,4 +1,4 @@
-use belay_core::{Number, Result, bail};
+use belay_core::{Number, Result, Scalar, bail};
 use belay_engine::{self as engine, Memory, Peek};
 
 use crate::storage::Storage;
@@ -15,17 +15,17 @@ impl Array {
     }
 
     #[inline]
-    fn peek_word(&self, offset: usize) -> Option<u64> {
+    fn peek_word(&self, offset: usize) -> Option<Scalar> {
         assert!(offset < self.storage.length());
         let resource = self.storage.resource();
-        if self.storage.links.is_deferred() {
+        if self.storage.is_lazy() {
             return None;
         }
         match engine::peek(resource, offset) {
             Peek::Pending => None,
             Peek::Logged(word) => Some(word),
             Peek::InMemory if !self.device().is_cpu() => None,
-            Peek::InMemory if resource.has_faults() && self.element(offset).error().is_some() => None,
+            Peek::InMemory if resource.has_errors() && self.element(offset).error().is_some() => None,
             // SAFETY: the element exists, no task is to write it, and the last one that did succeeded.
             Peek::InMemory => Some(unsafe { self.storage.load(offset) }),
         }
@@ -35,13 +35,13 @@ impl Array {
     pub(crate) fn peek_all(&self, _: &Call) -> Option<Result<Array>> {
         let offsets = (1..=MOST_PEEKED).contains(&self.size()).then(|| self.layout.offsets())?;
         let words: Vec<_> = offsets.map(|at| self.peek_word(at)).collect::<Option<_>>()?;
-        Some(Array::filled(self.shape(), self.dtype(), Storage::allocate, |bytes| {
+        Some(Array::filled(self.shape(), self.dtype(), Storage::reserve_and_allocate, |bytes| {
             pack(words.into_iter(), self.dtype().size(), bytes);
             Ok(())
         }))
     }
 
-    fn words<'a>(&'a self, _: &'a Call) -> Result<impl Iterator<Item = u64> + 'a> {
+    fn words<'a>(&'a self, _: &'a Call) -> Result<impl Iterator<Item = Scalar> + 'a> {
         if !self.device().is_cpu() || !self.is_ready() {
             bail!(Internal, "internal error: an array was read before it was ready");
         }
@@ -70,7 +70,7 @@ impl Array {
     }
 }
 
-fn pack(words: impl Iterator<Item = u64>, size: usize, bytes: &mut [u8]) {
+fn pack(words: impl Iterator<Item = Scalar>, size: usize, bytes: &mut [u8]) {
     for (element, word) in bytes.chunks_exact_mut(size).zip(words) {
         element.copy_from_slice(&word.to_le_bytes()[..size]);
     }

@@ -3,7 +3,9 @@
 use belay_core::{Layout, Number, Region, Result};
 use belay_engine::{self as engine, Batch, Memory, Route, Write};
 
-use crate::{Array, Call, Operand, device, fusion};
+use crate::fused::FusedExpr;
+use crate::storage::memory_limit;
+use crate::{Array, Call, Operand, dispatch};
 
 impl Array {
     /// The most bytes that [`Array::write_small`] takes.
@@ -15,13 +17,15 @@ impl Array {
         let word = number.to_word(self.dtype())?;
         assert!(offset < self.storage.length());
         if !self.storage.is_free() {
-            let (region, room) = ((Region::span(offset, 1), self.row_length()), (2, self.dtype().size()));
+            let size = self.dtype().size();
+            let (region, space) = ((Region::span(offset, 1), self.row_length()), (Batch::words_for_scalar(size), size));
             let record = |batch: &mut Batch| batch.push_scalar(offset, word);
-            if self.route(call, region, room, record)? == Route::Logged {
+            if self.route(call, region, space, record)? == Route::Logged {
                 return Ok(());
             }
-            if self.storage.resource().has_faults() {
-                return self.viewed(Layout::at(offset)).store(call, &Operand::Number(number));
+            if self.storage.resource().has_errors() {
+                let value = FusedExpr::default().with_operand(&Operand::Number(number), self.dtype())?;
+                return value.store(call, &self.viewed(Layout::at(offset)));
             }
         }
         // SAFETY: the element exists on the CPU; no task uses it, and none can be queued during this call. Storage with no task
@@ -35,12 +39,12 @@ impl Array {
         &self,
         call: &Call,
         place: (Region, usize),
-        room: (usize, usize),
-        record: impl FnOnce(&mut Batch),
+        space: (usize, usize),
+        record: impl FnOnce(&mut Batch) + Send,
     ) -> Result<Route> {
-        device::memory_limit(self.device())?;
-        fusion::preserve(call, &self.storage, || place.0)?;
-        engine::route_write(&self.storage, place, room, || call.lease(), record)
+        memory_limit(self.device())?;
+        dispatch::before_write(call, &self.storage, || place.0)?;
+        engine::route_write(&self.storage, place, space, || call.lease(), record)
     }
 
     #[inline]
@@ -63,12 +67,12 @@ impl Array {
             if words > Batch::MOST_WORDS_AT_ONCE {
                 return Ok(false);
             }
-            let (region, room) = ((Region::of(part), self.row_length()), (words, self.dtype().size()));
+            let (region, space) = ((Region::of(part), self.row_length()), (words, self.dtype().size()));
             let record = |batch: &mut Batch| runs.clone().for_each(|run| batch.push(run));
-            if self.route(call, region, room, record)? == Route::Logged {
+            if self.route(call, region, space, record)? == Route::Logged {
                 return Ok(true);
             }
-            if self.storage.resource().has_faults() {
+            if self.storage.resource().has_errors() {
                 return Ok(false);
             }
         }

@@ -1,10 +1,10 @@
 //! New arrays.
 
-use belay_core::{DType, Kind, Layout, NodeId, Number, Op, Result, bail, checked_size};
+use belay_core::{DType, Kind, Layout, Number, Op, Result, bail, checked_size};
 
-use crate::formula::Formula;
+use crate::fused::FusedExpr;
+use crate::ops::assign::fit_value;
 use crate::storage::Storage;
-use crate::write::fit_value;
 use crate::{Array, Call, Operand};
 
 /// A copy of an array, or an array of the given numbers.
@@ -19,15 +19,14 @@ pub fn array(call: &Call, values: &Operand, dtype: Option<DType>) -> Result<Arra
 pub fn full(call: &Call, shape: &[usize], value: &Operand, dtype: Option<DType>) -> Result<Array> {
     let dtype = dtype.unwrap_or(Operand::common_dtype([value]));
     checked_size(shape)?;
-    let mut formula = Formula::of_shape(shape);
-    let root = match value {
-        Operand::Number(number) => formula.number(*number, dtype)?,
+    let fused = match value {
+        Operand::Number(_) => FusedExpr::default().with_operand(value, dtype)?,
         _ => {
             let values = value.to_argument(dtype)?;
-            formula.array(&values.viewed(fit_value(&values.layout, shape)?), dtype)?
+            FusedExpr::of(&values.viewed(fit_value(&values.layout, shape)?), dtype)
         }
     };
-    formula.evaluate(call, root, None)
+    FusedExpr { shape: shape.into(), ..fused }.evaluate(call, None)
 }
 
 pub fn from_bytes(call: &Call, bytes: &[u8], shape: &[usize], dtype: DType) -> Result<Array> {
@@ -39,7 +38,7 @@ pub fn from_bytes(call: &Call, bytes: &[u8], shape: &[usize], dtype: DType) -> R
             bytes.len()
         );
     }
-    let array = Array::filled(shape, dtype, Storage::allocate, |elements| {
+    let array = Array::filled(shape, dtype, Storage::reserve_and_allocate, |elements| {
         elements.copy_from_slice(bytes);
         if dtype == DType::Bool {
             elements.iter_mut().for_each(|byte| *byte = (*byte != 0) as u8);
@@ -47,14 +46,6 @@ pub fn from_bytes(call: &Call, bytes: &[u8], shape: &[usize], dtype: DType) -> R
         Ok(())
     });
     array?.to(call, call.device())
-}
-
-/// `start + position * step`, for nodes of one dtype.
-fn ramp(formula: &mut Formula, start: NodeId, step: NodeId) -> NodeId {
-    let position = formula.expr.position();
-    let position = formula.expr.cast(position, formula.expr.dtype_of(start));
-    let distance = formula.apply(Op::Multiply, [position, step]);
-    formula.apply(Op::Add, [start, distance])
 }
 
 pub fn arange(call: &Call, bounds: [Number; 3], dtype: Option<DType>) -> Result<Array> {
@@ -71,31 +62,27 @@ pub fn arange(call: &Call, bounds: [Number; 3], dtype: Option<DType>) -> Result<
         );
     }
     let within = |dtype: DType| bounds[..2].iter().all(|bound| bound.to_word(dtype).is_ok());
-    let (mut formula, count, last);
-    let root = match bounds {
+    let positions = |count: u128| FusedExpr::positions(&[count.try_into().unwrap_or(usize::MAX)]);
+    let (count, last);
+    let values = match bounds {
         [Number::Int(start), Number::Int(stop), Number::Int(step)]
             if start.unsigned_abs().max(stop.unsigned_abs()) < 1 << 100
                 && (dtype.is_integer() || within(DType::I64)) =>
         {
             count = (((stop - start) * step.signum()).max(0) as u128).div_ceil(step.unsigned_abs());
             last = Number::Int(start + count.saturating_sub(1) as i128 * step);
-            formula = Formula::of_shape(&[count.try_into().unwrap_or(usize::MAX)]);
-            let [start, step] = [start, step].map(|value| formula.expr.constant(value as u64, DType::I64));
-            ramp(&mut formula, start, step)
+            positions(count).map(|at| at.integer(start as i64) + at * at.integer(step as i64))
         }
         _ => {
             count = ((stop - start) / step).ceil() as u128;
             last = Number::Float(start + count.saturating_sub(1) as f64 * step);
-            formula = Formula::of_shape(&[count.try_into().unwrap_or(usize::MAX)]);
-            let [start, step] = [start, step].map(|value| formula.float(value, DType::F64));
-            ramp(&mut formula, start, step)
+            positions(count).map(|at| start + at.cast(DType::F64) * step)
         }
     };
     if count > 0 {
         bounds[0].to_word(dtype).and(last.to_word(dtype))?;
     }
-    let root = formula.expr.cast(root, dtype);
-    formula.evaluate(call, root, None)
+    values.cast(dtype).evaluate(call, None)
 }
 
 pub fn linspace(call: &Call, [start, stop]: [f64; 2], count: usize, endpoint: bool, dtype: DType) -> Result<Array> {
@@ -104,39 +91,29 @@ pub fn linspace(call: &Call, [start, stop]: [f64; 2], count: usize, endpoint: bo
         Number::Float(stop.floor()).to_word(dtype)?;
     }
     let intervals = count.saturating_sub(endpoint as usize).max(1);
-    let mut formula = Formula::of_shape(&[count]);
-    let [start, stop, step] =
-        [start, stop, (stop - start) / intervals as f64].map(|value| formula.float(value, DType::F64));
-    let value = ramp(&mut formula, start, step);
-    let at_end = [formula.expr.position(), formula.expr.constant(intervals as u64, DType::I64)];
-    let at_end = formula.apply(Op::Equal, at_end);
-    let mut root = formula.expr.select(at_end, stop, value);
-    if dtype.is_integer() {
-        root = formula.apply(Op::Floor, [root]);
-    }
-    let root = formula.expr.cast(root, dtype);
-    formula.evaluate(call, root, None)
+    let values = FusedExpr::positions(&[count]).map(|at| {
+        let value = start + at.cast(DType::F64) * ((stop - start) / intervals as f64);
+        let value = value.unless(at.eq(at.integer(intervals as i64)), stop);
+        if dtype.is_integer() { value.floor() } else { value }
+    });
+    values.cast(dtype).evaluate(call, None)
 }
 
 pub fn eye(call: &Call, shape: [usize; 2], diagonal: i64, dtype: DType) -> Result<Array> {
     Array::check_fits(&shape, dtype, call.device())?;
-    let mut formula = Formula::of_shape(&shape);
-    let on_diagonal = compare_with_diagonal(call, &mut formula, Op::Equal, diagonal)?;
-    let root = formula.expr.cast(on_diagonal, dtype);
-    formula.evaluate(call, root, None)
+    compare_with_diagonal(call, &shape, Op::Equal, diagonal)?.cast(dtype).evaluate(call, None)
 }
 
-/// Compares each element's column with its row plus `diagonal`, over the formula's last two axes.
-pub(super) fn compare_with_diagonal(call: &Call, formula: &mut Formula, op: Op, diagonal: i64) -> Result<NodeId> {
-    let [.., rows, columns] = formula.shape[..] else { unreachable!("callers pass matrices") };
-    if formula.shape.contains(&0) {
-        return Ok(formula.expr.constant(0, DType::Bool));
+/// Compares each element's column with its row plus `diagonal`, over the last two axes.
+pub(super) fn compare_with_diagonal(call: &Call, shape: &[usize], op: Op, diagonal: i64) -> Result<FusedExpr> {
+    let [.., rows, columns] = *shape else { unreachable!("callers pass matrices") };
+    if shape.contains(&0) {
+        return FusedExpr::of_shape(shape).with_operand(&Operand::Number(Number::Bool(false)), DType::Bool);
     }
     let diagonal = (diagonal as i128).clamp(-(rows as i128), columns as i128);
     let dtype = if rows + columns < i32::MAX as usize { DType::I32 } else { DType::I64 };
     let count_from =
         |start: i128, count: usize| arange(call, [start, start + count as i128, 1].map(Number::Int), Some(dtype));
     let shifted_rows = count_from(diagonal, rows)?.viewed(Layout::contiguous(&[rows, 1]));
-    let operands = [formula.array(&count_from(0, columns)?, dtype)?, formula.array(&shifted_rows, dtype)?];
-    Ok(formula.apply(op, operands))
+    FusedExpr::of(&count_from(0, columns)?, dtype).zip(&shifted_rows, |column, row| column.apply(op, row))
 }

@@ -7,19 +7,19 @@ use belay_core::{DType, Kind, NodeId, Number, Op, Result, bail};
 use smallvec::SmallVec;
 
 pub use crate::direct::{Simple, try_apply_directly};
-use crate::formula::Formula;
+use crate::fused::FusedExpr;
 use crate::{Array, Call, Operand};
 
 pub fn apply(call: &Call, op: Op, operands: &[Operand], out: Option<&Array>) -> Result<Array> {
-    let mut formula = Formula::default();
-    let root = match operands {
-        [left, right] if op.rule() == Rule::Test => compare(&mut formula, op, left, right)?,
-        _ => calculate(&mut formula, op, operands)?,
+    let mut fused = FusedExpr::default();
+    fused.root = match operands {
+        [left, right] if op.rule() == Rule::Test => compare(&mut fused, op, left, right)?,
+        _ => calculate(&mut fused, op, operands)?,
     };
-    formula.evaluate(call, root, out)
+    fused.evaluate(call, out)
 }
 
-fn calculate(formula: &mut Formula, op: Op, operands: &[Operand]) -> Result<NodeId> {
+fn calculate(fused: &mut FusedExpr, op: Op, operands: &[Operand]) -> Result<NodeId> {
     let dtype = match (op.rule(), operands.iter().map(Operand::strong_dtype).collect::<SmallVec<[_; 2]>>().as_slice()) {
         // Each has only to fit the float, not to fit an integer that holds the other.
         (Rule::Float, [Some(a), Some(b)]) if !a.is_float() && !b.is_float() => a.to_float().promote(b.to_float()),
@@ -27,7 +27,7 @@ fn calculate(formula: &mut Formula, op: Op, operands: &[Operand]) -> Result<Node
     };
     let mut nodes = [0; 3];
     for (node, operand) in nodes.iter_mut().zip(operands) {
-        *node = formula.operand(operand, dtype)?;
+        *node = fused.operand(operand, dtype)?;
     }
     if let (Op::Pow, [_, exponent]) = (op, operands) {
         let is_negative = |number: Number| number.to_f64() < 0.0;
@@ -40,10 +40,10 @@ fn calculate(formula: &mut Formula, op: Op, operands: &[Operand]) -> Result<Node
             bail!(Argument, "integers cannot be raised to negative powers; cast to a float dtype first");
         }
         if let Some(op) = shortcut {
-            return Ok(formula.apply(op, [nodes[0]]));
+            return Ok(fused.expr.apply(op, &nodes[..1]));
         }
     }
-    Ok(formula.expr.apply(op, &nodes[..operands.len()]))
+    Ok(fused.expr.apply(op, &nodes[..operands.len()]))
 }
 
 /// The powers that NumPy also computes with a cheaper, correctly rounded op.
@@ -57,48 +57,48 @@ fn power_shortcut(exponent: f64, dtype: DType) -> Option<Op> {
 }
 
 /// Compares integers by value, even where no dtype holds both sides.
-pub(crate) fn compare(formula: &mut Formula, op: Op, left: &Operand, right: &Operand) -> Result<NodeId> {
+fn compare(fused: &mut FusedExpr, op: Op, left: &Operand, right: &Operand) -> Result<NodeId> {
     let dtype = Operand::common_dtype([left, right]);
     // The answer when one side is known to be the smaller.
-    let verdict = |formula: &mut Formula, left_is_less: bool| {
+    let verdict = |fused: &mut FusedExpr, left_is_less: bool| {
         let holds = match op {
             Op::Less | Op::LessEqual => left_is_less,
             Op::Greater | Op::GreaterEqual => !left_is_less,
             _ => op == Op::NotEqual,
         };
-        formula.expr.constant(holds as u64, DType::Bool)
+        fused.expr.constant(holds.into(), DType::Bool)
     };
     let fits = |number: Number| number.against_range(dtype).is_eq();
     for (this, other, is_left) in [(left, right, true), (right, left, false)] {
         match (this, other) {
             (Operand::Number(number), Operand::Array(array)) if !fits(*number) => {
-                formula.array(array, array.dtype())?;
-                return Ok(verdict(formula, (number.to_f64() < 0.0) == is_left));
+                fused.array(array, array.dtype())?;
+                return Ok(verdict(fused, (number.to_f64() < 0.0) == is_left));
             }
             (Operand::Array(signed), Operand::Array(unsigned))
                 if signed.dtype().kind() == Kind::Signed && unsigned.dtype() == DType::U64 =>
             {
-                let below = [formula.array(signed, DType::I64)?, formula.expr.constant(0, DType::I64)];
-                let both = [formula.operand(left, DType::U64)?, formula.operand(right, DType::U64)?];
-                let (is_negative, compared) = (formula.apply(Op::Less, below), formula.apply(op, both));
-                let if_negative = verdict(formula, is_left);
-                return Ok(formula.expr.select(is_negative, if_negative, compared));
+                let below = [fused.array(signed, DType::I64)?, fused.expr.constant(0, DType::I64)];
+                let both = [fused.operand(left, DType::U64)?, fused.operand(right, DType::U64)?];
+                let (is_negative, compared) = (fused.expr.apply(Op::Less, &below), fused.expr.apply(op, &both));
+                let if_negative = verdict(fused, is_left);
+                return Ok(fused.expr.select(is_negative, if_negative, compared));
             }
             (Operand::Literal(literal), Operand::Array(_)) if !literal.numbers().all(fits) => {
                 let inside = Operand::Literal(literal.map(|n| if fits(n) { n } else { Number::Int(0) })?);
                 let (left, right) = if is_left { (&inside, other) } else { (other, &inside) };
-                let mut root = compare(formula, op, left, right)?;
+                let mut root = compare(fused, op, left, right)?;
                 for side in [Ordering::Less, Ordering::Greater] {
                     let is_beyond = literal.map(|number| Number::Bool(number.against_range(dtype) == side))?;
-                    let is_beyond = formula.operand(&Operand::Literal(is_beyond), DType::Bool)?;
-                    let if_beyond = verdict(formula, side.is_lt() == is_left);
-                    root = formula.expr.select(is_beyond, if_beyond, root);
+                    let is_beyond = fused.operand(&Operand::Literal(is_beyond), DType::Bool)?;
+                    let if_beyond = verdict(fused, side.is_lt() == is_left);
+                    root = fused.expr.select(is_beyond, if_beyond, root);
                 }
                 return Ok(root);
             }
             _ => {}
         }
     }
-    let operands = [formula.operand(left, dtype)?, formula.operand(right, dtype)?];
-    Ok(formula.apply(op, operands))
+    let operands = [fused.operand(left, dtype)?, fused.operand(right, dtype)?];
+    Ok(fused.expr.apply(op, &operands))
 }

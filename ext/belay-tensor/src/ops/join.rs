@@ -1,14 +1,11 @@
 //! Several arrays into one.
 
-use belay_core::{DType, Result, Shape, bail};
+use belay_core::{DType, Result, bail};
 
-use crate::array::resolve_axis;
-use crate::autograd::rules;
-use crate::kernels::Join;
-use crate::launch::{Inputs, Launch};
+use crate::dispatch::apply;
+use crate::primitive::Primitive;
+use crate::storage::resolve_axis;
 use crate::{Array, Call, Operand};
-
-const NANOSECONDS_PER_PART: u64 = 200;
 
 fn arrays_of(operands: &[Operand]) -> Result<(Vec<Array>, DType)> {
     if operands.is_empty() {
@@ -46,8 +43,7 @@ pub fn stack(call: &Call, operands: &[Operand], axis: i64) -> Result<Array> {
 
 /// One task for all the parts, so that a failed part fails the whole result.
 pub(super) fn join(call: &Call, parts: &[Array], axis: usize, dtype: DType) -> Result<Array> {
-    let mut shape = Shape::from_slice(parts[0].shape());
-    shape[axis] = 0;
+    let (shape, mut bounds) = (parts[0].shape(), vec![0_usize]);
     for (at, part) in parts.iter().enumerate() {
         if part.ndim() != shape.len()
             || (0..shape.len()).any(|other| other != axis && part.shape()[other] != shape[other])
@@ -59,11 +55,7 @@ pub(super) fn join(call: &Call, parts: &[Array], axis: usize, dtype: DType) -> R
                 parts[0].shape()
             );
         }
-        shape[axis] = shape[axis].saturating_add(part.shape()[axis]);
+        bounds.push(bounds[at].saturating_add(part.shape()[axis]));
     }
-    rules::join(call, parts, axis, || {
-        let output = Array::unwritten(&shape, dtype, call.device())?;
-        let cost = output.size() as u64 / 2 + parts.len() as u64 * NANOSECONDS_PER_PART;
-        Launch::new(Inputs::from(parts), &output, cost).run(call, Join(axis)).map(|()| output)
-    })
+    apply(call, Primitive::Join { axis, bounds, dtype }, parts.iter().cloned(), None)
 }

@@ -1,8 +1,9 @@
 //! The operations, by family.
 
-mod copy;
+mod assign;
 pub mod create;
 pub mod elementwise;
+pub mod index;
 pub mod join;
 pub mod linalg;
 pub mod network;

@@ -2,18 +2,15 @@
 
 use belay_core::network::{Normalization, label_error};
 use belay_core::random::{Distribution, Stream};
-use belay_core::{DType, Kind, Number, Op, Reduction, Result, bail};
+use belay_core::{DType, Kind, Layout, Number, Reduction, Result, bail};
 
 use super::product::matmul;
 use super::random;
 use super::reduce::Axes;
-use crate::autograd::rules;
-use crate::formula::Formula;
-use crate::kernels::{Loss, Normalize};
-use crate::launch::{Inputs, Launch};
+use crate::dispatch::apply;
+use crate::fused::FusedExpr;
+use crate::primitive::Primitive;
 use crate::{Array, Call, Operand};
-
-const NANOSECONDS_PER_LABEL: u64 = 10;
 
 /// `softmax` or `log_softmax`. A 0-d array counts as one lane of one element.
 pub fn softmax(call: &Call, form: Normalization, array: &Array, axis: i64, out: Option<&Array>) -> Result<Array> {
@@ -40,7 +37,7 @@ pub fn layer_norm(
     out.map(|out| out.check_receives(values.shape(), dtype)).transpose()?;
     let [weight, bias] = affine.map(|parameter| {
         let parameter = parameter.map(|parameter| widened(call, parameter, dtype)).transpose()?;
-        parameter.map(|array| if array.is_contiguous() { Ok(array) } else { array.copy(call) }).transpose()
+        parameter.map(|array| array.contiguous(call)).transpose()
     });
     let (layer, array) = (Normalization::Layer { epsilon }, values.to_argument(dtype)?);
     normalize(call, layer, &array, leading.len(), [weight?, bias?], dtype, out)
@@ -70,24 +67,12 @@ fn normalize(
 ) -> Result<Array> {
     let wide = dtype.widened();
     let source = if array.dtype().widened() == wide { array.clone() } else { array.astype(call, wide)? };
-    if call.is_recording() {
-        let forward = || normalize(call, normalization, &source, axis, affine.clone(), dtype, None);
-        return rules::network::normalize(call, normalization, (&source, axis), &affine, forward);
-    }
     let with_axis = |array: &Array| if array.ndim() == 0 { array.with_new_axis(0) } else { array.clone() };
-    let is_given = affine.each_ref().map(Option::is_some);
-    let inputs: Inputs = [with_axis(&source)].into_iter().chain(affine.into_iter().flatten()).collect();
-    let is_direct = |out: &&Array| {
-        out.dtype() == dtype && out.is_contiguous() && !inputs.iter().any(|input| input.may_overlap(out))
-    };
-    let output = out
-        .filter(is_direct)
-        .map_or_else(|| Array::unwritten(array.shape(), dtype, call.device()), |out| Ok(out.clone()))?;
-    let is_plain = source.is_contiguous()
-        && source.shape().get(axis..).is_some_and(|rest| matches!(rest, [length] if *length >= 128));
-    let cost = (array.size() * wide.size()) as u64 / if is_plain { 8 } else { 2 };
-    Launch::new(inputs, &with_axis(&output), cost).run(call, Normalize { form: normalization, axis, is_given })?;
-    Ok(output)
+    let primitive =
+        Primitive::Normalize { form: normalization, axis, has: affine.each_ref().map(Option::is_some), dtype };
+    let inputs = [with_axis(&source)].into_iter().chain(affine.into_iter().flatten());
+    let result = apply(call, primitive, inputs, out.map(with_axis).as_ref())?;
+    Ok(if array.ndim() == 0 { result.viewed(Layout::at(result.layout.offset)) } else { result })
 }
 
 /// `values` times the transpose of `weight`, plus `bias`.
@@ -114,14 +99,12 @@ pub fn linear(
         return matmul(call, &Operand::Array(values), &transposed, out);
     }
     let product = matmul(call, &Operand::Array(values), &transposed, None)?;
-    let (mut formula, mut root) = Formula::of(&product, product.dtype());
+    let mut fused = FusedExpr::of(&product, product.dtype());
     if let Some(bias) = bias {
-        let bias = formula.operand(bias, dtype)?;
-        let bias = formula.expr.cast(bias, product.dtype());
-        root = formula.apply(Op::Add, [root, bias]);
+        let nodes = [fused.root, fused.operand(bias, dtype)?];
+        fused = fused.build(nodes, |[product, bias]| product + bias);
     }
-    let root = formula.expr.cast(root, dtype);
-    formula.evaluate(call, root, out)
+    fused.cast(dtype).evaluate(call, out)
 }
 
 /// Multiplies each element by 0 with probability `p`, and otherwise by `1 / (1 - p)`.
@@ -132,14 +115,9 @@ pub fn dropout(call: &Call, stream: Stream, array: &Array, p: f64, out: Option<&
     let dtype = array.dtype().to_float();
     out.map(|out| out.check_receives(array.shape(), dtype)).transpose()?;
     let draws = random::draw(call, stream, Distribution::Uniform { low: 0.0, high: 1.0 }, array.shape(), DType::F32)?;
-    let (mut formula, value) = Formula::of(array, dtype.widened());
-    let operands = [formula.input(&draws), formula.float(p, DType::F32)];
-    let is_dropped = formula.apply(Op::Less, operands);
-    let [zero, scale] = [0.0, 1.0 / (1.0 - p)].map(|factor| formula.float(factor, dtype.widened()));
-    let factor = formula.expr.select(is_dropped, zero, scale);
-    let root = formula.apply(Op::Multiply, [value, factor]);
-    let root = formula.expr.cast(root, dtype);
-    formula.evaluate(call, root, out)
+    let values = FusedExpr::of(array, dtype.widened());
+    let kept = values.zip(&draws, |x, draw| x * x.constant(1.0 / (1.0 - p)).unless(draw.lt(p), 0.0))?;
+    kept.cast(dtype).evaluate(call, out)
 }
 
 /// The mean over the rows of `logits` of minus the `log_softmax` at each row's label.
@@ -154,12 +132,9 @@ pub fn cross_entropy(call: &Call, logits: &Array, labels: &Operand, out: Option<
     let wide = dtype.widened();
     let table =
         call.unrecorded(|| normalize(call, Normalization::LogSoftmax, logits, rows.len(), [None, None], wide, None))?;
-    rules::network::cross_entropy(call, [logits, &table, &labels], || {
-        let (losses, count) = (Array::unwritten(rows, wide, call.device())?, labels.size());
-        let (inputs, cost) = ([table.clone(), labels.clone()], (count as u64).saturating_mul(NANOSECONDS_PER_LABEL));
-        Launch::new(inputs.into_iter().collect(), &losses, cost).run(call, Loss)?;
-        Axes::all(&losses).fold_and_divide(call, Reduction::Sum, Formula::of(&losses, wide), dtype, Some(count as f64))
-    })
+    let losses = apply(call, Primitive::CrossEntropy, [table, labels, logits.clone()], None)?;
+    let count = Some(losses.size() as f64);
+    Axes::all(&losses).reduce_and_divide(call, Reduction::Sum, FusedExpr::of(&losses, wide), dtype, count)
 }
 
 /// Checks the labels that are known at the call. Those in an array are left to the kernel.

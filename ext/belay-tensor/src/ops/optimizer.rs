@@ -1,17 +1,15 @@
 //! Multi-tensor apply: one task updates or measures all the tensors of a list that share a device and a dtype.
 
 use belay_core::optimizer::Rule;
-use belay_core::{DType, Op, Result, bail};
+use belay_core::{DType, Number, Result, bail};
 
-pub use crate::overlap::find_overlap;
+pub use crate::storage::find_overlap;
 
-use crate::formula::Formula;
-use crate::kernels::{Scale, Squares, Step};
-use crate::launch::{ListKernel, ListLaunch};
-use crate::{Array, Call};
+use crate::dispatch::{apply_on, only, prepare};
+use crate::fused::FusedExpr;
+use crate::primitive::{Inputs, Primitive};
+use crate::{Array, Call, Operand};
 
-const NANOSECONDS_PER_TENSOR: usize = 50;
-const BYTES_PER_NANOSECOND: usize = 24;
 /// PyTorch adds this to a norm before it divides by it.
 const NORM_EPSILON: f64 = 1e-6;
 
@@ -25,27 +23,21 @@ pub struct Group {
     pub steps: Array,
 }
 
-impl Group {
-    /// What a step writes, with these contiguous stand-ins for the parameters.
-    fn outputs(&self, parameters: &[Array]) -> Vec<Array> {
-        parameters.iter().chain([&self.moments, &self.steps]).cloned().collect()
-    }
-
-    fn check(&self, rule: Rule, parameters: &[Array], gradients: &[Array]) -> Result<()> {
-        let outputs = self.outputs(parameters);
-        let are_together = outputs.iter().chain(gradients).all(|array| array.device() == self.steps.device());
-        if !(are_together && parameters.len() == gradients.len() && Step(rule).accepts(gradients, &outputs)) {
-            bail!(Argument, "the parameters, their gradients and the optimizer's state do not agree");
-        }
-        Ok(())
-    }
-}
-
 /// The call must not be recording. With `skips_nonfinite`, no group changes if any gradient of any of them is infinite or NaN.
 pub fn step(call: &Call, rule: Rule, groups: &[Group], skips_nonfinite: bool) -> Result<()> {
     let parameters = contiguous(call, groups.iter().map(|group| &group.parameters))?;
     let gradients = contiguous(call, groups.iter().map(|group| &group.gradients))?;
-    groups.iter().enumerate().try_for_each(|(at, group)| group.check(rule, &parameters[at], &gradients[at]))?;
+    let mut launches = Vec::new();
+    for (group, (parameters, gradients)) in groups.iter().zip(parameters.iter().zip(&gradients)) {
+        let inputs: Inputs =
+            parameters.iter().chain([&group.moments, &group.steps]).chain(gradients).cloned().collect();
+        let primitive = Primitive::Step { rule, count: parameters.len() };
+        let are_together = inputs.iter().all(|array| array.device() == group.steps.device());
+        if !(are_together && parameters.len() == gradients.len() && primitive.infer(&inputs).is_ok()) {
+            bail!(Argument, "the parameters, their gradients and the optimizer's state do not agree");
+        }
+        launches.push((primitive, inputs));
+    }
     let state = groups.iter().flat_map(|group| [&group.moments, &group.steps]);
     check_apart(parameters.iter().chain(&gradients).flatten().chain(state))?;
     let guard = match groups {
@@ -54,14 +46,7 @@ pub fn step(call: &Call, rule: Rule, groups: &[Group], skips_nonfinite: bool) ->
         [_, _, ..] => zero_unless_failed(call, &gradients)?,
         _ => None,
     };
-    let launches = groups.iter().zip(&parameters).zip(gradients).map(|((group, parameters), mut inputs)| {
-        let cost = 3 * cost_of(parameters) + (2 * group.moments.nbytes() / BYTES_PER_NANOSECOND) as u64;
-        inputs.extend(guard.as_ref().map(|guard| guard.to(call, group.steps.device())).transpose()?);
-        ListLaunch::new(call, inputs, group.outputs(parameters), cost)
-    });
-    for launch in launches.collect::<Result<Vec<_>>>()? {
-        launch.run(call, Step(rule))?;
-    }
+    update_all(call, launches, guard.as_ref())?;
     write_back(call, groups.iter().map(|group| &group.parameters), &parameters)
 }
 
@@ -79,28 +64,25 @@ pub fn clip_norm(call: &Call, gradients: &[Array], most: f64) -> Result<Array> {
     check_apart(lists.iter().flatten())?;
     let dtype = gradients.iter().map(Array::dtype).fold(DType::F32, DType::promote);
     let Some(squares) = sum_of_squares(call, &lists, 1.0)? else {
-        let mut formula = Formula::default();
-        let zero = formula.float(0.0, dtype);
-        return formula.evaluate(call, zero, None);
+        return FusedExpr::default().with_operand(&Operand::Number(Number::Int(0)), dtype)?.evaluate(call, None);
     };
-
-    let (mut formula, sum) = Formula::of(&squares, DType::F64);
-    let root = formula.apply(Op::Sqrt, [sum]);
-    let rounded = formula.expr.cast(root, dtype);
-    let norm = formula.clone().create(call, rounded, squares.device())?;
-    let [most, epsilon, one] = [most, NORM_EPSILON, 1.0].map(|number| formula.float(number, DType::F64));
-    let divisor = formula.apply(Op::Add, [root, epsilon]);
-    let ratio = formula.apply(Op::Divide, [most, divisor]);
-    let factor = formula.apply(Op::Minimum, [ratio, one]);
-    let factor = formula.create(call, factor, squares.device())?;
-
-    let launches = lists
-        .iter()
-        .map(|list| ListLaunch::new(call, vec![factor.to(call, list[0].device())?], list.clone(), 2 * cost_of(list)));
-    for launch in launches.collect::<Result<Vec<_>>>()? {
-        launch.run(call, Scale)?;
-    }
+    let root = FusedExpr::of(&squares, DType::F64).map(|sum| sum.sqrt());
+    let norm = root.clone().cast(dtype).create(call, squares.device())?;
+    let factor = root.map(|norm| (most / (norm + NORM_EPSILON)).minimum(1.0)).create(call, squares.device())?;
+    let launches = lists.iter().map(|list| (Primitive::Scale { count: list.len() }, list[..].into()));
+    update_all(call, launches.collect(), Some(&factor))?;
     write_back(call, originals.iter(), &lists).map(|()| norm)
+}
+
+/// Runs all of these or none, each with `last` as one more input.
+fn update_all(call: &Call, mut launches: Vec<(Primitive, Inputs)>, last: Option<&Array>) -> Result<()> {
+    for (primitive, inputs) in &mut launches {
+        inputs.extend(last.map(|last| last.to(call, inputs[0].device())).transpose()?);
+        let (written, read) = inputs.split_at(primitive.updated());
+        prepare(call, read, written)?;
+    }
+    let mut launches = launches.into_iter();
+    launches.try_for_each(|(it, inputs)| apply_on(call, inputs[0].device(), it, inputs, None).map(|_| call.admit()))
 }
 
 /// A guard that stops every group if the gradients of one have failed. A pass fails all of a gradient, so one element of
@@ -109,21 +91,15 @@ fn zero_unless_failed(call: &Call, lists: &[Vec<Array>]) -> Result<Option<Array>
     let first = |it: &Array| if it.size() == 0 { it.clone() } else { it.element(it.layout.offset) };
     let firsts: Vec<_> = lists.iter().map(|list| list.iter().map(first).collect()).collect();
     let Some(sum) = sum_of_squares(call, &firsts, 0.0)? else { return Ok(None) };
-    let (mut formula, _) = Formula::of(&sum, DType::F64);
-    let zero = formula.float(0.0, DType::F64);
-    formula.create(call, zero, sum.device()).map(Some)
+    FusedExpr::of(&sum, DType::F64).map(|sum| sum.zero()).create(call, sum.device()).map(Some)
 }
 
 /// Over all the lists, with each element times `weight`: a 0-d `float64` on the first list's device.
 fn sum_of_squares(call: &Call, lists: &[Vec<Array>], weight: f64) -> Result<Option<Array>> {
     lists.iter().try_fold(None, |total: Option<Array>, list| {
-        let sum = Array::unwritten(&[], DType::F64, list[0].device())?;
-        ListLaunch::new(call, list.clone(), vec![sum.clone()], cost_of(list))?.run(call, Squares(weight))?;
+        let sum = only(apply_on(call, list[0].device(), Primitive::SumOfSquares { weight }, list[..].into(), None)?);
         let Some(total) = total else { return Ok(Some(sum)) };
-        let mut formula = Formula::default();
-        let terms = [formula.input(&total), formula.input(&sum)];
-        let root = formula.apply(Op::Add, terms);
-        formula.create(call, root, total.device()).map(Some)
+        FusedExpr::of(&total, DType::F64).zip(&sum, |total, sum| total + sum)?.create(call, total.device()).map(Some)
     })
 }
 
@@ -138,24 +114,16 @@ fn by_device_and_dtype(arrays: &[Array]) -> Vec<Vec<Array>> {
     lists
 }
 
-/// The lists, with a copy in place of each strided array.
+/// The lists, with a copy in place of each strided array, which can later be stored back with no need for more memory.
 fn contiguous<'a>(call: &Call, lists: impl Iterator<Item = &'a Vec<Array>>) -> Result<Vec<Vec<Array>>> {
-    let adjacent = |array: &Array| if array.is_contiguous() { Ok(array.clone()) } else { array.stand_in(call) };
+    let copy = |array: &Array| prepare(call, &[], std::slice::from_ref(array)).and_then(|()| array.copy(call));
+    let adjacent = |array: &Array| if array.is_contiguous() { Ok(array.clone()) } else { copy(array) };
     lists.map(|list| list.iter().map(adjacent).collect()).collect()
-}
-
-impl Array {
-    /// A contiguous copy, which can later be stored over this array with no need for more memory.
-    fn stand_in(&self, call: &Call) -> Result<Array> {
-        crate::fusion::preserve(call, &self.storage, || self.region())?;
-        self.copy(call)
-    }
 }
 
 fn write_back<'a>(call: &Call, originals: impl Iterator<Item = &'a Vec<Array>>, lists: &[Vec<Array>]) -> Result<()> {
     for (original, copy) in originals.flatten().zip(lists.iter().flatten()).filter(|(it, _)| !it.is_contiguous()) {
-        let (formula, root) = Formula::of(copy, copy.dtype());
-        formula.store(call, root, original)?;
+        FusedExpr::of(copy, copy.dtype()).store(call, original)?;
     }
     Ok(())
 }
@@ -165,9 +133,4 @@ fn check_apart<'a>(arrays: impl Iterator<Item = &'a Array>) -> Result<()> {
         bail!(Argument, "a gradient shares elements with a parameter or with another gradient");
     }
     Ok(())
-}
-
-/// A guess at the nanoseconds that reading a list takes.
-fn cost_of(list: &[Array]) -> u64 {
-    list.iter().map(|array| (NANOSECONDS_PER_TENSOR + array.nbytes() / BYTES_PER_NANOSECOND) as u64).sum()
 }

@@ -1,8 +1,8 @@
-use belay_core::{DType, Number, Op, Result, Shape, bail};
+use belay_core::{Number, Op, Result, Shape, bail};
 
+use super::index::Selection;
 use super::join::join;
-use super::rearrange::take;
-use crate::formula::Formula;
+use crate::fused::FusedExpr;
 use crate::{Array, Call, Operand};
 
 #[derive(Clone, Copy)]
@@ -47,14 +47,10 @@ fn border(call: &Call, array: &Array, axis: usize, start: i64, width: usize, pad
         Padding::Reflect if length > 1 => 2 * (length - 1),
         _ => return array.sliced(axis, if start < 0 { 0 } else { length - 1 }, 1).broadcast(&shape),
     };
-    let mut formula = Formula::of_shape(&[width]);
-    let [start, period] = [start as u64, period as u64].map(|value| formula.expr.constant(value, DType::I64));
-    let position = formula.expr.position();
-    let outside = formula.apply(Op::Add, [start, position]);
-    let mut inside = formula.apply(Op::Mod, [outside, period]);
-    if matches!(padding, Padding::Reflect) {
-        let mirrored = formula.apply(Op::Subtract, [period, inside]);
-        inside = formula.apply(Op::Minimum, [inside, mirrored]);
-    }
-    take(call, array, formula.evaluate(call, inside, None)?, axis)
+    let positions = FusedExpr::positions(&[width]).map(|at| {
+        let period = at.integer(period as i64);
+        let inside = (at.integer(start) + at).apply(Op::Mod, period);
+        if matches!(padding, Padding::Reflect) { inside.minimum(period - inside) } else { inside }
+    });
+    Selection::along(array, axis, &Operand::Array(positions.evaluate(call, None)?))?.gather(call)
 }

@@ -3,13 +3,9 @@
 use belay_core::{DType, Layout, Op, Result, Shape, bail, broadcast_shapes, checked_size, error};
 
 use super::elementwise;
-use crate::autograd::rules;
-use crate::kernels::Matmul;
-use crate::launch::Launch;
+use crate::dispatch::apply;
+use crate::primitive::Primitive;
 use crate::{Array, Call, Operand};
-
-/// Bytes of multiply-adds that one thread does in a nanosecond, when the matrices are large enough to fill registers.
-const FLOAT_RATE: u64 = 128;
 
 fn arrays_of(left: &Operand, right: &Operand) -> Result<(Array, Array, DType)> {
     let dtype = Operand::common_dtype([left, right]);
@@ -18,11 +14,6 @@ fn arrays_of(left: &Operand, right: &Operand) -> Result<(Array, Array, DType)> {
 
 pub fn matmul(call: &Call, left: &Operand, right: &Operand, out: Option<&Array>) -> Result<Array> {
     let (left, right, dtype) = arrays_of(left, right)?;
-    if call.is_recording() {
-        let multiply = || matmul(call, &Operand::Array(left.clone()), &Operand::Array(right.clone()), None);
-        let product = rules::product::matmul(call, &left, &right, multiply)?;
-        return out.map_or(Ok(product.clone()), |out| out.receive(call, product).map(|()| out.clone()));
-    }
     let mismatch =
         || error!(Shape, "shapes {:?} and {:?} cannot be multiplied as matrices", left.shape(), right.shape());
     let a = if left.ndim() == 1 { left.with_new_axis(0) } else { left.clone() };
@@ -40,21 +31,17 @@ pub fn matmul(call: &Call, left: &Operand, right: &Operand, out: Option<&Array>)
     }
     // cuBLAS widens 16-bit floats by itself.
     let wide = if device.is_cpu() { dtype.widened() } else { dtype };
-    let is_direct = |out: &&Array| {
-        out.dtype() == dtype && dtype == wide && out.is_contiguous() && !out.may_overlap(&a) && !out.may_overlap(&b)
-    };
-    let product =
-        out.filter(is_direct).map_or_else(|| Array::unwritten(&shape, wide, device), |out| Ok(out.clone()))?;
-    let elements = checked_size(&batched(*m, *k))? + checked_size(&batched(*k, *n))? + product.size();
-    let rate = if wide.is_float() { FLOAT_RATE } else { FLOAT_RATE / 16 };
-    let cost = (product.nbytes() as u64).saturating_mul(*k as u64) / rate + elements as u64 / 4;
-    let inputs = [a.cast(call, wide)?.broadcast(&batched(*m, *k))?, b.cast(call, wide)?.broadcast(&batched(*k, *n))?];
-    let matrices = product.viewed(Layout { offset: product.layout.offset, ..Layout::contiguous(&batched(*m, *n)) });
-    Launch::new(inputs.into_iter().collect(), &matrices, cost).run(call, Matmul)?;
-    let product = product.cast(call, dtype)?;
-    match out.filter(|out| !out.is_same_view(&product)) {
+    Array::check_fits(&shape, wide, device)?;
+    checked_size(&batched(*m, *k)).and(checked_size(&batched(*k, *n)))?;
+    let packed =
+        |it: &Array, shape: &[usize]| it.viewed(Layout { offset: it.layout.offset, ..Layout::contiguous(shape) });
+    let matrices = out.filter(|out| out.is_contiguous() && dtype == wide).map(|out| packed(out, &batched(*m, *n)));
+    let factors = [a.cast(call, wide)?, b.cast(call, wide)?];
+    let product = apply(call, Primitive::Matmul { batch }, factors, matrices.as_ref())?;
+    let product = packed(&product, &shape).cast(call, dtype)?;
+    match out.filter(|out| !out.shares_storage(&product)) {
         Some(out) => out.receive(call, product).map(|()| out.clone()),
-        None => Ok(product),
+        None => Ok(out.cloned().unwrap_or(product)),
     }
 }
 

@@ -1,19 +1,14 @@
 use belay_core::random::{Distribution, Stream};
 use belay_core::{DType, Number, Result, bail};
 
-use crate::kernels::Random;
-use crate::launch::{Inputs, Launch};
+use crate::dispatch::apply;
+use crate::primitive::Primitive;
 use crate::{Array, Call};
-
-const NANOSECONDS_PER_ELEMENT: u64 = 3;
 
 /// The values depend only on the stream, the distribution, the dtype and the size.
 pub fn draw(call: &Call, stream: Stream, distribution: Distribution, shape: &[usize], dtype: DType) -> Result<Array> {
-    let output = Array::unwritten(shape, dtype, call.device())?;
-    check(distribution, dtype, output.size())?;
-    let launch = Launch::new(Inputs::new(), &output, output.size() as u64 * NANOSECONDS_PER_ELEMENT);
-    launch.run(call, Random(stream, distribution))?;
-    Ok(output)
+    check(distribution, dtype, Array::check_fits(shape, dtype, call.device())?)?;
+    apply(call, Primitive::Random { stream, distribution, shape: shape.into(), dtype }, [], None)
 }
 
 fn check(distribution: Distribution, dtype: DType, size: usize) -> Result<()> {

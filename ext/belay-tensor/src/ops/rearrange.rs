@@ -4,8 +4,7 @@ use belay_core::{DType, Op, Result, Shape, bail, checked_size};
 
 use super::create::compare_with_diagonal;
 use super::join::join;
-use crate::formula::Formula;
-use crate::index::{Index, Indexed, Span};
+use crate::ops::index::Selection;
 use crate::storage::Storage;
 use crate::{Array, Call, Operand};
 
@@ -71,20 +70,12 @@ pub fn repeat(call: &Call, array: &Array, counts: &[usize], axis: Option<i64>) -
     }
     shape[axis] = counts.iter().fold(0, |total, &count| total.saturating_add(count));
     Array::check_fits(&shape, array.dtype(), call.device())?;
-    let positions = Array::filled(&[shape[axis]], DType::I64, Storage::allocate, |bytes| {
+    let positions = Array::filled(&[shape[axis]], DType::I64, Storage::reserve_and_allocate, |bytes| {
         let positions = counts.iter().enumerate().flat_map(|(at, &count)| std::iter::repeat_n(at as u64, count));
         bytes.as_chunks_mut().0.iter_mut().zip(positions).for_each(|(element, at)| *element = at.to_le_bytes());
         Ok(())
     })?;
-    take(call, array, positions, axis)
-}
-
-pub(super) fn take(call: &Call, array: &Array, positions: Array, axis: usize) -> Result<Array> {
-    let before = (0..axis).map(|_| Index::Span(Span::ALL));
-    match array.index(&before.chain([Index::Picks(Operand::Array(positions))]).collect::<Vec<_>>())? {
-        Indexed::Selection(selection) => selection.gather(call),
-        _ => unreachable!("an index with positions in it is a selection"),
-    }
+    Selection::along(array, axis, &Operand::Array(positions))?.gather(call)
 }
 
 #[derive(Clone, Copy)]
@@ -95,19 +86,12 @@ pub enum Triangle {
 
 /// Zeroes what lies outside a triangle of the last two axes. A vector stands for a square of its copies.
 pub fn triangle(call: &Call, array: &Array, triangle: Triangle, diagonal: i64) -> Result<Array> {
-    let (mut formula, value) = Formula::of(array, array.dtype());
-    match *array.shape() {
+    let shape = match *array.shape() {
         [] => bail!(Shape, "a 0-d array has no triangle"),
-        [length] => formula.shape.push(length),
-        _ => {}
-    }
-    Array::check_fits(&formula.shape, array.dtype(), call.device())?;
-    let op = match triangle {
-        Triangle::Lower => Op::LessEqual,
-        Triangle::Upper => Op::GreaterEqual,
+        [length] => &[length; 2],
+        _ => array.shape(),
     };
-    let (is_kept, zero) =
-        (compare_with_diagonal(call, &mut formula, op, diagonal)?, formula.expr.constant(0, array.dtype()));
-    let root = formula.expr.select(is_kept, value, zero);
-    formula.evaluate(call, root, None)
+    Array::check_fits(shape, array.dtype(), call.device())?;
+    let op = if let Triangle::Lower = triangle { Op::LessEqual } else { Op::GreaterEqual };
+    compare_with_diagonal(call, shape, op, diagonal)?.zip(array, |is_kept, x| x.only_if(is_kept))?.evaluate(call, None)
 }

@@ -1,10 +1,11 @@
-//! The reductions that are one fold.
+//! The reductions that are one primitive.
 
-use belay_core::{DType, Kind, NodeId, Reduction, Result, Shape, bail};
+use belay_core::{DType, Kind, Reduction, Result, Shape, bail};
 use smallvec::SmallVec;
 
-use crate::array::resolve_axes;
-use crate::formula::{Fold, Formula};
+use crate::fused::FusedExpr;
+use crate::primitive::{Primitive, Reduce};
+use crate::storage::resolve_axes;
 use crate::{Array, Call};
 
 /// Which axes of an array are reduced, and whether they stay with length 1.
@@ -71,29 +72,23 @@ impl Axes {
         self.memory_order.iter().map(place).collect()
     }
 
-    /// Folds the values of a formula that has the array's shape, into an array of `dtype`.
-    pub(crate) fn fold(
-        &self,
-        call: &Call,
-        reduction: Reduction,
-        values: (Formula, NodeId),
-        dtype: DType,
-    ) -> Result<Array> {
-        self.fold_and_divide(call, reduction, values, dtype, None)
+    /// Reduces the values of an expression that has the array's shape, into an array of `dtype`.
+    pub(crate) fn reduce(&self, call: &Call, reduction: Reduction, values: FusedExpr, dtype: DType) -> Result<Array> {
+        self.reduce_and_divide(call, reduction, values, dtype, None)
     }
 
-    pub(crate) fn fold_and_divide(
+    pub(crate) fn reduce_and_divide(
         &self,
         call: &Call,
         reduction: Reduction,
-        (mut formula, root): (Formula, NodeId),
+        values: FusedExpr,
         dtype: DType,
         divisor: Option<f64>,
     ) -> Result<Array> {
-        let root = formula.expr.cast(root, formula.expr.dtype_of(root).widened());
-        let fold =
-            Fold { reduction, order: self.walking_order(reduction), reduced: self.reduced.clone(), divisor, dtype };
-        let mut result = formula.fold(call, root, fold)?;
+        let values = values.map(|value| value.cast(value.dtype().widened()));
+        let reduce =
+            Reduce { reduction, order: self.walking_order(reduction), reduced: self.reduced.clone(), divisor, dtype };
+        let mut result = values.apply(call, call.device(), |map| Primitive::Reduce(map, reduce), None)?;
         result.layout = belay_core::Layout::contiguous(&self.result_shape());
         Ok(result)
     }
@@ -123,20 +118,19 @@ pub(crate) fn mean_dtype(dtype: DType) -> DType {
 /// A sum or a product.
 pub fn total(call: &Call, reduction: Reduction, array: &Array, axes: &Axes, dtype: Option<DType>) -> Result<Array> {
     let dtype = dtype.unwrap_or(total_dtype(array.dtype()));
-    let (mut formula, value) = Formula::of(array, dtype);
+    let values = FusedExpr::of(array, dtype);
     if dtype == DType::Bool {
         let logical = if reduction == Reduction::Sum { Reduction::Max } else { Reduction::Min };
-        return axes.fold(call, logical, (formula, value), dtype);
+        return axes.reduce(call, logical, values, dtype);
     }
-    let value = formula.expr.cast(value, total_dtype(dtype));
-    axes.fold(call, reduction, (formula, value), total_dtype(dtype))?.cast(call, dtype)
+    axes.reduce(call, reduction, values.cast(total_dtype(dtype)), total_dtype(dtype))?.cast(call, dtype)
 }
 
 /// A minimum or maximum, or its position.
 pub fn extreme(call: &Call, reduction: Reduction, array: &Array, axes: &Axes) -> Result<Array> {
     axes.check_not_empty()?;
     let dtype = if matches!(reduction, Reduction::Min | Reduction::Max) { array.dtype() } else { DType::I64 };
-    axes.fold(call, reduction, Formula::of(array, array.dtype()), dtype)
+    axes.reduce(call, reduction, FusedExpr::of(array, array.dtype()), dtype)
 }
 
 pub fn all(call: &Call, array: &Array, axes: &Axes) -> Result<Array> {
@@ -148,7 +142,5 @@ pub fn any(call: &Call, array: &Array, axes: &Axes) -> Result<Array> {
 }
 
 pub fn count_nonzero(call: &Call, array: &Array, axes: &Axes) -> Result<Array> {
-    let (mut formula, is_set) = Formula::of(array, DType::Bool);
-    let one_or_zero = formula.expr.cast(is_set, DType::I64);
-    axes.fold(call, Reduction::Sum, (formula, one_or_zero), DType::I64)
+    axes.reduce(call, Reduction::Sum, FusedExpr::of(array, DType::Bool).cast(DType::I64), DType::I64)
 }

@@ -2,8 +2,8 @@
 
 use belay_core::{Layout, Result, Shape, bail, checked_size};
 
-use crate::array::resolve_axes;
-use crate::index::Span;
+use crate::ops::index::Span;
+use crate::storage::resolve_axes;
 use crate::{Array, Call};
 
 /// A view if strides allow one, and otherwise a copy. One length may be -1.

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr};
 
-use belay_core::{DType, Device, Result, bail};
-use belay_cpu::memory::{Block, Reservation};
+use belay_core::{DType, Device, Reservation, Result, bail};
+use belay_cpu::memory::Block;
 use belay_cuda::{Buffer, Run};
 use belay_engine::{Memory, Reserve, Slot};
 use parking_lot::Mutex;
 
-use super::{Storage, budget};
+use super::Storage;
 
 /// Arrays this small live inside their storage, which saves an allocation where that is most of the cost.
 const INLINE_BYTES: usize = 64;
@@ -25,6 +25,15 @@ enum Owner {
     Gpu(Arc<Buffer>),
     /// A mapped file, or memory that other processes share.
     External(Arc<dyn Any + Send + Sync>, Option<Arc<Buffer>>),
+}
+
+/// Errs for a GPU that can no longer be used.
+#[inline]
+pub fn memory_limit(device: Device) -> Result<usize> {
+    if let Device::Cuda(ordinal) = device {
+        belay_cuda::opened(ordinal)?;
+    }
+    Ok(device.budget().limit())
 }
 
 struct State {
@@ -114,7 +123,7 @@ impl Storage {
     /// Refuses a call whose output would not fit, or is on a GPU that can no longer be used. It reserves only once.
     #[inline]
     pub fn reserve(&self) -> Result<()> {
-        budget::memory_limit(self.device)?;
+        memory_limit(self.device)?;
         if self.is_allocated() || !self.resource.is_idle() {
             return Ok(());
         }
@@ -158,13 +167,12 @@ impl Storage {
 
     /// Does both in one step, for a new array on the CPU that is written on the spot.
     #[inline]
-    #[allow(dead_code)]
     pub fn reserve_and_allocate(&self) -> Result<()> {
         self.allocate_with(|_| Self::block(Device::Cpu.budget().reserve_and_allocate(self.bytes)?))
     }
 
     /// Allocates even a little beyond the limit, unless that would take what queued tasks have reserved.
-    pub fn overdraw(&self) -> Result<()> {
+    pub fn allocate_with_slack(&self) -> Result<()> {
         if !self.device.is_cpu() {
             bail!(MemoryFull, "a GPU's memory limit has no slack");
         }

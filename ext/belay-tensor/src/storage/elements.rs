@@ -1,64 +1,42 @@
 //! Single elements and runs of them, in host memory.
 
+use belay_core::{Scalar, with_word};
 use belay_engine::Write;
 
 use super::Storage;
 
+#[allow(clippy::unnecessary_cast, reason = "one of the widths is a scalar's own")]
 impl Storage {
     /// # Safety
     /// The element exists and is allocated on the CPU, and no task is writing it.
     #[inline]
-    pub unsafe fn load(&self, offset: usize) -> u64 {
-        let base = self.base();
-        // SAFETY: the caller's promise; every allocation is aligned for its elements.
-        unsafe {
-            match self.dtype.size() {
-                1 => *base.add(offset) as u64,
-                2 => *base.cast::<u16>().add(offset) as u64,
-                4 => *base.cast::<u32>().add(offset) as u64,
-                _ => *base.cast::<u64>().add(offset),
-            }
-        }
+    pub(crate) unsafe fn load(&self, offset: usize) -> Scalar {
+        // SAFETY: the caller guarantees the element.
+        with_word!(self.dtype.width(), W => unsafe { self.base().cast::<W>().add(offset).read_unaligned() } as Scalar)
     }
 
     /// # Safety
     /// The element exists and is allocated on the CPU, and no task is using it.
     #[inline]
-    pub unsafe fn store(&self, offset: usize, word: u64) {
-        let base = self.base();
+    pub(crate) unsafe fn store(&self, offset: usize, scalar: Scalar) {
         // SAFETY: as in `load`.
-        unsafe {
-            match self.dtype.size() {
-                1 => *base.add(offset) = word as u8,
-                2 => *base.cast::<u16>().add(offset) = word as u16,
-                4 => *base.cast::<u32>().add(offset) = word as u32,
-                _ => *base.cast::<u64>().add(offset) = word,
-            }
-        }
+        with_word!(self.dtype.width(), W => unsafe { self.base().cast::<W>().add(offset).write_unaligned(scalar as W) })
     }
 
     /// # Safety
     /// As for [`Storage::store`], for each element of the run. Its values lie outside this storage.
     #[inline]
-    pub unsafe fn store_run(&self, run: Write) {
-        /// # Safety
-        /// As above, with `start` the first element and `N` its size.
-        unsafe fn spread<const N: usize>(start: *mut u8, run: Write) {
-            for (at, value) in run.values.as_chunks::<N>().0.iter().enumerate() {
+    pub(crate) unsafe fn store_run(&self, run: Write) {
+        let start = self.base().wrapping_add(run.offset * self.dtype.size());
+        if run.stride == 1 {
+            // SAFETY: the caller guarantees the elements, which are adjacent.
+            return unsafe { start.copy_from_nonoverlapping(run.values.as_ptr(), run.values.len()) };
+        }
+        with_word!(self.dtype.width(), W => {
+            for (at, value) in run.values.as_chunks::<{ size_of::<W>() }>().0.iter().enumerate() {
                 // SAFETY: this is an element of the run.
-                unsafe { *start.cast::<[u8; N]>().offset(at as isize * run.stride) = *value };
+                unsafe { *start.cast::<[u8; size_of::<W>()]>().offset(at as isize * run.stride) = *value };
             }
-        }
-        // SAFETY: the caller's promise.
-        unsafe {
-            let start = self.base().add(run.offset * self.dtype.size());
-            match self.dtype.size() {
-                _ if run.stride == 1 => start.copy_from_nonoverlapping(run.values.as_ptr(), run.values.len()),
-                1 => spread::<1>(start, run),
-                2 => spread::<2>(start, run),
-                4 => spread::<4>(start, run),
-                _ => spread::<8>(start, run),
-            }
-        }
+        })
     }
 }

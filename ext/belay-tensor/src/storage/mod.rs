@@ -1,55 +1,76 @@
-//! The memory that arrays are views of, and the ways in which it changes hands.
+//! Arrays, and the memory that they are views of.
 
 mod allocation;
-mod blank;
-pub mod budget;
-mod custody;
+mod array;
+mod attachment;
 mod elements;
-mod loan;
-mod mapping;
-mod swap;
+mod errors;
+mod overlap;
+mod relocate;
+mod replay;
+mod snapshot;
+mod uninit;
+mod weak_list;
 
+use std::any::Any;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use belay_core::{DType, Device, Error, Layout, Result};
+use belay_cuda::Buffer;
 use belay_engine::{Batch, Failure, GpuTask, Memory, Resource};
 
-pub use blank::Blank;
-pub use loan::{Loan, regain};
-pub use mapping::map_file;
+pub use allocation::memory_limit;
+pub use array::{Array, resolve_axes, resolve_axis, resolve_position};
+pub(crate) use errors::report_failure;
+pub use overlap::find_overlap;
+pub(crate) use replay::LazyRun;
+pub(crate) use snapshot::{Holder, Snapshot};
+pub use uninit::Uninit;
+pub(crate) use weak_list::WeakList;
 
-use crate::autograd::History;
-use crate::fusion::Links;
-use crate::launch;
 use allocation::Allocation;
-use custody::Custody;
+use attachment::Attachment;
+use snapshot::Snapshots;
+
+/// Who may write a storage's memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ownership {
+    Owned,
+    /// It lies in a file, and this process may only read it.
+    Mapped,
+    /// It never moves, and other processes may write it at any time.
+    Shared,
+}
 
 /// The elements that an array and its views share. Memory is allocated when the first task that writes it starts.
 pub struct Storage {
     resource: Resource,
-    pub links: Links,
-    pub custody: Custody,
-    pub history: History,
+    /// Flagged while it is a lazy array, with the expression that will compute it.
+    pub(crate) lazy: Attachment,
+    /// Flagged while the tape must hear of the next write.
+    pub(crate) history: Attachment,
+    pub(crate) snapshots: Snapshots,
+    pub ownership: Ownership,
     pub dtype: DType,
     device: Device,
     is_published: AtomicBool,
     is_gradient: AtomicBool,
     /// How many writes to it are on a GPU and may yet turn out to have failed.
-    pub unsure_writes: AtomicU32,
+    pub(crate) unsure_writes: AtomicU32,
     bytes: usize,
     allocation: Allocation,
 }
 
 impl Storage {
     #[inline]
-    pub fn new(dtype: DType, length: usize, device: Device) -> Self {
+    fn new(dtype: DType, length: usize, device: Device) -> Self {
         Self {
             resource: Resource::default(),
-            links: Links::default(),
-            custody: Custody::default(),
-            history: History::default(),
+            lazy: Attachment::default(),
+            history: Attachment::default(),
+            snapshots: Snapshots::default(),
+            ownership: Ownership::Owned,
             dtype,
             device,
             is_published: AtomicBool::new(false),
@@ -60,60 +81,69 @@ impl Storage {
         }
     }
 
-    /// Elements that other processes can map.
-    pub fn shared(dtype: DType, length: usize, device: Device, shared: crate::processes::Shared) -> Self {
-        let (base, buffer) = (shared.segment.start(), shared.buffer.clone());
-        let storage = Self::external(dtype, length, device, base, buffer, Arc::new(shared));
-        Self { custody: Custody::shared(), ..storage }
+    /// Elements that something else has allocated: in `buffer` if they are on a GPU, and otherwise at `base`.
+    ///
+    /// # Safety
+    /// `length` aligned elements stay there for as long as `owner` lives, and can be written unless they are mapped.
+    pub unsafe fn foreign(
+        (dtype, length): (DType, usize),
+        (device, base, buffer): (Device, *mut u8, Option<Arc<Buffer>>),
+        ownership: Ownership,
+        owner: Arc<dyn Any + Send + Sync>,
+    ) -> Self {
+        Self { ownership, ..Self::external(dtype, length, device, base, buffer, owner) }
     }
 
-    pub fn sharing(&self) -> Arc<crate::processes::Shared> {
-        self.external_owner().expect("the storage is shared")
+    /// Whether code outside this process could change it.
+    #[inline]
+    pub(crate) fn is_foreign(&self) -> bool {
+        self.ownership != Ownership::Owned
+    }
+
+    /// Once this is false, the task that computes the storage can be seen in the engine.
+    #[inline]
+    pub(crate) fn is_lazy(&self) -> bool {
+        self.lazy.is_flagged()
     }
 
     /// Whether the elements are as the last call left them. On the CPU, a call may then read them with no further check.
     #[inline]
-    pub fn is_at_rest(&self) -> bool {
-        !self.links.is_deferred() && self.resource.is_idle() && !self.resource.has_faults()
+    fn is_at_rest(&self) -> bool {
+        !self.is_lazy() && self.resource.is_idle() && !self.resource.has_errors()
     }
 
     /// Whether a call may write them on the spot.
     #[inline]
-    pub fn is_free(&self) -> bool {
+    pub(crate) fn is_free(&self) -> bool {
         self.is_at_rest()
-            && !self.links.has_readers()
+            && !self.snapshots.exist()
             && self.device.is_cpu()
-            && self.custody.is_sole()
-            && !self.history.is_watched()
-    }
-
-    #[inline]
-    pub fn publish(&self) {
-        self.is_published.store(true, Relaxed);
+            && !self.is_foreign()
+            && !self.history.is_flagged()
     }
 
     /// A write that `body` queues fails the elements if it fails, as if they were its result.
-    pub fn as_result<T>(&self, body: impl FnOnce() -> T) -> T {
+    pub(crate) fn as_result<T>(&self, body: impl FnOnce() -> T) -> T {
         let was_published = self.is_published.swap(false, Relaxed);
         let value = body();
         self.is_published.store(was_published, Relaxed);
         value
     }
 
-    pub fn mark_as_gradient(&self) {
+    pub(crate) fn mark_as_gradient(&self) {
         self.is_gradient.store(true, Relaxed);
     }
 
     /// Whether a write that fails must leave the values as they were, since they are the program's. Any other array is
     /// a result, and fails. So does a gradient, or else a step would go on with an old one.
     #[inline]
-    pub fn keeps_values(&self) -> bool {
+    pub(crate) fn keeps_values(&self) -> bool {
         self.is_published.load(Relaxed) && !self.is_gradient.load(Relaxed)
     }
 
     /// Whether every element that a layout reaches exists here.
     #[inline]
-    pub fn holds(&self, layout: &Layout) -> bool {
+    pub(crate) fn holds(&self, layout: &Layout) -> bool {
         let (mut least, mut most) = (layout.offset as i128, layout.offset as i128);
         for (length, stride) in layout.axes() {
             let Some(steps) = length.checked_sub(1) else { return true };
@@ -152,11 +182,11 @@ impl Memory for Storage {
     }
 
     fn send(self: Arc<Self>, batch: Arc<Batch>) -> Box<dyn GpuTask> {
-        launch::replay(self, batch)
+        replay::on_gpu(self, batch)
     }
 
     fn report(&self, error: Error, origin: &dyn Fn() -> String) -> Arc<Failure> {
-        launch::report_failure(error, origin)
+        report_failure(error, origin)
     }
 
     unsafe fn apply(&self, batch: &Batch) -> Result<()> {

@@ -46,7 +46,7 @@ pub fn flag(value: Value, what: &str) -> Result<bool> {
 /// An Array of items, or one item alone.
 pub fn list<'gvl, T>(value: Value<'gvl>, what: &str, item: impl Fn(Value<'gvl>, &str) -> Result<T>) -> Result<Vec<T>> {
     let Some(list) = value.as_list() else { return Ok(vec![item(value, what)?]) };
-    out_of_memory::check_room(list.len(), size_of::<T>())?;
+    out_of_memory::check_list(list.len(), size_of::<T>())?;
     let mut items = Vec::with_capacity(list.len());
     for value in list.iter() {
         items.push(item(value, what)?);

@@ -14,7 +14,7 @@ pub fn load<'gvl>(gvl: Gvl<'gvl>, arguments: &[Value<'gvl>]) -> Result<Value<'gv
     let device = wanted_device(&arguments)?;
     let loaded = Frame::empty(gvl, "load").run(|frame| {
         let surveyed = await_disk(belay_io::survey(&path, maps)?)?;
-        out_of_memory::check_room(surveyed.contents.entries.len(), operand::BYTES_IN_A_LIST)?;
+        out_of_memory::check_list(surveyed.contents.entries.len(), operand::BYTES_IN_A_LIST)?;
         let memory = frame.attempt(|call| surveyed.find_memory(call))?;
         let (contents, arrays) = await_disk(surveyed.fill(memory)?)?;
         let handle_of = |array| deliver(frame, array, device).map(|it| it.freeze_if(maps));

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use belay_core::{Device, ErrorKind, error};
 use belay_files::about;
 use belay_files::marshal::{Header, Unpacker};
-use belay_io::Blank;
+use belay_tensor::storage::Uninit;
 
 use super::{deliver, export};
 use crate::frame::Frame;
@@ -33,7 +33,7 @@ pub fn unpack<'gvl>(first: Value<'gvl>, later: Value<'gvl>) -> Result<Value<'gvl
     let damaged = || context(error!(Format, "it is damaged: its pieces are not Strings"));
     Frame::empty(first.gvl(), "Marshal.load").run(|frame| {
         let later = later.as_list().ok_or_else(damaged)?;
-        out_of_memory::check_room(later.len(), BYTES_PER_PIECE)?;
+        out_of_memory::check_list(later.len(), BYTES_PER_PIECE)?;
         // Marshal can name one String many times, and so claim far more bytes than it holds.
         let mut distinct = HashSet::from([first]);
         if !later.iter().all(|piece| distinct.insert(piece)) {
@@ -43,14 +43,14 @@ pub fn unpack<'gvl>(first: Value<'gvl>, later: Value<'gvl>) -> Result<Value<'gvl
         let unpacker = lengths.and_then(|lengths| first.with_bytes(|first| Unpacker::new(first, &lengths)));
         let mut unpacker = unpacker.ok_or_else(damaged)?.map_err(context)?;
         let Header { dtype, shape, device } = unpacker.header.clone();
-        let mut blank = frame.attempt(|_| Blank::new(&shape, dtype))?;
+        let mut uninit = frame.attempt(|_| Uninit::new(&shape, dtype))?;
         for piece in [first].into_iter().chain(later.iter()) {
-            let taken = piece.with_bytes(|piece| unpacker.take(piece, blank.bytes_mut()));
+            let taken = piece.with_bytes(|piece| unpacker.take(piece, uninit.bytes_mut()));
             taken.ok_or_else(damaged)?.map_err(context)?;
             ruby::check_interrupts()?;
         }
-        unpacker.finish(blank.bytes_mut()).map_err(context)?;
-        deliver(frame, &blank.into_array(), usable(first.gvl(), device)?)
+        unpacker.finish(uninit.bytes_mut()).map_err(context)?;
+        deliver(frame, &uninit.into_array(), usable(first.gvl(), device)?)
     })
 }
 

@@ -4,13 +4,13 @@ use std::ffi::{CStr, c_int};
 
 use belay_core::{DType, MAX_AXES, Shape, bail};
 use belay_files::foreign::{self, Axis, ItemFormat};
-use belay_io::Blank;
 use belay_tensor::ops::{create, view};
+use belay_tensor::storage::Uninit;
 use belay_tensor::{Array, Operand};
 
 use super::{deliver, export, wanted_device};
 use crate::frame::Frame;
-use crate::ruby::{self, Export, Exporter, Gvl, Import, Result, Value};
+use crate::ruby::{self, Exporter, Gvl, Import, Result, Value, ViewData};
 use crate::{handle, method};
 
 // The flags of a request. Those for an order also have the bits of `STRIDES`.
@@ -29,7 +29,7 @@ impl Exporter for Arrays {
     }
 
     /// Raises what a read of the array would.
-    fn export(object: Value, flags: c_int) -> Option<Export> {
+    fn export(object: Value, flags: c_int) -> Option<ViewData> {
         method::boundary(object.gvl(), || {
             ruby::check_stack()?;
             let (frame, array) = (Frame::empty(object.gvl(), "MemoryView"), handle::get(&object)?);
@@ -46,7 +46,7 @@ impl Exporter for Arrays {
                 strides.reverse();
             }
             let shape = array.shape().iter().map(|&length| length as isize).collect();
-            Ok(Some(Export { memory, format, item_bytes, shape, strides }))
+            Ok(Some(ViewData { memory, format, item_bytes, shape, strides }))
         })
     }
 }
@@ -84,11 +84,11 @@ fn copy(frame: &Frame, import: &Import) -> Result<Array> {
     }
     let axes = axes(import, item_bytes)?;
     let shape: Shape = axes.iter().map(|axis| axis.length).chain((format.count > 1).then_some(format.count)).collect();
-    let mut blank = frame.attempt(|_| Blank::new(&shape, format.dtype))?;
-    // SAFETY: the exporter keeps these items readable until the view is released, and the blank is new.
-    unsafe { foreign::gather(view.data.cast(), &axes, blank.bytes_mut()) };
-    belay_files::normalize(blank.bytes_mut(), format.dtype, format.is_big_endian);
-    Ok(blank.into_array())
+    let mut uninit = frame.attempt(|_| Uninit::new(&shape, format.dtype))?;
+    // SAFETY: the exporter keeps these items readable until the view is released, and the array is new.
+    unsafe { foreign::gather(view.data.cast(), &axes, uninit.bytes_mut()) };
+    belay_files::normalize(uninit.bytes_mut(), format.dtype, format.is_big_endian);
+    Ok(uninit.into_array())
 }
 
 fn axes(import: &Import, item_bytes: usize) -> Result<Vec<Axis>> {

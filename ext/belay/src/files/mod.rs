@@ -12,8 +12,8 @@ use std::path::PathBuf;
 
 use belay_core::Device;
 use belay_files::Format;
-use belay_io::Loan;
 use belay_tensor::Array;
+use belay_tensor::Export;
 use magnus::{RClass, RModule};
 
 use crate::decode::Bound;
@@ -57,8 +57,8 @@ fn deliver<'gvl>(frame: &Frame<'gvl>, array: &Array, device: Device) -> Result<V
 }
 
 /// Waits for an array's values as of now.
-fn export(frame: &Frame, array: &Array) -> Result<Loan> {
-    let export = frame.attempt(|call| array.lend_or_copy(call))?;
+fn export(frame: &Frame, array: &Array) -> Result<Export> {
+    let export = frame.attempt(|call| array.export(call))?;
     frame.release_record();
     wait::until(&export.watch.signal, None).map(|()| export)
 }

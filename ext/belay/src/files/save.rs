@@ -2,7 +2,7 @@
 
 use belay_core::{bail, error};
 use belay_files::{Format, Grouping};
-use belay_tensor::engine::Retainer;
+use belay_tensor::engine::RetainedBy;
 use belay_tensor::{Array, Watch};
 
 use super::path_of;
@@ -40,7 +40,7 @@ fn queue<'gvl>(
     let ((string, path), (grouping, arrays)) = (path_of(path)?, gather(arrays)?);
     if is_refusable {
         let bytes = arrays.iter().map(|(_, array)| array.nbytes()).fold(0, usize::saturating_add);
-        while let Some(release) = backpressure::when_retainable(Retainer::Saves, bytes, "saves")? {
+        while let Some(release) = backpressure::when_retainable(RetainedBy::Saves, bytes, "saves")? {
             wait::until(&release, None)?;
         }
     }
@@ -63,14 +63,14 @@ fn gather(arrays: Value) -> Result<(Grouping, Vec<(String, Array)>)> {
         return Ok((Grouping::Single, vec![(DEFAULT_NAME.into(), array.clone())]));
     }
     if let Some(list) = arrays.as_list() {
-        out_of_memory::check_room(list.len(), operand::BYTES_IN_A_LIST)?;
+        out_of_memory::check_list(list.len(), operand::BYTES_IN_A_LIST)?;
         let listed = list.iter().enumerate().map(|(at, value)| Ok((String::new(), array_at(value, at)?)));
         return Ok((Grouping::Listed, listed.collect::<Result<_>>()?));
     }
     let Some(hash) = arrays.as_hash() else {
         bail!(Type, "expected a Belay::NDArray, or a Hash or Array of them, not {arrays}");
     };
-    out_of_memory::check_room(hash.len(), operand::BYTES_IN_A_LIST)?;
+    out_of_memory::check_list(hash.len(), operand::BYTES_IN_A_LIST)?;
     // Taken out first, since transcoding a name can let other Ruby code run.
     let pairs = List::with_capacity(arrays.gvl(), 2 * hash.len());
     hash.find(|key, value| {
@@ -86,7 +86,7 @@ fn gather(arrays: Value) -> Result<(Grouping, Vec<(String, Array)>)> {
         let array = array_at(value, &name)?;
         named.push((name, array));
     }
-    out_of_memory::check_room(name_bytes, COPIES_OF_A_NAME)?;
+    out_of_memory::check_list(name_bytes, COPIES_OF_A_NAME)?;
     Ok((Grouping::Named, named))
 }
 
@@ -101,7 +101,7 @@ fn name_of(key: Value) -> Result<String> {
         bail!(Type, "an array's name must be a String or a Symbol, not {key}");
     };
     let text = if is_plain { key } else { key.to_utf8()? };
-    out_of_memory::check_room(text.with_name(<[u8]>::len).unwrap_or(0), 1)?;
+    out_of_memory::check_list(text.with_name(<[u8]>::len).unwrap_or(0), 1)?;
     let name = text.with_name(|name| String::from_utf8(name.into()).ok()).flatten();
     Ok(name.ok_or_else(|| error!(Argument, "an array's name must be valid text, unlike {key}"))?)
 }

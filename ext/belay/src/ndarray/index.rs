@@ -1,7 +1,7 @@
 //! What one index of `[]` or `[]=` stands for.
 
 use belay_core::{Error, bail, error};
-use belay_tensor::index::{Index, Span};
+use belay_tensor::ops::index::{Index, Span};
 
 use crate::frame::Frame;
 use crate::ruby::{Result, Value};

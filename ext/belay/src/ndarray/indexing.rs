@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use belay_core::{DType, MAX_AXES, bail};
 use belay_tensor::Array;
-use belay_tensor::index::{Index, Indexed, Selection};
+use belay_tensor::ops::index::{Index, Indexed, Selection};
 use smallvec::SmallVec;
 
 use super::index;
@@ -108,10 +108,7 @@ fn set_row(this: Value, array: &Array, indices: &[Value], value: Value) -> Resul
     let packed = match array.dtype() {
         DType::F32 => pack::<4>(list, DType::F32, &mut buffer),
         DType::F64 => pack::<8>(list, DType::F64, &mut buffer),
-        dtype if dtype.size() == 1 => pack::<1>(list, dtype, &mut buffer),
-        dtype if dtype.size() == 2 => pack::<2>(list, dtype, &mut buffer),
-        dtype if dtype.size() == 4 => pack::<4>(list, dtype, &mut buffer),
-        dtype => pack::<8>(list, dtype, &mut buffer),
+        dtype => belay_core::with_word!(dtype.width(), W => pack::<{ size_of::<W>() }>(list, dtype, &mut buffer)),
     };
     let Some(packed) = packed else { return Ok(false) };
     let frame = writing_frame(this, array)?;

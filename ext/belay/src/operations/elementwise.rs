@@ -4,7 +4,7 @@ use belay_core::Op;
 use belay_tensor::ops::elementwise::{self, Simple};
 use belay_tensor::ops::product;
 use belay_tensor::ops::select::{self, Tolerance};
-use belay_tensor::{Array, Operand, autograd};
+use belay_tensor::{Array, Operand, grad};
 use smallvec::SmallVec;
 
 use super::{Invocation, Rows, Scope};
@@ -51,7 +51,7 @@ pub fn declare(rows: &mut Rows) {
 
 /// Scaling or clipping an absent gradient by hand does not make it one to step by.
 fn keeping_absence<T>(array: Option<&Array>, write: impl FnOnce() -> T) -> T {
-    if array.is_some_and(Array::is_absent_gradient) { autograd::unnoticed(write) } else { write() }
+    if array.is_some_and(Array::is_absent_gradient) { grad::unnoticed(write) } else { write() }
 }
 
 fn declare_in_place(rows: &mut Rows) {

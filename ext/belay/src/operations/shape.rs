@@ -199,11 +199,11 @@ fn split<'gvl>(it: &Invocation<'gvl>) -> Result<Value<'gvl>> {
     let (array, axis) = (it.array()?, it.or("axis", 0, decode::integer)?);
     let parts = if it.at(1).as_list().is_some() {
         let cuts = decode::list(it.at(1), "a position to split at", decode::integer)?;
-        out_of_memory::check_room(cuts.len(), BYTES_PER_PART)?;
+        out_of_memory::check_list(cuts.len(), BYTES_PER_PART)?;
         view::split_at(&array, &cuts, axis)?
     } else {
         let count = decode::count(it.at(1), "the number of parts")?;
-        out_of_memory::check_room(count.min(MOST_EQUAL_PARTS), size_of::<Array>())?;
+        out_of_memory::check_list(count.min(MOST_EQUAL_PARTS), size_of::<Array>())?;
         view::split_evenly(&array, count, axis)?
     };
     List::try_collect(it.gvl, parts.into_iter().map(|part| handle::wrap_derived(part, it.first()))).map(List::value)

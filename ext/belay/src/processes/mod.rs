@@ -38,7 +38,7 @@ fn with_backpressure<T: Send>(device: Device, body: impl Fn() -> belay_core::Res
     loop {
         match if device.is_cpu() { body() } else { wait::without_gvl(&body)? } {
             Ok(value) => return Ok(value),
-            Err(error) => backpressure::make(error, &mut retries)?,
+            Err(error) => backpressure::wait_or_collect(error, &mut retries)?,
         }
     }
 }
@@ -52,14 +52,14 @@ fn prepare() -> Result<()> {
 fn share(this: Value) -> Result<Value> {
     prepare()?;
     Frame::run_on("share", this, |frame, array| {
-        let shared = with_backpressure(array.device(), || belay_dist::blank(array))?;
+        let shared = with_backpressure(array.device(), || belay_dist::allocate(array))?;
         frame.attempt(|call| shared.assign(call, &Operand::Array(array.clone())))?;
         handle::wrap(this.gvl(), shared)
     })
 }
 
 fn export(this: Value) -> Result<Value> {
-    let bytes = handle::get(&this)?.export(this.is_frozen())?;
+    let bytes = belay_dist::export(handle::get(&this)?, this.is_frozen())?;
     reading::wait(this, &[])?;
     this.gvl().binary(&[&bytes])
 }

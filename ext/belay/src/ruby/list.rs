@@ -85,7 +85,7 @@ impl<'gvl> List<'gvl> {
     pub fn pack<const N: usize>(
         self,
         buffer: &mut [MaybeUninit<u8>],
-        word_of: impl Fn(Value) -> Option<u64>,
+        word_of: impl Fn(Value) -> Option<belay_core::Scalar>,
     ) -> Option<&[u8]> {
         // SAFETY: nothing here calls Ruby.
         let values = unsafe { self.as_slice() };

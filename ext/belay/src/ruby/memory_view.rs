@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_int};
 use std::mem::transmute;
 
-use belay_io::Loan;
+use belay_tensor::Export;
 use magnus::RClass;
 use magnus::rb_sys::AsRawValue;
 use magnus::value::ReprValue;
@@ -12,8 +12,8 @@ use rb_sys::{VALUE, rb_memory_view_entry_t, rb_memory_view_t};
 use super::{Result, Value, api, holds};
 
 /// What a view points into, until it is released.
-pub struct Export {
-    pub memory: Loan,
+pub struct ViewData {
+    pub memory: Export,
     pub format: &'static CStr,
     pub item_bytes: usize,
     pub shape: Vec<isize>,
@@ -23,7 +23,7 @@ pub struct Export {
 pub trait Exporter {
     fn is_available(object: Value) -> bool;
     /// It may raise, but not panic.
-    fn export(object: Value, flags: c_int) -> Option<Export>;
+    fn export(object: Value, flags: c_int) -> Option<ViewData>;
 }
 
 pub fn export_memory_views<E: Exporter>(class: RClass) {
@@ -68,7 +68,7 @@ unsafe extern "C" fn get<E: Exporter>(object: VALUE, view: *mut rb_memory_view_t
 unsafe extern "C" fn release(_: VALUE, view: *mut rb_memory_view_t) -> bool {
     // SAFETY: `get` filled this view, and its pointer is cleared, so the box is dropped once.
     unsafe {
-        let export = std::mem::take(&mut (*view).private_data).cast::<Export>();
+        let export = std::mem::take(&mut (*view).private_data).cast::<ViewData>();
         if !export.is_null() {
             drop(Box::from_raw(export));
         }

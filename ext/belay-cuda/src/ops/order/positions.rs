@@ -28,7 +28,7 @@ pub fn one_hot(run: &mut Run, labels: &View, output: &View) -> Result<()> {
     let launch = Launch::default().reads(&indices.offsets).writes(output).divisor(depth).count(size);
     let one = Number::Int(1).to_word(output.dtype)?;
     launch.scalar(one).threads(run, Source::new("one_hot").alias_bits("T", output.dtype), size)?;
-    run.judge(move || bad_index.position()?.map_or(Ok(()), |label| Err(label_error(label, depth))));
+    run.check_when_done(move || bad_index.position()?.map_or(Ok(()), |label| Err(label_error(label, depth))));
     Ok(())
 }
 

@@ -21,7 +21,9 @@ pub fn scatter_add(run: &mut Run, picking: &Picking, array: &View, positions: &V
     let values = values.with_layout(values_layout(&values.layout, &selection_shape(picking, shape))?);
     let mut indices = IndexOffsets::new(run, shape)?;
     let mut bad_index = indices.add_positions(run, positions, Bounds { least: -(length as isize), length, stride })?;
-    run.judge(move || bad_index.position()?.map_or(Ok(()), |position| Err(position_error(position, axis, length))));
+    run.check_when_done(move || {
+        bad_index.position()?.map_or(Ok(()), |position| Err(position_error(position, axis, length)))
+    });
     if !run.may_write() {
         return Ok(());
     }

@@ -1,4 +1,4 @@
-//! Linear algebra. Factorisations run on the CPU, so arrays on a GPU are copied there and the results back.
+//! Linear algebra.
 
 mod norm;
 
@@ -7,8 +7,8 @@ pub use belay_linalg::Extent;
 use belay_linalg::{Problem, Routine};
 pub use norm::{Order, norm};
 
-use crate::kernels::Factorize;
-use crate::launch::Launch;
+use crate::dispatch::apply_on;
+use crate::primitive::Primitive;
 use crate::{Array, Call, Operand};
 
 /// As in NumPy, an array of integers or booleans counts as `float64`.
@@ -52,38 +52,20 @@ fn compute(call: &Call, routine: Routine, a: &Operand, b: Option<&Operand>) -> R
         Some(_) => return Err(mismatch()),
     };
     let problem = Problem { routine, rows, columns, sides, dtype };
-    let mut shapes: Vec<_> = problem.results().iter().map(|shape| [&batch[..], shape].concat()).collect();
-    if matches!(b_shape, Some([_])) {
-        shapes[0].pop();
+    for shape in problem.results() {
+        Array::check_fits(&[&batch[..], &shape].concat(), dtype, Device::Cpu)?;
     }
-    let sizes = shapes.iter().map(|shape| Array::check_fits(shape, dtype, Device::Cpu)).collect::<Result<Vec<_>>>()?;
-    // A launch has one output, so the results share it.
-    let output = Array::unwritten(&[sizes.iter().sum()], dtype, Device::Cpu)?;
-
     let inputs = operands.iter().zip([columns, sides]).map(|(operand, columns)| {
         let shape = [&batch[..], &[rows, columns]].concat();
         checked_size(&shape)?;
         let array = operand.to_argument(result_dtype)?.unbroadcast().cast(call, dtype)?;
         (if array.ndim() == 1 { array.with_new_axis(1) } else { array }).broadcast(&shape)
     });
-    let inputs = inputs.collect::<Result<_>>()?;
-    let cost = problem.cost().saturating_mul(batch.iter().product::<usize>() as u64);
-    let launch = Launch::new(inputs, &output, cost).with_scratch(problem.scratch_bytes())?;
-    launch.run(call, Factorize(problem))?;
-
-    let mut end = 0;
-    let results = shapes.iter().zip(sizes).map(|(shape, size)| {
-        let offset = if size == 0 { 0 } else { end };
-        end += size;
-        let result = output.viewed(Layout { offset, ..Layout::contiguous(shape) });
-        if result_dtype != dtype {
-            return result.astype(call, result_dtype);
-        }
-        // A small result, such as the eigenvalues, must not keep a large one's memory alive.
-        let is_minor = call.device().is_cpu() && size < output.size() / 4;
-        if is_minor { result.snapshot(call) } else { result.to(call, call.device()) }
-    });
-    results.collect()
+    let mut results = apply_on(call, call.device(), Primitive::Linalg(problem), inputs.collect::<Result<_>>()?, None)?;
+    if matches!(b_shape, Some([_])) {
+        results[0] = results[0].viewed(Layout::contiguous(&results[0].shape()[..results[0].ndim() - 1]));
+    }
+    results.iter().map(|result| result.cast(call, result_dtype)).collect()
 }
 
 fn compute_one(call: &Call, routine: Routine, a: &Operand, b: Option<&Operand>) -> Result<Array> {

@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use belay_core::{DType, Layout, NodeId, Op, Reduction, Result, Shape, bail};
+use belay_core::{DType, Layout, Op, Reduction, Result, Shape, bail};
 
-use crate::array::resolve_axes;
-use crate::formula::Formula;
+use crate::fused::FusedExpr;
 use crate::ops::reduce::{Axes, mean_dtype};
+use crate::storage::resolve_axes;
 use crate::{Array, Call, Operand};
 
 #[derive(Clone, Copy)]
@@ -74,33 +74,25 @@ fn vector_norm(call: &Call, array: &Array, axes: &Axes, power: f64, dtype: DType
         _ => return root_of_powers(call, array, axes, power, dtype),
     };
     let wide = dtype.widened();
-    let (mut terms, value) = Formula::of(array, if power == 0.0 { DType::Bool } else { wide });
-    let term = if power == 0.0 { terms.expr.cast(value, wide) } else { terms.apply(Op::Abs, [value]) };
-    axes.fold(call, reduction, (terms, term), dtype)
+    let terms = match power {
+        0.0 => FusedExpr::of(array, DType::Bool).cast(wide),
+        _ => FusedExpr::of(array, wide).map(|x| x.abs()),
+    };
+    axes.reduce(call, reduction, terms, dtype)
 }
 
 /// Works in double precision, on elements divided by a unit that keeps their powers within its range.
 fn root_of_powers(call: &Call, array: &Array, axes: &Axes, power: f64, dtype: DType) -> Result<Array> {
     let is_in_range = axes.count() == 0 || (power == 2.0 && array.dtype() != DType::F64);
     let unit = (!is_in_range).then(|| call.unrecorded(|| unit(call, array, axes, power))).transpose()?;
-    let scale = |formula: &mut Formula, op, value| -> Result<NodeId> {
-        let Some(unit) = &unit else { return Ok(value) };
-        let unit = formula.array(unit, DType::F64)?;
-        Ok(formula.apply(op, [value, unit]))
+    let scale = |values: FusedExpr, op| match &unit {
+        Some(unit) => values.zip(unit, |x, unit| x.apply(op, unit)),
+        None => Ok(values),
     };
-    let (mut terms, value) = Formula::of(array, DType::F64);
-    let value = scale(&mut terms, Op::Divide, value)?;
-    let term = if power == 2.0 {
-        terms.apply(Op::Square, [value])
-    } else {
-        let magnitude = terms.apply(Op::Abs, [value]);
-        terms.power_of(call, magnitude, power)
-    };
-    let (mut formula, sum) = Formula::of(&axes.fold(call, Reduction::Sum, (terms, term), DType::F64)?, DType::F64);
-    let root = formula.power_of(call, sum, power.recip());
-    let root = scale(&mut formula, Op::Multiply, root)?;
-    let root = formula.expr.cast(root, dtype);
-    formula.evaluate(call, root, None)
+    let values = scale(FusedExpr::of(array, DType::F64), Op::Divide)?;
+    let terms = if power == 2.0 { values.map(|x| x.square()) } else { values.map(|x| x.abs()).power(call, power) };
+    let sum = axes.reduce(call, Reduction::Sum, terms, DType::F64)?;
+    scale(FusedExpr::of(&sum, DType::F64).power(call, power.recip()), Op::Multiply)?.cast(dtype).evaluate(call, None)
 }
 
 /// For each norm, the magnitude that has the greatest power if that is far from 1, and otherwise 1, which rounds
@@ -108,12 +100,9 @@ fn root_of_powers(call: &Call, array: &Array, axes: &Axes, power: f64, dtype: DT
 fn unit(call: &Call, array: &Array, axes: &Axes, power: f64) -> Result<Array> {
     const SAFE_EXPONENT: f64 = 900.0;
     let leading = vector_norm(call, array, axes, f64::INFINITY.copysign(power), DType::F64)?;
-    let (mut formula, leading) = Formula::of(&leading, DType::F64);
-    let [bound, one] = [SAFE_EXPONENT / power.abs(), 1.0].map(|value| formula.float(value, DType::F64));
-    let exponent = formula.apply(Op::Log2, [leading]);
-    let distance = formula.apply(Op::Abs, [exponent]);
-    let (is_far, is_usable) = (formula.apply(Op::Greater, [distance, bound]), formula.apply(Op::IsFinite, [distance]));
-    let far_or_one = formula.expr.select(is_far, leading, one);
-    let unit = formula.expr.select(is_usable, far_or_one, one);
-    formula.evaluate(call, unit, None)
+    let unit = FusedExpr::of(&leading, DType::F64).map(|leading| {
+        let distance = leading.log2().abs();
+        leading.constant(1.0).unless(distance.gt(SAFE_EXPONENT / power.abs()).and(distance.is_finite()), leading)
+    });
+    unit.evaluate(call, None)
 }

@@ -1,8 +1,8 @@
 use belay_core::Result;
 
 use super::{along, at_least_a_vector};
-use crate::formula::check_same_kind;
-use crate::index::Selection;
+use crate::fused::check_same_kind;
+use crate::ops::index::Selection;
 use crate::{Array, Call, Operand};
 
 pub fn take(call: &Call, array: &Array, indices: &Operand, axis: Option<i64>) -> Result<Array> {

@@ -20,7 +20,7 @@ fn along(call: &Call, array: &Array, axis: Option<i64>) -> Result<(Array, usize)
     if let Some(flat) = array.layout.reshaped(&[array.size()]) {
         return Ok((array.viewed(flat), 0));
     }
-    Ok((array.mirror(call)?.reshaped(call, &[array.size()])?, 0))
+    Ok((array.copy_elementwise(call)?.reshaped(call, &[array.size()])?, 0))
 }
 
 /// As in NumPy, some operations take a 0-d array for a vector of one element.

@@ -3,14 +3,12 @@
 use belay_core::order::Side;
 use belay_core::{DType, Number, Result, bail};
 
-use crate::kernels::{Nonzero, OneHot, Search};
-use crate::launch::Launch;
+use crate::dispatch::apply;
 use crate::ops::network::checked_labels;
 use crate::ops::reduce::{self, Axes};
 use crate::ops::select::choose;
+use crate::primitive::Primitive;
 use crate::{Array, Call, Literal, Operand};
-
-const NANOSECONDS_PER_PROBE: u64 = 2;
 
 pub fn searchsorted(call: &Call, sorted: &Array, values: &Operand, side: Side) -> Result<Array> {
     let &[length] = sorted.shape() else {
@@ -41,21 +39,12 @@ pub fn searchsorted(call: &Call, sorted: &Array, values: &Operand, side: Side) -
 }
 
 fn search(call: &Call, sorted: &Array, values: &Array, side: Side) -> Result<Array> {
-    let output = Array::unwritten(values.shape(), DType::I64, call.device())?;
-    let inputs = [sorted.cast(call, values.dtype())?, values.clone()];
-    let probes = sorted.size().max(1).ilog2() as u64 + 1;
-    let cost = (output.size() as u64).saturating_mul(NANOSECONDS_PER_PROBE * probes);
-    Launch::new(inputs.into_iter().collect(), &output, cost).run(call, Search(side))?;
-    Ok(output)
+    apply(call, Primitive::Search(side), [sorted.cast(call, values.dtype())?, values.clone()], None)
 }
 
 pub fn one_hot(call: &Call, labels: &Operand, depth: usize, dtype: DType) -> Result<Array> {
-    let output = Array::unwritten(&[labels.shape(), &[depth]].concat(), dtype, call.device())?;
-    output.check_axes()?;
-    let labels = checked_labels(labels, depth)?;
-    let cost = (labels.size() + output.nbytes() / 8) as u64;
-    Launch::new([labels].into_iter().collect(), &output, cost).run(call, OneHot)?;
-    Ok(output)
+    Array::unwritten(&[labels.shape(), &[depth]].concat(), dtype, call.device())?.check_axes()?;
+    apply(call, Primitive::OneHot { depth, dtype }, [checked_labels(labels, depth)?], None)
 }
 
 /// Which elements of an array are not zero. It is a copy, and so is safe from writes made while its count is awaited.
@@ -75,11 +64,7 @@ impl Flags {
 
     /// For each axis, the positions of the set flags. `count` is the number that [`Flags::count`] holds.
     pub fn positions(&self, call: &Call, count: usize) -> Result<Vec<Array>> {
-        let on_axis = |axis| {
-            let output = Array::unwritten(&[count], DType::I64, call.device())?;
-            let launch = Launch::new([self.flags.clone()].into_iter().collect(), &output, self.flags.size() as u64);
-            launch.run(call, Nonzero(axis)).map(|()| output)
-        };
+        let on_axis = |axis| apply(call, Primitive::Nonzero { axis, count }, [self.flags.clone()], None);
         (0..self.flags.ndim()).map(on_axis).collect()
     }
 }

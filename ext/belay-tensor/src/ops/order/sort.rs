@@ -1,21 +1,15 @@
 use belay_core::order::Ranking;
-use belay_core::{DType, Result, Shape, bail};
-use belay_cpu::order::SortJob;
+use belay_core::{Result, bail};
 
 use super::{along, at_least_a_vector};
-use crate::autograd::rules;
-use crate::index::Selection;
-use crate::kernels::Sort;
-use crate::launch::Launch;
+use crate::dispatch::apply;
+use crate::ops::index::Selection;
+use crate::primitive::Primitive;
 use crate::{Array, Call, Operand};
-
-const NANOSECONDS_PER_VALUE: u64 = 5;
-const NANOSECONDS_PER_POSITION: u64 = 12;
 
 pub fn sort(call: &Call, array: &Array, axis: Option<i64>, descending: bool) -> Result<Array> {
     let (array, axis) = along(call, array, axis)?;
-    let sort = || rank(call, &array, axis, array.shape()[axis], Ranking { descending, gives_positions: false });
-    rules::order::sort(call, (&array, axis), descending, sort)
+    rank(call, &array, axis, array.shape()[axis], Ranking { descending, gives_positions: false })
 }
 
 pub fn argsort(call: &Call, array: &Array, axis: Option<i64>, descending: bool) -> Result<Array> {
@@ -36,17 +30,5 @@ pub fn topk(call: &Call, array: &Array, k: usize, axis: Option<i64>, largest: bo
 
 /// The first `kept` of each sorted lane.
 fn rank(call: &Call, array: &Array, axis: usize, kept: usize, ranking: Ranking) -> Result<Array> {
-    let (dtype, each) = match ranking.gives_positions {
-        true => (DType::I64, NANOSECONDS_PER_POSITION),
-        false => (array.dtype(), NANOSECONDS_PER_VALUE),
-    };
-    let mut shape = Shape::from_slice(array.shape());
-    shape[axis] = kept;
-    let output = Array::unwritten(&shape, dtype, call.device())?;
-    let order: Shape = (0..array.ndim()).filter(|&other| other != axis).chain([axis]).collect();
-    let (inputs, cost) = ([array.permuted(&order)].into_iter().collect(), (array.size() as u64).saturating_mul(each));
-    let scratch = SortJob::scratch_bytes(array.dtype(), ranking, [array.size(), array.shape()[axis], kept]);
-    let launch = Launch::new(inputs, &output.permuted(&order), cost).with_scratch(scratch)?;
-    launch.run(call, Sort(ranking))?;
-    Ok(output)
+    apply(call, Primitive::Sort { ranking, axis, kept }, [array.clone()], None)
 }

@@ -1,8 +1,8 @@
 //! Covariance and correlation.
 
-use belay_core::{DType, Layout, Op, Result, bail};
+use belay_core::{DType, Layout, Result, bail};
 
-use crate::formula::Formula;
+use crate::fused::FusedExpr;
 use crate::ops::join::join;
 use crate::ops::product::matmul;
 use crate::ops::reduce::Axes;
@@ -45,31 +45,18 @@ impl Variables {
     }
 
     pub fn covariance(&self, call: &Call, ddof: f64, out: Option<&Array>) -> Result<Array> {
-        let (mut formula, root) = Formula::of(&self.squeezed(self.products(call, out)?), self.dtype.widened());
-        let divisor = formula.float((self.observations() as f64 - ddof).max(0.0), self.dtype.widened());
-        let root = formula.apply(Op::Divide, [root, divisor]);
-        let root = formula.expr.cast(root, self.dtype);
-        formula.evaluate(call, root, out)
+        let products = FusedExpr::of(&self.squeezed(self.products(call, out)?), self.dtype.widened());
+        products.map(|sum| sum / (self.observations() as f64 - ddof).max(0.0)).cast(self.dtype).evaluate(call, out)
     }
 
     /// Clipped, since rounding can take it a little past 1.
     pub fn correlation(&self, call: &Call, out: Option<&Array>) -> Result<Array> {
         let (products, wide) = (self.products(call, out)?, self.dtype.widened());
-        let (mut norms, squares) = Formula::of(&diagonal(&products, 0, 0, 1)?, wide);
-        let root = norms.apply(Op::Sqrt, [squares]);
-        let norms = norms.evaluate(call, root, None)?;
-
-        let (mut formula, product) = Formula::of(&self.squeezed(products), wide);
-        let sides = [0, 1].map(|axis| formula.input(&self.squeezed(norms.with_new_axis(axis))));
+        let norms = FusedExpr::of(&diagonal(&products, 0, 0, 1)?, wide).map(|x| x.sqrt()).evaluate(call, None)?;
+        let [across, down] = [0, 1].map(|axis| self.squeezed(norms.with_new_axis(axis)));
         // Dividing once, by the product, keeps the matrix symmetric.
-        let scale = formula.apply(Op::Multiply, sides);
-        let mut root = formula.apply(Op::Divide, [product, scale]);
-        for (op, bound) in [(Op::Maximum, -1.0), (Op::Minimum, 1.0)] {
-            let bound = formula.float(bound, wide);
-            root = formula.apply(op, [root, bound]);
-        }
-        let root = formula.expr.cast(root, self.dtype);
-        formula.evaluate(call, root, out)
+        let quotients = FusedExpr::over(wide, [&self.squeezed(products), &across, &down], |[x, a, b]| x / (a * b))?;
+        quotients.map(|x| x.maximum(-1.0).minimum(1.0)).cast(self.dtype).evaluate(call, out)
     }
 
     fn count(&self) -> usize {
@@ -97,10 +84,7 @@ impl Variables {
         };
         let axes = Axes::new(&table, Some(&[1 - self.axis as i64]), true)?;
         let means = Sample::new(&table, &axes, Some(wide), false)?.mean(call)?;
-        let (mut formula, value) = Formula::of(&table, wide);
-        let operands = [value, formula.input(&means)];
-        let root = formula.apply(Op::Subtract, operands);
-        let deviations = formula.evaluate(call, root, None)?;
+        let deviations = FusedExpr::of(&table, wide).zip(&means, |x, mean| x - mean)?.evaluate(call, None)?;
         let [rows, columns] = [self.axis, 1 - self.axis].map(|first| deviations.permuted(&[first, 1 - first]));
         matmul(call, &Operand::Array(rows), &Operand::Array(columns), None)
     }

@@ -3,13 +3,10 @@
 use belay_core::scan::{Accumulation, Rolling};
 use belay_core::{DType, Result, bail};
 
-use crate::autograd::rules;
-use crate::kernels::{Accumulate, Slide};
-use crate::launch::{Kernel, Launch};
+use crate::dispatch::apply;
 use crate::ops::reduce::{mean_dtype, total_dtype};
+use crate::primitive::Primitive;
 use crate::{Array, Call};
-
-const NANOSECONDS_PER_ELEMENT: u64 = 2;
 
 /// With no axis, the array is flattened first. So is a 0-d array, as in NumPy.
 pub fn cumulative(
@@ -21,7 +18,7 @@ pub fn cumulative(
 ) -> Result<Array> {
     let size = [array.size()];
     let shape = if axis.is_none() || array.ndim() == 0 { &size } else { array.shape() };
-    let axis = crate::array::resolve_axis(axis.unwrap_or(0), shape.len())?;
+    let axis = crate::storage::resolve_axis(axis.unwrap_or(0), shape.len())?;
     let is_total = matches!(accumulation, Accumulation::Sum | Accumulation::Prod);
     let usual = if is_total { total_dtype(array.dtype()) } else { array.dtype() };
     let dtype = dtype.unwrap_or(usual);
@@ -52,31 +49,19 @@ fn accumulate(
     dtype: DType,
     out: Option<&Array>,
 ) -> Result<Array> {
-    let output = output_for(call, source, dtype, out)?;
-    let forward = || run(call, source, output, Accumulate(accumulation, axis));
-    rules::scan::accumulate(call, accumulation, (source, axis), forward)
+    apply(call, Primitive::Scan { accumulation, axis, dtype: dtype_for(source, dtype, out)? }, [source.clone()], out)
 }
 
 pub fn rolling(call: &Call, array: &Array, rolling: Rolling, axis: i64, out: Option<&Array>) -> Result<Array> {
     if rolling.width == 0 {
         bail!(Argument, "n must be at least 1, not 0");
     }
-    let (axis, output) = (array.axis(axis)?, output_for(call, array, mean_dtype(array.dtype()), out)?);
-    rules::scan::rolling(call, rolling, (array, axis), || run(call, array, output, Slide(rolling, axis)))
+    let (axis, dtype) = (array.axis(axis)?, dtype_for(array, mean_dtype(array.dtype()), out)?);
+    apply(call, Primitive::Rolling { rolling, axis, dtype }, [array.clone()], out)
 }
 
-/// `out` if a kernel can write there, and otherwise a new array. It has `dtype`, or a wider float if that is one.
-fn output_for(call: &Call, source: &Array, dtype: DType, out: Option<&Array>) -> Result<Array> {
+/// As with reductions, a wider float `out:` gets the digits that it can hold.
+fn dtype_for(source: &Array, dtype: DType, out: Option<&Array>) -> Result<DType> {
     out.map(|out| out.check_receives(source.shape(), dtype)).transpose()?;
-    // As with reductions, a wider `out:` gets the digits that it can hold.
-    let dtype = out.filter(|_| dtype.is_float()).map_or(dtype, |out| out.dtype().promote(dtype));
-    match out {
-        Some(out) if out.dtype() == dtype && !out.may_overlap(source) && !call.is_recording() => Ok(out.clone()),
-        _ => Array::unwritten(source.shape(), dtype, call.device()),
-    }
-}
-
-fn run(call: &Call, source: &Array, output: Array, kernel: impl Kernel) -> Result<Array> {
-    let cost = source.size() as u64 * NANOSECONDS_PER_ELEMENT;
-    Launch::new([source.clone()].into_iter().collect(), &output, cost).run(call, kernel).map(|()| output)
+    Ok(out.filter(|_| dtype.is_float()).map_or(dtype, |out| out.dtype().promote(dtype)))
 }

@@ -1,0 +1,144 @@
+//! A launch on a GPU.
+//!
+//! It is issued before it is known whether its inputs will fail, so it runs on whatever they hold, which is safe since
+//! no data can make a kernel stray. Failures are settled at completion, when all earlier launches have settled theirs.
+//! Only a protected write waits to know, and only if one of its inputs can fail.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use belay_core::{Device, Progress, Result, StreamKind};
+use belay_cuda::ops::Selected;
+use belay_cuda::{Run, Transfer};
+use belay_engine::{GpuTask, Lease, Memory, StreamId};
+
+use super::Launch;
+use crate::Array;
+use crate::backend::Backend;
+use crate::primitive::Primitive;
+use crate::storage::{LazyRun, Storage};
+
+/// `None` for a launch on the CPU.
+#[inline]
+pub fn stream_for(launch: &Launch) -> Option<StreamId> {
+    match (&launch.primitive, launch.operands.outputs[0].device()) {
+        (Primitive::Transfer, Device::Cpu) => Some((launch.operands.inputs[0].device(), StreamKind::Download)),
+        (Primitive::Transfer, device) => Some((device, StreamKind::Upload)),
+        (_, Device::Cpu) => None,
+        (_, device) => Some((device, StreamKind::Compute)),
+    }
+}
+
+pub fn task(stream: StreamId, launch: Launch, lease: Arc<dyn Lease>) -> Box<dyn GpuTask> {
+    let (transfer, picked, unsure) = Default::default();
+    Box::new(Launched { launch, lease, transfer, picked, unsure, run: LazyRun::new(stream) })
+}
+
+/// Whether an array's elements may have failed by the time that the writes issued so far have completed.
+fn may_fail(array: &Array) -> bool {
+    // In this order, since a write records its failure before it stops being unsure.
+    array.storage.unsure_writes.load(Acquire) > 0 || array.storage.resource().has_failures()
+}
+
+/// Counts among its storage's unsure writes.
+struct UnsureWrite(Arc<Storage>);
+
+impl UnsureWrite {
+    fn new(output: &Array) -> Self {
+        output.storage.unsure_writes.fetch_add(1, Relaxed);
+        Self(output.storage.clone())
+    }
+}
+
+impl Drop for UnsureWrite {
+    fn drop(&mut self) {
+        self.0.unsure_writes.fetch_sub(1, Release);
+    }
+}
+
+struct Launched {
+    launch: Launch,
+    lease: Arc<dyn Lease>,
+    transfer: Transfer,
+    picked: Option<Selected>,
+    unsure: Vec<UnsureWrite>,
+    /// Last, so that whoever waits for memory hears of its end only when the arrays have been let go.
+    run: LazyRun,
+}
+
+impl Launched {
+    fn step(&mut self) -> Result<Progress> {
+        let Launch { primitive, operands, .. } = &mut self.launch;
+        if operands.protection.is_some() && self.run.begun.is_none() {
+            operands.check_inputs()?;
+            self.run.get()?.validate_first();
+        }
+        // SAFETY: `Launch::new` has accepted the arrays, and the task has reserved their elements.
+        self.run.get()?.issue(|run| unsafe {
+            if let Primitive::Transfer = primitive {
+                return transfer(run, &mut self.transfer, &operands.inputs[0], &operands.outputs[0]);
+            }
+            let (inputs, outputs) = (run.views(&operands.inputs)?, run.views(&operands.outputs)?);
+            self.picked = Backend::launch(run, primitive, &inputs, &outputs)?;
+            Ok(Progress::Done)
+        })
+    }
+}
+
+/// # Safety
+/// Both are contiguous and of one size, and the task has reserved the elements on the host.
+unsafe fn transfer(run: &mut Run, transfer: &mut Transfer, source: &Array, output: &Array) -> Result<Progress> {
+    // It has failed then, as will the copy.
+    if !source.storage.is_allocated() {
+        return Ok(Progress::Done);
+    }
+    // SAFETY: the caller guarantees the host's side.
+    unsafe {
+        match (source.device(), output.device()) {
+            (Device::Cpu, _) => transfer.upload(run, source.raw().first(), &output.on_gpu(run)?),
+            (_, Device::Cpu) => {
+                output.storage.allocate()?;
+                transfer.download(run, &source.on_gpu(run)?, output.raw().first())
+            }
+            _ => Transfer::across(run, &source.on_gpu(run)?, &output.on_gpu(run)?),
+        }
+    }
+}
+
+impl GpuTask for Launched {
+    fn needs_outcomes(&self) -> bool {
+        self.launch.operands.protection.is_some() && self.launch.operands.read().any(may_fail)
+    }
+
+    fn issue(&mut self) -> Result<Progress> {
+        let progress = self.step();
+        let operands = &self.launch.operands;
+        let is_unsure = || self.run.begun.as_ref().is_some_and(Run::can_fail) || operands.inputs.iter().any(may_fail);
+        if progress.as_ref().map_or(true, |&progress| progress == Progress::Done && is_unsure()) {
+            self.unsure.extend(operands.outputs.iter().map(UnsureWrite::new));
+        }
+        progress
+    }
+
+    fn is_done(&mut self) -> Result<bool> {
+        let (run, operands) = (self.run.get()?, &mut self.launch.operands);
+        if !run.is_done()? {
+            return Ok(false);
+        }
+        if operands.outputs[0].device().is_cpu() {
+            // SAFETY: only a transfer ends on the CPU, and its task has reserved the output.
+            unsafe { self.transfer.finish_download(operands.outputs[0].raw().first()) }?;
+        }
+        let Some((picked, observer)) = self.picked.as_mut().zip(operands.observer()) else { return Ok(true) };
+        picked.offsets(run)?.map_or(Ok(false), |mut offsets| offsets.try_for_each(observer).map(|()| true))
+    }
+
+    fn complete(mut self: Box<Self>, outcome: Result<()>) {
+        let (operands, is_untouched) =
+            (&mut self.launch.operands, self.run.begun.as_ref().is_none_or(Run::is_untouched));
+        match operands.check_inputs().and(outcome) {
+            Ok(()) => operands.succeed(),
+            Err(error) => operands.fail(error, is_untouched, || self.lease.origin()),
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! A launch on the CPU.
+
+use std::sync::Arc;
+
+use belay_core::{ErrorKind, Job, Result};
+use belay_engine::{Lease, Memory, Work};
+
+use super::{Launch, Propagation};
+use crate::backend::{Backend, Cpu};
+
+impl Launch {
+    /// Gives the kernel's job, or runs it if `runs_inline`.
+    ///
+    /// # Safety
+    /// Until the job has been dropped, nothing else writes an input's elements or touches an output's.
+    #[inline]
+    pub(super) unsafe fn start_on_host(&mut self, runs_inline: bool) -> Result<Option<Box<dyn Job>>> {
+        self.operands.check_inputs()?;
+        let mut cpu = Cpu { runs_inline, observer: self.operands.observer(), cost: self.cost };
+        let (inputs, outputs) = (cpu.views(&self.operands.inputs)?, cpu.views(&self.operands.outputs)?);
+        self.operands.has_begun = true;
+        // SAFETY: `Launch::new` has accepted the arrays, and the caller guarantees their elements.
+        unsafe { cpu.launch(&self.primitive, &inputs, &outputs) }
+    }
+
+    #[inline]
+    pub(super) fn finish_on_host(&self, outcome: Result<()>, origin: impl FnOnce() -> String) {
+        let operands = &self.operands;
+        let Err(error) = outcome else { return operands.succeed() };
+        // A scatter checks all its positions before it writes.
+        let is_untouched = !operands.has_begun
+            || (operands.propagation == Propagation::Scatter && error.kind() != ErrorKind::Internal);
+        // With no memory there, the output did not move.
+        if let Some(old) = operands.old_values.as_ref().filter(|old| is_untouched && old.storage.is_allocated()) {
+            let (from, to) = (old.storage.base(), operands.outputs[0].storage.base());
+            // SAFETY: the two storages are allocated, distinct and of one size, and the launch has reserved all of both.
+            unsafe { from.copy_to_nonoverlapping(to, old.storage_bytes()) };
+        }
+        operands.fail(error, is_untouched, origin);
+    }
+}
+
+pub struct Queued {
+    pub launch: Launch,
+    pub lease: Arc<dyn Lease>,
+}
+
+impl Work for Queued {
+    fn start(&mut self) -> Result<Option<Box<dyn Job>>> {
+        // SAFETY: the task has reserved the elements.
+        unsafe { self.launch.start_on_host(false) }
+    }
+
+    fn complete(self: Box<Self>, outcome: Result<()>) {
+        self.launch.finish_on_host(outcome, || self.lease.origin());
+    }
+}

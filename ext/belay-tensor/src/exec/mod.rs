@@ -1,0 +1,125 @@
+//! The one launcher. A kernel runs on the spot if it is tiny and nothing is in its way, and otherwise as a task.
+
+mod collective;
+mod gpu;
+mod host;
+mod operands;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use belay_core::{Reservation, Result, bail};
+use belay_engine::trace::{self, Label};
+use belay_engine::{self as engine, Body, Lease, Memory, QueueSlot, Task};
+
+pub use collective::{CollectiveOp, queue_collective};
+pub use operands::when_positions_checked;
+
+use self::operands::{Operands, Propagation};
+use crate::primitive::{Inputs, Map, Outputs, Primitive};
+use crate::storage::find_overlap;
+use crate::{Array, Call};
+
+/// Up to this many nanoseconds, running an op costs the caller little more than handing it to a worker would.
+pub const INLINE_COST: u64 = 25_000;
+
+/// A primitive, and arrays that its kernel can take. None of them is lazy, and no snapshot reads what it writes.
+pub struct Launch {
+    primitive: Primitive,
+    operands: Operands,
+    cost: u64,
+    /// Its name in a profile, where that is not the name of the call.
+    pub name: Option<String>,
+    pub scratch: Option<Reservation>,
+}
+
+impl Launch {
+    /// `outputs` are for the results, and so are empty if the primitive updates some of its inputs.
+    #[inline]
+    pub fn new(primitive: Primitive, mut inputs: Inputs, mut outputs: Outputs) -> Result<Self> {
+        let specs = primitive.infer(&inputs)?;
+        let fit =
+            specs.len() == outputs.len() && specs.iter().zip(&outputs).all(|(it, out)| primitive.can_write(it, out));
+        if primitive.updated() > 0 {
+            outputs = inputs.drain(..primitive.updated()).collect();
+        }
+        primitive.broadcast(&mut inputs)?;
+        if outputs.iter().any(|output| !output.is_contiguous() && !output.layout.has_distinct_elements()) {
+            bail!(Frozen, "can't modify an array whose elements overlap");
+        }
+        if !(fit && are_sound(&primitive, &inputs, &outputs)) {
+            bail!(Internal, "internal error: a kernel was given arrays it cannot take");
+        }
+        let cost = primitive.cost(&inputs, &outputs).max(1);
+        let operands = Operands::new(inputs, outputs, Propagation::of(&primitive));
+        Ok(Self { primitive, operands, cost, name: None, scratch: None })
+    }
+
+    /// For a write whose output's old values have moved to this array. They come back if the write is not made.
+    pub fn set_old_values(&mut self, old_values: Array) {
+        self.operands.old_values = Some(old_values);
+    }
+
+    #[inline]
+    pub fn run(mut self, call: &Call) -> Result<()> {
+        let is_on_cpu = self.operands.uses().all(|(array, _)| array.device().is_cpu());
+        if self.cost > INLINE_COST || !is_on_cpu || !self.operands.uses().all(|(it, writes)| it.is_clear(writes)) {
+            return self.submit(call.lease(), None, !call.is_admitted()).map(|()| call.admit());
+        }
+        let began = trace::is_on().then(Instant::now);
+        // SAFETY: no task uses these elements, and none can be queued during this call.
+        let outcome = unsafe { self.start_on_host(true) };
+        self.finish_on_host(outcome.map(drop), || call.lease().origin());
+        began.inspect(|&began| trace::record(label(self.name, &*call.lease()), began));
+        engine::count_inline();
+        Ok(())
+    }
+
+    /// Whatever the backlog. The output is a result, which has no values to keep even if the program already holds it.
+    pub fn queue_result(mut self, lease: Arc<dyn Lease>, slot: Option<QueueSlot>) -> Result<()> {
+        self.operands.protection = None;
+        self.submit(lease, slot, false)
+    }
+
+    fn submit(mut self, lease: Arc<dyn Lease>, replaces: Option<QueueSlot>, refusable: bool) -> Result<()> {
+        let (accesses, cost) = (self.operands.declare(), self.cost);
+        let label = trace::is_on().then(|| label(self.name.take(), &*lease));
+        let body = match gpu::stream_for(&self) {
+            Some(stream) => Body::Gpu(stream, gpu::task(stream, self, lease)),
+            None => Body::Host(Box::new(host::Queued { launch: self, lease })),
+        };
+        engine::submit(Task { accesses, body, cost, is_op: true, refusable, replaces, label })
+    }
+}
+
+/// Whether all lie within their storages and on the right devices, and no element that is written is also used
+/// otherwise. A map may be given its very output as an input.
+fn are_sound(primitive: &Primitive, inputs: &[Array], outputs: &[Array]) -> bool {
+    let (all, is_transfer) = (|| inputs.iter().chain(outputs), matches!(primitive, Primitive::Transfer));
+    let are_apart = match outputs {
+        [output] => {
+            let is_in_place = |input: &Array| matches!(primitive, Primitive::Map(_)) && input.is_same_view(output);
+            output.size() == 0 || inputs.iter().all(|input| !input.may_overlap(output) || is_in_place(input))
+        }
+        _ if primitive.updated() > 0 => find_overlap(all()).is_none(),
+        _ => outputs.iter().all(|output| all().filter(|other| other.shares_storage(output)).count() == 1),
+    };
+    are_apart
+        && all().all(|array| array.storage.holds(&array.layout))
+        && inputs.iter().all(|input| (input.device() == outputs[0].device()) != is_transfer)
+        && outputs.iter().all(|output| output.storage.device() == outputs[0].device())
+}
+
+fn label(name: Option<String>, lease: &dyn Lease) -> Arc<Label> {
+    Arc::new(Label { name: name.unwrap_or_else(|| lease.operation().into()), origin: lease.origin() })
+}
+
+/// A copy of an array that is not lazy, in which just those elements have failed that have there. A broadcast stays one.
+pub fn copy(call: &Call, array: &Array) -> Result<Array> {
+    let source = array.unbroadcast();
+    let copy = Array::unwritten(source.shape(), source.dtype(), source.device())?;
+    copy.storage.reserve()?;
+    let primitive = Primitive::Copy(Map::cast(&source, source.dtype()));
+    Launch::new(primitive, Inputs::from_iter([source]), Outputs::from([copy.clone()]))?.run(call)?;
+    copy.broadcast(array.shape())
+}

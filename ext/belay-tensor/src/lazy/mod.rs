@@ -1,0 +1,172 @@
+//! Lazy arrays, which give fusion without reference counts.
+//!
+//! A large elementwise op returns a *lazy array*: a storage with an expression and no memory. Ops that consume it fuse
+//! the expression into their own, and it stays computable in case somebody reads it, since Ruby cannot say that a
+//! temporary is dead. One that nothing has fused is *pending*: it counts as a queued op, and is materialized when it is
+//! needed or a moment later.
+//!
+//! The ticker materializes from its own thread, so lazy arrays change only under one lock. It only ever adds tasks
+//! that write a lazy storage and read storages that have snapshots, so a call that finds neither needs no lock.
+
+mod fuse;
+mod retained;
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
+
+use belay_core::{Layout, Result, Step};
+use belay_engine::{self as engine, Lease, QueueSlot, trace};
+use parking_lot::{Mutex, MutexGuard};
+use smallvec::SmallVec;
+
+pub use fuse::{Parts, fuse};
+pub use retained::materialize_retained;
+
+use crate::exec::{INLINE_COST, Launch};
+use crate::primitive::{Inputs, Map, Primitive};
+use crate::storage::{Holder, Snapshot, Storage, WeakList};
+use crate::{Array, Call};
+
+/// A pending array is materialized on the second tick after it was made, by when the call that fuses it has come or won't.
+const TICKS_PENDING: u64 = 2;
+/// A lazy array may keep this many times its own size alive, or `RETAINED_ALWAYS` if that is more.
+const RETAINED_PER_BYTE: usize = 32;
+const RETAINED_ALWAYS: usize = 32 << 20;
+
+/// How to compute a lazy storage. Its inputs are never lazy themselves, so these form no chains.
+struct LazyArray {
+    map: Map,
+    inputs: SmallVec<[Arc<Snapshot>; 3]>,
+    parts: Parts,
+    operation: &'static str,
+    /// Its place in the backlog and its pins, until it is fused.
+    pending: Option<(QueueSlot, Arc<dyn Lease>)>,
+    fusions: u32,
+    /// Whether a kernel has already computed it on the way to something else.
+    was_computed: bool,
+}
+
+impl Storage {
+    fn with_lazy<R>(&self, body: impl FnOnce(&mut LazyArray) -> R) -> Option<R> {
+        self.lazy.get(body)
+    }
+}
+
+pub struct Registry {
+    ticks: u64,
+    pending: VecDeque<(u64, Weak<Storage>)>,
+    all: WeakList<Storage>,
+}
+
+static REGISTRY: Mutex<Registry> = Mutex::new(Registry { ticks: 0, pending: VecDeque::new(), all: WeakList::new() });
+static IS_ENABLED: AtomicBool = AtomicBool::new(true);
+
+pub fn lock() -> MutexGuard<'static, Registry> {
+    REGISTRY.lock()
+}
+
+pub fn set_enabled(enabled: bool) {
+    IS_ENABLED.store(enabled, Relaxed);
+}
+
+/// Whether a map is too large to run inline, and may wait to be fused.
+#[inline]
+pub fn should_defer(map: &Map, inputs: &[Array], output: &Array) -> bool {
+    map.cost(inputs, Some(output)) as u64 > INLINE_COST && can_defer(map, inputs, output)
+}
+
+fn can_defer(map: &Map, inputs: &[Array], output: &Array) -> bool {
+    let nodes = map.expr.nodes();
+    let is_bare_copy = matches!(nodes, [node] if matches!(node.step, Step::Input(_)));
+    let retained: usize = inputs.iter().map(Array::storage_bytes).sum();
+    let half_of_memory = output.device().budget().limit() / 2;
+    IS_ENABLED.load(Relaxed)
+        && !is_bare_copy
+        && !map.expr.can_fail()
+        && nodes.iter().all(|node| node.step != Step::Position)
+        && !inputs.iter().any(|input| input.storage.is_argument() || input.storage.is_foreign())
+        && retained <= output.nbytes().saturating_mul(RETAINED_PER_BYTE).max(RETAINED_ALWAYS).min(half_of_memory)
+}
+
+/// Makes `output`, a new array, lazy.
+pub fn defer(call: &Call, map: Map, inputs: &[Array], parts: Parts, output: &Array) -> Result<()> {
+    output.storage.reserve()?;
+    let slot = engine::reserve_slot(output.device(), output.nbytes(), !call.is_admitted())?;
+    call.admit();
+    inputs.iter().try_for_each(|input| materialize(call, &input.storage))?;
+    let (lease, storage, mut registry) = (call.lease(), &output.storage, lock());
+    let inputs = inputs.iter().map(|input| Snapshot::new(input, Holder::Lazy(Arc::downgrade(storage)))).collect();
+    parts.release(&registry, false);
+    let (operation, pending) = (lease.operation(), Some((slot, lease)));
+    storage.lazy.get_or_insert(
+        || LazyArray { map, inputs, parts, operation, pending, fusions: 0, was_computed: false },
+        |_| (),
+    );
+    storage.lazy.set_flag(true);
+    let due = registry.ticks + TICKS_PENDING;
+    registry.pending.push_back((due, Arc::downgrade(storage)));
+    registry.all.push(storage);
+    drop(registry);
+    engine::keep_ticking(|| lock().tick(false));
+    Ok(())
+}
+
+/// Queues the task that computes a storage, if it is lazy.
+#[inline]
+pub fn materialize(call: &Call, storage: &Arc<Storage>) -> Result<()> {
+    if storage.is_lazy() { lock().materialize(call, storage) } else { Ok(()) }
+}
+
+/// As [`materialize`], even if memory looks short.
+pub fn materialize_regardless(call: &Call, storage: &Arc<Storage>) {
+    if storage.is_lazy() {
+        lock().queue(storage, || Some(call.lease()));
+    }
+}
+
+/// Materializes every pending array, so that waiting for the engine covers all calls so far.
+pub fn materialize_pending() {
+    lock().tick(true);
+}
+
+impl Registry {
+    pub fn is_pending(&self, storage: &Storage) -> bool {
+        storage.with_lazy(|lazy| lazy.pending.is_some()) == Some(true)
+    }
+
+    pub fn materialize(&self, call: &Call, storage: &Arc<Storage>) -> Result<()> {
+        if storage.is_lazy() && !self.is_pending(storage) {
+            storage.reserve()?;
+        }
+        self.queue(storage, || Some(call.lease()));
+        Ok(())
+    }
+
+    /// A pending array has its own lease. Any other is queued only if `lease` gives one.
+    fn queue(&self, storage: &Arc<Storage>, lease: impl FnOnce() -> Option<Arc<dyn Lease>>) {
+        let Some((slot, own)) = storage.with_lazy(|lazy| lazy.pending.take().unzip()) else { return };
+        let Some(lease) = own.or_else(lease) else { return };
+        let LazyArray { map, inputs, parts, operation, .. } = *storage.lazy.take().expect("it is lazy");
+        parts.release(self, true);
+        let output = Array::over(storage.clone(), Layout::contiguous(&map.shape));
+        let inputs: Inputs = inputs.iter().map(|input| input.get()).collect();
+        let launch = Launch::new(Primitive::Map(map), inputs, [output].into()).and_then(|mut launch| {
+            launch.name = trace::is_on().then(|| parts.name_with(operation));
+            launch.queue_result(lease, slot)
+        });
+        launch.expect("the inputs are on the output's device, and broadcast to its shape");
+        storage.lazy.set_flag(false);
+    }
+
+    /// Returns whether any are still pending.
+    fn tick(&mut self, takes_all: bool) -> bool {
+        self.ticks += 1;
+        while self.pending.front().is_some_and(|(due, _)| takes_all || *due <= self.ticks) {
+            if let Some(storage) = self.pending.pop_front().and_then(|(_, storage)| storage.upgrade()) {
+                self.queue(&storage, || None);
+            }
+        }
+        !self.pending.is_empty()
+    }
+}
