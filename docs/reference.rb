@@ -1186,6 +1186,19 @@ module Belay
   def self.softmax(*); end
 
   # :call-seq:
+  #   Belay.convolve(array, other, mode: :full, out: nil) -> NDArray
+  #
+  # The convolution of two vectors. <tt>:full</tt> gives every overlap, <tt>:same</tt> the middle ones, as many as the longer
+  # vector has elements, and <tt>:valid</tt> only those in which the shorter lies wholly within the longer.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.convolve([1, 2, 3], [0, 1, 0.5]).to_a # => [0.0, 1.0, 2.5, 4.0, 1.5]
+  def self.convolve(*); end
+
+  # :call-seq:
   #   Belay.dot(array, other, out: nil) -> NDArray
   #
   # Sums products over the array's last axis and the second last of <tt>other</tt>, or its only one.
@@ -3196,6 +3209,19 @@ module Belay
     #
     #   Belay.array([[0, 0], [1000, 1001]]).softmax.to_a # => [[0.5, 0.5], [0.2689, 0.7311]]
     def softmax(*); end
+
+    # :call-seq:
+    #   array.convolve(other, mode: :full, out: nil) -> NDArray
+    #
+    # The convolution of two vectors. <tt>:full</tt> gives every overlap, <tt>:same</tt> the middle ones, as many as the longer
+    # vector has elements, and <tt>:valid</tt> only those in which the shorter lies wholly within the longer.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.convolve([1, 2, 3], [0, 1, 0.5]).to_a # => [0.0, 1.0, 2.5, 4.0, 1.5]
+    def convolve(*); end
 
     # :call-seq:
     #   array.dot(other, out: nil) -> NDArray

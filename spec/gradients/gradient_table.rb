@@ -118,6 +118,8 @@ module GradientTable
   row :dot, [2, 2, 3], [2, 3, 2]
   row :dot, [], [3]
   row :outer, [2, 2], [3]
+  %i[full same valid].product([[[5], [3]], [[2], [6]], [[4], [4]]]) { |mode, shapes| row(:convolve, *shapes, mode:) }
+  row(:convolve, [4]) { |a| a.convolve(a.flip) }
 
   %i[softmax log_softmax].each { |name| [[[3, 4], -1], [[3, 4], 0], [[], 0]].each { |it, axis| row name, it, axis: } }
   row :layer_norm, [2, 2, 4], [4], [4]

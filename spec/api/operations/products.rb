@@ -25,6 +25,11 @@ module OperationTable
   computes(:matmul, 5000.0, :float16) { [Belay.ones(5000, dtype: :float16)] * 2 }
   computes(:dot, [[[[1], [3]]], [[[3], [13]]]]) { [counting(2, 1, 2), counting(2, 2, 1)] }
   computes(:dot, [0, 3]) { [counting(2), array(3)] }
+  computes(:convolve, [0, 0, 1, 4, 4]) { [counting(3), counting(3)] }
+  computes(:convolve, [2, 5, 8, 3], mode: :same) { [array([1, 2]), array([2, 1, 6, -9])] }
+  computes(:convolve, [5, 8], mode: :valid) { [array([2, 1, 6]), array([1, 2])] }
+  computes(:convolve, [false, true, true], :bool) { [array([false, true]), array([true, true])] }
+  computes(:convolve, [5000.0], :float16, mode: :valid) { [Belay.ones(5000, dtype: :float16)] * 2 }
   computes(:outer, [[0, 0, 0], [0, 1, 2]]) { [counting(2), counting(3)] }
   computes(:outer, [[0.0], [1.0], [0.5], [1.5]], :float64) { [counting(2, 2).T, array(0.5)] }
 end

@@ -68,6 +68,11 @@ module Differential
     call(*factors(left, right))
   end
 
+  generator("convolve") do
+    shapes = Array.new(2) { chance(0.1) ? Array.new(pick(0, 2)) { length } : [chance(0.05) ? int(300..3000) : length] }
+    call(*factors(*shapes), **some(mode: pick(:full, :same, :valid)))
+  end
+
   generator("outer") { call(*factors(any_shape(most: 300), Array.new(int(0..2)) { length })) }
 
   generator(%w[softmax log_softmax]) { array(kind: :tame).then { call(_1, **some(axis: axis_of(_1))) } }

@@ -111,8 +111,8 @@ def cross_entropy(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def product(function: Function, operands: int = 2, dtype: Function | None = None) -> Reference:
-    def scale(_: Any, *factors: Any) -> Any:
-        return function(*(None if factor is None else magnitudes(factor) for factor in factors))
+    def scale(_: Any, *factors: Any, **options: Any) -> Any:
+        return function(*(None if factor is None else magnitudes(factor) for factor in factors), **options)
 
     return Reference(function, operands, 2 * SUMMED, scale, dtype, signed_zeros=False)
 
@@ -135,6 +135,7 @@ REFERENCES = {
     "logsumexp": rounded(logsumexp, lambda result, a, **options: 1 + largest(None, a, **options), dtype=like_exp),
     "matmul": product(np.matmul),
     "dot": product(lambda a, b: np.dot(*alike(a, b))),
+    "convolve": product(lambda a, b, **options: np.convolve(*alike(a, b), **options)),
     "outer": Reference(lambda a, b: np.outer(*alike(a, b)), 2),
     "linear": product(linear, 3, like_exp),
     "softmax": Reference(lambda a, axis=-1: np.exp(log_softmax(a, axis)), 1, SUMMED, softmax_scale, like_exp),

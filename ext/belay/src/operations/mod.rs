@@ -1,6 +1,7 @@
 //! Every method that takes keywords, as a row: its name, its signature and what it runs.
 //! The comment above a row is its description, in the form that rakelib/reference/source.rb gives.
 
+mod convolve;
 mod creation;
 mod elementwise;
 mod invocation;
@@ -82,6 +83,7 @@ static ROWS: OnceLock<FxHashMap<ID, Row>> = OnceLock::new();
 
 pub fn init(ruby: &Ruby, belay: RModule, class: RClass) -> Result<(), magnus::Error> {
     let mut rows = Rows::default();
+    convolve::declare(&mut rows);
     creation::declare(&mut rows);
     elementwise::declare(&mut rows);
     linalg::declare(&mut rows);
