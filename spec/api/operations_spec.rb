@@ -1,6 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "../../rakelib/reference/descriptions"
 require_relative "api_helper"
 require_relative "operation_table"
 
@@ -64,9 +63,8 @@ RSpec.describe "Operations" do
     end
   end
 
-  it "has a worked example of each name that Belay.operations lists, here or in its description" do
-    described = Descriptions.all.select(&:invocable?).map { _1.name.to_sym }
-    expect(Belay.operations).to match_array(OperationTable.rows.map(&:name) | described)
+  it "has a worked example of each name that Belay.operations lists" do
+    expect(Belay.operations).to match_array(OperationTable.rows.map(&:name).uniq)
   end
 
   describe "Belay.invoke" do

@@ -9,11 +9,19 @@ pub type Shape = SmallVec<[usize; 4]>;
 pub type Strides = SmallVec<[isize; 4]>;
 
 /// Where an array's elements lie in its storage. Strides and the offset count elements, not bytes.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Layout {
     pub shape: Shape,
     pub strides: Strides,
     pub offset: usize,
+}
+
+impl Clone for Layout {
+    /// A `SmallVec`'s own `clone` goes element by element, which is much of the cost of a small operation.
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { shape: Shape::from_slice(&self.shape), strides: Strides::from_slice(&self.strides), offset: self.offset }
+    }
 }
 
 /// The number of elements in `shape`. Even with a zero among them the lengths must multiply to under 2^60, so that no

@@ -21,7 +21,7 @@ pub struct FusedExpr {
 
 impl FusedExpr {
     pub fn of_shape(shape: &[usize]) -> Self {
-        Self { shape: shape.into(), ..Self::default() }
+        Self { shape: Shape::from_slice(shape), ..Self::default() }
     }
 
     /// The elements of one array, cast to `dtype`.

@@ -163,9 +163,12 @@ impl<'a> Frame<'a> {
         backpressure::wait_or_collect(error, retries)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn finish<'gvl>(self, result: Value<'gvl>) -> Result<Value<'gvl>> {
-        let Some(record) = self.record.into_inner() else { return Ok(result) };
+        self.record.into_inner().map_or(Ok(result), |record| Self::finish_queued(record, result))
+    }
+
+    fn finish_queued<'gvl>(record: Arc<Record>, result: Value<'gvl>) -> Result<Value<'gvl>> {
         if handle::array_in(&result).is_some() {
             record.pins.lock().add(result);
         }

@@ -12,7 +12,7 @@ use crate::frame::Frame;
 use crate::ruby::{self, Gvl, List, Result, Value};
 use crate::{backpressure, fiber, handle, operand, reading};
 
-#[inline]
+#[inline(always)]
 fn reading_frame<'gvl>(this: Value<'gvl>, array: &Array) -> Result<Frame<'gvl>> {
     if !array.is_free() {
         ruby::check_stack()?;
@@ -20,7 +20,7 @@ fn reading_frame<'gvl>(this: Value<'gvl>, array: &Array) -> Result<Frame<'gvl>> 
     Ok(Frame::new("[]", this))
 }
 
-#[inline]
+#[inline(always)]
 fn writing_frame<'gvl>(this: Value<'gvl>, array: &Array) -> Result<Frame<'gvl>> {
     if !array.is_free() {
         ruby::check_stack()?;
@@ -118,7 +118,11 @@ fn set_row(this: Value, array: &Array, indices: &[Value], value: Value) -> Resul
 
 #[inline(always)]
 fn pack<'a, const N: usize>(list: List, dtype: DType, buffer: &'a mut [MaybeUninit<u8>]) -> Option<&'a [u8]> {
-    list.pack::<N>(buffer, |value| value.simple_number()?.to_word(dtype).ok())
+    list.pack::<N>(
+        buffer,
+        #[inline(always)]
+        |value| value.simple_number()?.to_word(dtype).ok(),
+    )
 }
 
 #[inline(never)]
