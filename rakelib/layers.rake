@@ -9,7 +9,7 @@ namespace :lint do
     paths.flat_map { _1.delete_prefix("{").gsub(/::(\{[^{}]*\}|\w+)/, "").scan(/\w+/) }
   end
   # A module can also add methods to another's type. Those that can queue work take the call.
-  methods_in = ->(code) { code.scan(/\bfn (\w+)(?:<[^(]*>)?\(\s*&?(?:mut )?self[^,)]*,\s*\w+: &(?:'\w+ )?Call/).flatten }
+  methods_in = ->(code) { code.scan(/\bfn (\w+)[^(]*\(\s*&?(?:mut )?self[^,)]*,\s*\w+: &(?:'\w+ )?Call/).flatten }
   calls_in = ->(code) { code.scan(/\.(\w+)\(\s*call\b/).flatten }
 
   desc "Check that each module of belay-tensor uses only those declared before it, so that there is no cycle"

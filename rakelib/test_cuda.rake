@@ -34,9 +34,10 @@ namespace :test do
   desc "Run the CUDA specs on the simulator (BELAY_SPEC_SCALE=1 runs all the random programs)"
   task(cuda: %i[simulated_driver prepare]) { run_suites.call("bin/cuda-sim") }
 
-  desc "Run test:cuda with a quarter of spec/api and spec/gradients (BELAY_SPEC_SEED picks another)"
+  desc "Run test:cuda with a quarter of spec/api and spec/gradients (the commit picks which)"
   task cuda_sample: %i[simulated_driver prepare] do
-    run_suites.call("bin/cuda-sim", sample: { "BELAY_SPEC_SAMPLE" => "4" })
+    offset = ENV.fetch("BELAY_SPEC_OFFSET") { (`git rev-parse HEAD`.hex % 4).to_s }
+    run_suites.call("bin/cuda-sim", sample: { "BELAY_SPEC_SAMPLE" => "4", "BELAY_SPEC_OFFSET" => offset })
   end
 
   desc "Run the CUDA specs on a real GPU (WRAPPER=\"compute-sanitizer --error-exitcode 1\" checks memory too)"

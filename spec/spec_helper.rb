@@ -48,9 +48,9 @@ RSpec.configure do |config|
   config.filter_run_excluding :gpu if Belay.cuda_count < 1
   config.filter_run_excluding :two_gpus if Belay.cuda_count < 2
   config.filter_run_excluding :simulated unless SpecDevice::SIMULATED
-  # BELAY_SPEC_SAMPLE=4 keeps every fourth example of each file, from the one that BELAY_SPEC_SEED says.
+  # BELAY_SPEC_SAMPLE=4 keeps every fourth example of each file, from the one that BELAY_SPEC_OFFSET says.
   if (period = ENV["BELAY_SPEC_SAMPLE"]&.then { Integer(_1) })
-    counts = Hash.new(Integer(ENV.fetch("BELAY_SPEC_SEED", 0)) - 1)
+    counts = Hash.new(Integer(ENV.fetch("BELAY_SPEC_OFFSET", 0)) - 1)
     config.define_derived_metadata(:execution_result) do |metadata|
       metadata[:left_out] = true unless ((counts[metadata[:rerun_file_path]] += 1) % period).zero?
     end

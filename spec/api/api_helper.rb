@@ -93,6 +93,6 @@ module ApiHelper
   def grid = counting(2, 3)
   def quickly(&) = Timeout.timeout(10, &)
 
-  # A 0-d `true` that takes a few milliseconds, so whatever reads it has to queue.
-  def slow_true = Belay.ones(500, 500, dtype: :float32).then { |ones| ones.matmul(ones) }.all(axis: nil)
+  # A 0-d `true` that is ready in a moment, so whatever reads it has to queue.
+  def slow_true = Belay.array(Latch.timed(0.02)).all(axis: nil)
 end

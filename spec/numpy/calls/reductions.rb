@@ -69,7 +69,8 @@ module Differential
   end
 
   generator("convolve") do
-    shapes = Array.new(2) { chance(0.1) ? Array.new(pick(0, 2)) { length } : [chance(0.05) ? int(300..3000) : length] }
+    shapes = Array.new(2) { Array.new(chance(0.1) ? pick(0, 2) : 1) { length } }
+    shapes[int(0..1)] = [int(300..3000)] if chance(0.1)
     call(*factors(*shapes), **some(mode: pick(:full, :same, :valid)))
   end
 
