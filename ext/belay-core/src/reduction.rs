@@ -1,4 +1,4 @@
-/// The folds that a device implements. Every other reduction is an expression folded by one of these.
+/// The reductions that a device implements. Every other is an expression reduced by one of these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reduction {
     Sum,

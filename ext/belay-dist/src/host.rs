@@ -22,7 +22,7 @@ pub async fn run(member: &mut Member, exchange: &Exchange) -> Result<()> {
     let Exchange { input, output, .. } = exchange;
     let ready = exchange.check_input().and_then(|()| output.storage().allocate());
     let own = Place::of(output).filter(|_| member.link.is_local() && Segment::CAN_BE_OPENED);
-    // SAFETY: the task has reserved both arrays, which are allocated unless there is an error.
+    // SAFETY: the task has exclusive use of both arrays, which are allocated unless there is an error.
     unsafe { move_bytes(member, exchange, ready.map(|()| [input, output].map(span_of)), own) }.await
 }
 
@@ -57,7 +57,7 @@ pub async unsafe fn move_bytes(
     };
     let targets = (0..size).map(|rank| places.as_ref().and_then(|places| places[rank].as_ref().map(to_span))).collect();
     let mut delivery = Delivery { link: &mut member.link, targets, is_pushed_to };
-    // SAFETY: the caller's guarantee. The places stay mapped, and each peer has reserved its own until all agree below.
+    // SAFETY: the caller's guarantee. The places stay mapped, and no peer touches its own until all agree below.
     unsafe {
         match &reduction {
             Some((op, scratch)) => reduce(&mut delivery, exchange, *op, [input, output, span_in(scratch)]).await?,

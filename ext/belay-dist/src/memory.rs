@@ -81,8 +81,8 @@ pub fn find(base: &Base, device: Option<Device>) -> Option<Arc<Storage>> {
 pub fn contents(segment: &Segment) -> Result<(DType, usize)> {
     let label = segment.label();
     let dtype = DType::ALL.get((label.dtype as usize).wrapping_sub(1)).copied();
-    let room = if label.is_on_gpu == 0 { segment.bytes() } else { isize::MAX as usize };
-    let dtype = dtype.filter(|dtype| label.length <= (room / dtype.size()) as u64);
+    let capacity = if label.is_on_gpu == 0 { segment.bytes() } else { isize::MAX as usize };
+    let dtype = dtype.filter(|dtype| label.length <= (capacity / dtype.size()) as u64);
     dtype.map(|dtype| (dtype, label.length as usize)).ok_or_else(|| error!(Format, "its segment holds no array"))
 }
 

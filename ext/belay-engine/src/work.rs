@@ -14,7 +14,7 @@ pub trait Lease: Send + Sync {
     fn origin(&self) -> String;
 }
 
-/// The two ends of a task. Both run on whichever thread is free, with the task's regions reserved.
+/// The two ends of a task. Both run on whichever thread is free, while the task has its regions to itself.
 pub trait Work: Send {
     /// Runs once the earlier conflicting tasks have completed. What is left to do comes back as a job.
     fn start(&mut self) -> Result<Option<Box<dyn Job>>>;

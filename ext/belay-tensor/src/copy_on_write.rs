@@ -1,6 +1,7 @@
 //! Keeping the old values for the snapshots of a storage that is about to change.
 
-use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use belay_core::{Layout, Region, Result, bail};
@@ -21,14 +22,18 @@ pub fn preserve(call: &Call, storage: &Arc<Storage>, region: impl FnOnce() -> Re
 
 fn move_snapshots(call: &Call, storage: &Arc<Storage>, region: Region) -> Result<()> {
     let registry = lazy::lock();
-    let Some(snapshots) = storage.snapshots.all_if_overlapping(&region) else { return Ok(()) };
+    let Some(mut snapshots) = storage.snapshots.all_if_overlapping(&region) else { return Ok(()) };
+    // Some may have moved in a call that was then refused.
+    snapshots.retain(|snapshot| Arc::ptr_eq(&snapshot.view.lock().storage, storage));
+    // The tape can keep a small part for long, so it never shares a larger copy.
+    let (saved, snapshots): (Vec<_>, _) = snapshots.into_iter().partition(|it| matches!(it.holder, Holder::Tape));
+    copy_each(call, &saved)?;
     if snapshots.iter().any(|snapshot| matches!(snapshot.holder, Holder::Export)) {
         return relocate(call, storage, &snapshots, true).map(drop);
     }
-    let views = snapshots.iter().map(|snapshot| snapshot.get());
-    let mut views: HashMap<_, _> = views.map(|view| (view.layout.clone(), view)).collect();
-    let span = views.values().fold(Region::EMPTY, |all, view| all.union(&view.region(), 1)).bounds();
-    let separately: usize = views.keys().map(|layout| layout.normalized().size()).sum();
+    let layouts: HashSet<_> = snapshots.iter().map(|snapshot| snapshot.view.lock().layout.clone()).collect();
+    let span = layouts.iter().fold(Region::EMPTY, |all, layout| all.union(&Region::of(layout), 1)).bounds();
+    let separately: usize = layouts.iter().map(|layout| layout.normalized().size()).sum();
 
     // Most lazy readers are dead temporaries that the GC has not reached, and computing those would undo fusion. It is
     // done only if it was going to be anyway, or takes less memory than the copy.
@@ -40,8 +45,7 @@ fn move_snapshots(call: &Call, storage: &Arc<Storage>, region: Region) -> Result
     if let Some(readers) = readers {
         readers.iter().try_for_each(|reader| registry.materialize(call, reader))?;
     } else if separately < span.len().max(1) {
-        views.values_mut().try_for_each(|view| exec::copy(call, view).map(|copy| *view = copy))?;
-        repoint(&snapshots, |view| views[&view.layout].clone());
+        copy_each(call, &snapshots)?;
     } else {
         let layout = Layout { offset: span.start, ..Layout::contiguous(&[span.len()]) };
         let copy = exec::copy(call, &Array::over(storage.clone(), layout))?;
@@ -49,6 +53,19 @@ fn move_snapshots(call: &Call, storage: &Arc<Storage>, region: Region) -> Result
         repoint(&snapshots, |view| copy.viewed(shifted(&view.layout)));
     }
     storage.snapshots.clear();
+    Ok(())
+}
+
+/// Snapshots of the same view share one copy.
+fn copy_each(call: &Call, snapshots: &[Arc<Snapshot>]) -> Result<()> {
+    let mut copies = HashMap::new();
+    for snapshot in snapshots {
+        let view = snapshot.get();
+        *snapshot.view.lock() = match copies.entry(view.layout.clone()) {
+            Entry::Occupied(copy) => Array::clone(copy.get()),
+            Entry::Vacant(place) => place.insert(exec::copy(call, &view)?).clone(),
+        };
+    }
     Ok(())
 }
 

@@ -18,7 +18,7 @@ pub mod primitive;
 #[allow(unsafe_code, reason = "it builds kernels over raw memory")]
 mod backend;
 
-#[allow(unsafe_code, reason = "it runs kernels on elements that the engine has reserved")]
+#[allow(unsafe_code, reason = "it runs kernels on elements that no other task is using")]
 mod exec;
 
 mod lazy;

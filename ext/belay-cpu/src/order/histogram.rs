@@ -49,7 +49,7 @@ impl<W: Word> Histogram<W> {
         Some(())
     }
 
-    pub fn absorb(&mut self, other: &Self) {
+    pub fn merge(&mut self, other: &Self) {
         other.0.iter().for_each(|(&key, count)| *self.0.entry(key).or_default() += count);
     }
 

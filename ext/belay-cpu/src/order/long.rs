@@ -129,7 +129,7 @@ impl<W: Word> LongLanes<W> {
         };
         self.has_negative_zero.fetch_or(has_negative_zero, Relaxed);
         *self.zeros[chunk].lock() = histogram.ranks_of(self.lanes.zero());
-        self.histograms[lane].lock().absorb(&histogram);
+        self.histograms[lane].lock().merge(&histogram);
         Ok(())
     }
 

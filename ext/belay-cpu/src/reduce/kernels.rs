@@ -22,14 +22,14 @@ impl Kernels {
     /// The kernels for values of `dtype`, and the [`Settings::flip`] that they need. A sum of bools counts them.
     pub fn choose(reduction: Reduction, dtype: DType) -> (Self, u64) {
         macro_rules! by_key {
-            ($fold:ident) => {
+            ($reducer:ident) => {
                 match dtype {
-                    DType::F32 => Self::of::<$fold<f32>>(),
-                    DType::F64 => Self::of::<$fold<f64>>(),
-                    DType::Bool | DType::I8 | DType::U8 => Self::of::<$fold<i8>>(),
-                    DType::I16 | DType::U16 => Self::of::<$fold<i16>>(),
-                    DType::I32 | DType::U32 => Self::of::<$fold<i32>>(),
-                    DType::I64 | DType::U64 => Self::of::<$fold<i64>>(),
+                    DType::F32 => Self::of::<$reducer<f32>>(),
+                    DType::F64 => Self::of::<$reducer<f64>>(),
+                    DType::Bool | DType::I8 | DType::U8 => Self::of::<$reducer<i8>>(),
+                    DType::I16 | DType::U16 => Self::of::<$reducer<i16>>(),
+                    DType::I32 | DType::U32 => Self::of::<$reducer<i32>>(),
+                    DType::I64 | DType::U64 => Self::of::<$reducer<i64>>(),
                     DType::F16 | DType::BF16 => unreachable!("{dtype} is widened before it is reduced"),
                 }
             };

@@ -182,9 +182,9 @@ impl<F: Reducer> Held<F> {
 
     #[inline(always)]
     #[allow(clippy::needless_range_loop)]
-    fn absorb(&mut self, values: &[F::Value; LANES], turn: u64, flip: u64) {
+    fn accumulate(&mut self, values: &[F::Value; LANES], turn: u64, flip: u64) {
         for lane in 0..LANES {
-            (self.0[lane], self.1[lane]) = F::absorb((self.0[lane], self.1[lane]), values[lane], turn, flip);
+            (self.0[lane], self.1[lane]) = F::accumulate((self.0[lane], self.1[lane]), values[lane], turn, flip);
         }
     }
 }
@@ -231,7 +231,7 @@ unsafe fn accumulate<F: Reducer, const SINGLE: bool>(
                     if prefetches {
                         prefetch_in_strands(std::ptr::from_ref(round).cast(), size_of_val(round));
                     }
-                    held.absorb(round, turn, flip);
+                    held.accumulate(round, turn, flip);
                     turn += 1;
                 }
                 held.store(&row);
@@ -242,7 +242,7 @@ unsafe fn accumulate<F: Reducer, const SINGLE: bool>(
                 for lane in 0..width {
                     let mut state = row.get(lane);
                     for (at, run) in runs.iter().enumerate() {
-                        state = F::absorb(state, *run.add(lane), turn + at as u64, flip);
+                        state = F::accumulate(state, *run.add(lane), turn + at as u64, flip);
                     }
                     row.set(lane, state);
                 }
@@ -254,7 +254,7 @@ unsafe fn accumulate<F: Reducer, const SINGLE: bool>(
                 }
                 let rest = Row::<F>::at(row.0, lane);
                 for at in 0..step {
-                    rest.set(at, F::absorb(rest.get(at), *values.add(at), turn, flip));
+                    rest.set(at, F::accumulate(rest.get(at), *values.add(at), turn, flip));
                 }
                 (lane, turn) = if lane + step == width { (0, turn + 1) } else { (lane + step, turn) };
             }

@@ -26,7 +26,7 @@ pub(super) trait Reducer {
     const LOCATES: bool = false;
 
     /// Takes in the accumulator's value number `turn`.
-    fn absorb(state: State<Self>, value: Self::Value, turn: u64, flip: u64) -> State<Self>;
+    fn accumulate(state: State<Self>, value: Self::Value, turn: u64, flip: u64) -> State<Self>;
 
     fn merge(first: State<Self>, second: State<Self>) -> State<Self>;
 
@@ -51,7 +51,7 @@ macro_rules! plain_reducers {
             const EMPTY: State<Self> = ($empty, ());
 
             #[inline(always)]
-            fn absorb(state: State<Self>, value: $value, _: u64, _: u64) -> State<Self> {
+            fn accumulate(state: State<Self>, value: $value, _: u64, _: u64) -> State<Self> {
                 Self::merge(state, (value.into(), ()))
             }
 
@@ -87,7 +87,7 @@ impl Reducer for DoubleSum {
     const EMPTY: State<Self> = (0.0, 0.0);
 
     #[inline(always)]
-    fn absorb((total, error): State<Self>, value: f64, _: u64, _: u64) -> State<Self> {
+    fn accumulate((total, error): State<Self>, value: f64, _: u64, _: u64) -> State<Self> {
         let sum = total + value;
         let added = sum - total;
         (sum, error + ((total - (sum - added)) + (value - added)))
@@ -95,7 +95,7 @@ impl Reducer for DoubleSum {
 
     #[inline(always)]
     fn merge((total, error): State<Self>, second: State<Self>) -> State<Self> {
-        Self::absorb((total, error + second.1), second.0, 0, 0)
+        Self::accumulate((total, error + second.1), second.0, 0, 0)
     }
 
     #[inline(always)]
@@ -139,7 +139,7 @@ impl<T: Key> Reducer for Greatest<T> {
     const EMPTY: State<Self> = (T::LEAST, ());
 
     #[inline(always)]
-    fn absorb(state: State<Self>, value: T, _: u64, flip: u64) -> State<Self> {
+    fn accumulate(state: State<Self>, value: T, _: u64, flip: u64) -> State<Self> {
         Self::merge(state, (value.flipped(flip), ()))
     }
 
@@ -165,7 +165,7 @@ impl<T: Key> Reducer for FirstGreatest<T> {
     const LOCATES: bool = true;
 
     #[inline(always)]
-    fn absorb((best, position): State<Self>, value: T, turn: u64, flip: u64) -> State<Self> {
+    fn accumulate((best, position): State<Self>, value: T, turn: u64, flip: u64) -> State<Self> {
         let value = value.flipped(flip);
         let wins = value.beats(best);
         (if wins { value } else { best }, if wins { turn } else { position })

@@ -12,11 +12,11 @@ pub trait Reducer {
     const HAS_PIVOT: bool = false;
 
     /// `count` includes the value.
-    fn absorb(state: State, value: f64, count: f64) -> State;
+    fn accumulate(state: State, value: f64, count: f64) -> State;
 
     #[inline(always)]
     fn merge(first: State, second: State, _counts: [f64; 2]) -> State {
-        Self::absorb(first, second.0, 0.0)
+        Self::accumulate(first, second.0, 0.0)
     }
 
     #[inline(always)]
@@ -43,7 +43,7 @@ macro_rules! plain_reducers {
             const EMPTY: State = ($empty, 0.0);
 
             #[inline(always)]
-            fn absorb(state: State, value: f64, _: f64) -> State {
+            fn accumulate(state: State, value: f64, _: f64) -> State {
                 ($combine(state.0, value), 0.0)
             }
         }
@@ -65,7 +65,7 @@ impl Reducer for Moments {
     const HAS_PIVOT: bool = true;
 
     #[inline(always)]
-    fn absorb((mean, squares): State, value: f64, count: f64) -> State {
+    fn accumulate((mean, squares): State, value: f64, count: f64) -> State {
         let gap = value - mean;
         let mean = mean + gap * count.recip();
         (mean, squares + gap * (value - mean))

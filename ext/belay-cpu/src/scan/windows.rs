@@ -49,10 +49,10 @@ impl States {
     }
 
     #[inline(always)]
-    fn absorb<F: Reducer>(&mut self, row: Row, pivots: &Row, count: f64) {
+    fn accumulate<F: Reducer>(&mut self, row: Row, pivots: &Row, count: f64) {
         for slot in 0..SLOTS {
             let value = if F::HAS_PIVOT { row[slot] - pivots[slot] } else { row[slot] };
-            (self.0[slot], self.1[slot]) = F::absorb(self.get(slot), value, count);
+            (self.0[slot], self.1[slot]) = F::accumulate(self.get(slot), value, count);
         }
     }
 }
@@ -76,7 +76,7 @@ impl Summaries {
         let (mut states, pivots, mut count) = (States::empty::<F>(), rows[0], 0.0);
         for row in rows {
             count += 1.0;
-            states.absorb::<F>(*row, &pivots, count);
+            states.accumulate::<F>(*row, &pivots, count);
         }
         Self { states, pivots, count }
     }
@@ -102,7 +102,7 @@ pub fn slide<F: Reducer>(rolling: Rolling, cuts: Cuts, cores: &Summaries, rows: 
         let (mut states, mut count) = (States::empty::<F>(), 0.0);
         for (row, suffix) in rows[..cuts.tail].iter().zip(&mut suffixes[..cuts.tail]).rev() {
             count += 1.0;
-            states.absorb::<F>(*row, &pivots, count);
+            states.accumulate::<F>(*row, &pivots, count);
             suffix.0 = states.0;
             if F::HAS_PIVOT {
                 suffix.1 = states.1;
@@ -112,7 +112,7 @@ pub fn slide<F: Reducer>(rolling: Rolling, cuts: Cuts, cores: &Summaries, rows: 
         (states, count) = (cores.states, cores.count);
         for (window, suffix) in suffixes[..cuts.block.min(windows - first)].iter().enumerate() {
             count += 1.0;
-            states.absorb::<F>(rows[cuts.tail + window], &pivots, count);
+            states.accumulate::<F>(rows[cuts.tail + window], &pivots, count);
             let mut results = [0.0; SLOTS];
             for (slot, result) in results.iter_mut().enumerate() {
                 *result = F::result(F::merge(suffix.get(slot), states.get(slot), [width - count, count]));

@@ -23,9 +23,10 @@ pub fn aside<T: Send>(body: impl FnOnce() -> Result<T> + Send) -> Result<T> {
 }
 
 /// The reservation is the caller's to drop, though importers may keep the memory from being freed for longer.
-pub fn export(ordinal: u8, bytes: usize, guard: Guard) -> Result<(Arc<Buffer>, Handle, Reservation)> {
+pub fn export(ordinal: u8, bytes: usize, guard: Guard) -> Result<(Arc<Buffer>, Handle, [Reservation; 2])> {
     let pool = &opened(ordinal)?.memory;
-    let counted = pool.budget.reserve_and_allocate(bytes)?;
+    // Only allocated memory can be in its way, since the ops that have reserved more may be waiting for this collective.
+    let counted = [pool.budget.allocate(bytes)?, pool.budget.reserve_regardless(bytes)];
     pool.note_growth(bytes);
     let block = pool.allocate_whole(bytes.max(1).next_multiple_of(SEGMENT))?;
     let (buffer, mut handle) = (Buffer::unpooled(pool, block, bytes), CUipcMemHandle { reserved: [0; _] });

@@ -60,6 +60,16 @@ fn execute(
         let results = execute(call, Device::Cpu, primitive, inputs, None)?;
         return results.iter().map(|result| result.to(call, device)).collect();
     }
+    if let Primitive::Matmul { batch, dtype } = &primitive {
+        // Here and not in the op, so that the tape saves the factors and not their casts. cuBLAS widens by itself.
+        let wide = if device.is_cpu() { dtype.widened() } else { *dtype };
+        if wide != *dtype || inputs.iter().any(|factor| factor.dtype() != wide) {
+            let factors = inputs.iter().map(|factor| factor.cast(call, wide)).collect::<Result<_>>()?;
+            let primitive = Primitive::Matmul { batch: batch.clone(), dtype: wide };
+            let product = only(execute(call, device, primitive, factors, out.filter(|_| wide == *dtype))?);
+            return Ok([product.cast(call, *dtype)?].into());
+        }
+    }
     let (outputs, out) = outputs_for(device, &primitive, &inputs, out)?;
     let (updated, is_map) = (primitive.updated(), matches!(primitive, Primitive::Map(_)));
     bring_inputs(call, device, &primitive, &mut inputs)?;

@@ -73,7 +73,7 @@ impl Launched {
             operands.check_inputs()?;
             self.run.get()?.validate_first();
         }
-        // SAFETY: `Launch::new` has accepted the arrays, and the task has reserved their elements.
+        // SAFETY: `Launch::new` has accepted the arrays, and the task has exclusive use of their elements.
         self.run.get()?.issue(|run| unsafe {
             if let Primitive::Transfer = primitive {
                 return transfer(run, &mut self.transfer, &operands.inputs[0], &operands.outputs[0]);
@@ -86,7 +86,7 @@ impl Launched {
 }
 
 /// # Safety
-/// Both are contiguous and of one size, and the task has reserved the elements on the host.
+/// Both are contiguous and of one size, and the task has exclusive use of the elements on the host.
 unsafe fn transfer(run: &mut Run, transfer: &mut Transfer, source: &Array, output: &Array) -> Result<Progress> {
     // It has failed then, as will the copy.
     if !source.storage.is_allocated() {
@@ -126,7 +126,7 @@ impl GpuTask for Launched {
             return Ok(false);
         }
         if operands.outputs[0].device().is_cpu() {
-            // SAFETY: only a transfer ends on the CPU, and its task has reserved the output.
+            // SAFETY: only a transfer ends on the CPU, and its task has exclusive use of the output.
             unsafe { self.transfer.finish_download(operands.outputs[0].raw().first()) }?;
         }
         let Some((picked, observer)) = self.picked.as_mut().zip(operands.observer()) else { return Ok(true) };

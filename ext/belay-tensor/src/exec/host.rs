@@ -6,6 +6,7 @@ use belay_core::{ErrorKind, Job, Result};
 use belay_engine::{Lease, Memory, Work};
 
 use super::{Launch, Propagation};
+use crate::Array;
 use crate::backend::{Backend, Cpu};
 
 impl Launch {
@@ -30,10 +31,11 @@ impl Launch {
         // A scatter checks all its positions before it writes.
         let is_untouched = !operands.has_begun
             || (operands.propagation == Propagation::Scatter && error.kind() != ErrorKind::Internal);
-        // With no memory there, the output did not move.
-        if let Some(old) = operands.old_values.as_ref().filter(|old| is_untouched && old.storage.is_allocated()) {
+        // If either has no memory, the output did not move.
+        let has_moved = |old: &&Array| old.storage.is_allocated() && operands.outputs[0].storage.is_allocated();
+        if let Some(old) = operands.old_values.as_ref().filter(|old| is_untouched && has_moved(old)) {
             let (from, to) = (old.storage.base(), operands.outputs[0].storage.base());
-            // SAFETY: the two storages are allocated, distinct and of one size, and the launch has reserved all of both.
+            // SAFETY: the two storages are allocated, distinct and of one size, and no other task is using either.
             unsafe { from.copy_to_nonoverlapping(to, old.storage_bytes()) };
         }
         operands.fail(error, is_untouched, origin);
@@ -47,7 +49,7 @@ pub struct Queued {
 
 impl Work for Queued {
     fn start(&mut self) -> Result<Option<Box<dyn Job>>> {
-        // SAFETY: the task has reserved the elements.
+        // SAFETY: the task has the elements to itself.
         unsafe { self.launch.start_on_host(false) }
     }
 

@@ -62,7 +62,7 @@ impl Launch {
 
     #[inline]
     pub fn run(mut self, call: &Call) -> Result<()> {
-        let is_on_cpu = self.operands.uses().all(|(array, _)| array.device().is_cpu());
+        let is_on_cpu = gpu::stream_for(&self).is_none();
         if self.cost > INLINE_COST || !is_on_cpu || !self.operands.uses().all(|(it, writes)| it.is_clear(writes)) {
             return self.submit(call.lease(), None, !call.is_admitted()).map(|()| call.admit());
         }

@@ -140,7 +140,10 @@ impl Operands {
             (None, Some(_)) => Failure::report_write(error, &origin()),
         };
         for output in &self.outputs {
-            output.storage.unreserve();
+            // For a queued launch the engine does it, once no later write is waiting for the same memory.
+            if output.storage.resource().is_idle() {
+                output.storage.unreserve();
+            }
             match protection {
                 Some(_) => output.add_pending_error(&failure),
                 None => output.storage.resource().fail(output.footprint(), &failure),

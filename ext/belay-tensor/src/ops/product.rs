@@ -29,16 +29,13 @@ pub fn matmul(call: &Call, left: &Operand, right: &Operand, out: Option<&Array>)
     if !device.is_cpu() && dtype.is_float() {
         belay_cuda::check_blas()?;
     }
-    // cuBLAS widens 16-bit floats by itself.
-    let wide = if device.is_cpu() { dtype.widened() } else { dtype };
-    Array::check_fits(&shape, wide, device)?;
+    Array::check_fits(&shape, dtype, device)?;
     checked_size(&batched(*m, *k)).and(checked_size(&batched(*k, *n)))?;
     let packed =
         |it: &Array, shape: &[usize]| it.viewed(Layout { offset: it.layout.offset, ..Layout::contiguous(shape) });
-    let matrices = out.filter(|out| out.is_contiguous() && dtype == wide).map(|out| packed(out, &batched(*m, *n)));
-    let factors = [a.cast(call, wide)?, b.cast(call, wide)?];
-    let product = apply(call, Primitive::Matmul { batch }, factors, matrices.as_ref())?;
-    let product = packed(&product, &shape).cast(call, dtype)?;
+    let matrices = out.filter(|out| out.is_contiguous()).map(|out| packed(out, &batched(*m, *n)));
+    let product = apply(call, Primitive::Matmul { batch, dtype }, [a, b], matrices.as_ref())?;
+    let product = packed(&product, &shape);
     match out.filter(|out| !out.shares_storage(&product)) {
         Some(out) => out.receive(call, product).map(|()| out.clone()),
         None => Ok(out.cloned().unwrap_or(product)),

@@ -27,8 +27,9 @@ impl Primitive {
     }
 
     fn results(&self, inputs: &[Array]) -> Option<Specs> {
-        let one =
-            |is_valid: bool, shape: &[usize], dtype| is_valid.then(|| smallvec![Spec { shape: shape.into(), dtype }]);
+        let one = |is_valid: bool, shape: &[usize], dtype| {
+            is_valid.then(|| smallvec![Spec { shape: Shape::from_slice(shape), dtype }])
+        };
         let none = |is_valid: bool| is_valid.then(Specs::new);
         match (self, inputs) {
             (Self::Map(map), _) | (Self::Copy(map), [_]) => one(map.reads(inputs), &map.shape, map.expr.dtype()),
@@ -53,10 +54,14 @@ impl Primitive {
                 let is_valid = bounds[0] == 0 && inputs.iter().zip(bounds.windows(2)).all(fits);
                 one(is_valid, &with_length(bounds[inputs.len()])?, dtype)
             }
-            (Self::Matmul { batch }, [a, b]) => {
+            (Self::Matmul { batch, dtype }, [a, b]) => {
                 let ([.., rows, k], [.., depth, columns]) = (a.shape(), b.shape()) else { return None };
                 let shape: Shape = batch.iter().chain([rows, columns]).copied().collect();
-                one(k == depth && a.dtype() == b.dtype() && a.ndim().max(b.ndim()) <= shape.len(), &shape, a.dtype())
+                one(
+                    k == depth && [a.dtype(), b.dtype()] == [*dtype; 2] && a.ndim().max(b.ndim()) <= shape.len(),
+                    &shape,
+                    a.dtype(),
+                )
             }
             (Self::Linalg(problem), _) => factors(problem, inputs),
             (&Self::Normalize { axis, has, dtype, .. }, [values, affine @ ..]) => {

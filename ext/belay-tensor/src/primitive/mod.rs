@@ -45,9 +45,10 @@ pub enum Primitive {
         bounds: Vec<usize>,
         dtype: DType,
     },
-    /// Two batches of matrices of one dtype, whose batch axes broadcast to these. On the CPU that is no 16-bit float.
+    /// Two batches of matrices, whose batch axes broadcast to these. `apply` casts them to what the kernel takes.
     Matmul {
         batch: Shape,
+        dtype: DType,
     },
     /// A batch of matrices, and one of right-hand sides if the routine has them.
     Linalg(Problem),
@@ -186,7 +187,7 @@ impl Primitive {
                 Self::Map(map) | Self::Copy(map) | Self::Reduce(map, _) if map.shape != input.layout.shape => {
                     input.layout = input.layout.broadcast_to(&map.shape)?
                 }
-                Self::Matmul { batch } if !batch.is_empty() => {
+                Self::Matmul { batch, .. } if !batch.is_empty() => {
                     let matrix = &input.shape()[input.ndim().saturating_sub(2)..];
                     input.layout = input.layout.broadcast_to(&[batch, matrix].concat())?
                 }

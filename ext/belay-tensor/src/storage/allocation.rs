@@ -181,8 +181,9 @@ impl Storage {
 
     /// Allocates from the argument pool, for values that last only as long as the op that they were given to.
     pub fn allocate_argument(&self) -> Result<()> {
-        self.allocate_with(|state| {
-            state.reservation = None;
+        self.allocate_with(|_| {
+            // The budget does not count the pool, but a call must not add much to it while memory is short.
+            drop(Device::Cpu.budget().reserve(self.bytes)?);
             Slot::take(self.bytes).map(|mut slot| (slot.as_mut_ptr().cast(), Owner::Pool(slot)))
         })
     }
@@ -210,7 +211,8 @@ impl Storage {
 
 impl Reserve for Storage {
     fn reserve_regardless(&self) {
-        self.ensure_reserved(&mut self.allocation.state.lock());
+        // The graph is locked, so this must not wait. Whoever holds the state is allocating, and so reserves too.
+        self.allocation.state.try_lock().iter_mut().for_each(|state| self.ensure_reserved(state));
     }
 
     fn release_unallocated(&self) {

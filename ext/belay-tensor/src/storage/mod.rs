@@ -191,7 +191,7 @@ impl Memory for Storage {
 
     unsafe fn apply(&self, batch: &Batch) -> Result<()> {
         self.allocate()?;
-        // SAFETY: every logged write was to a view of this storage, and the caller has reserved those elements.
+        // SAFETY: every logged write was to a view of this storage, and the caller has exclusive use of those elements.
         batch.writes().for_each(|write| unsafe { self.store_run(write) });
         Ok(())
     }

@@ -42,7 +42,9 @@ struct Relocation {
 
 impl Work for Relocation {
     fn start(&mut self) -> Result<Option<Box<dyn Job>>> {
-        if self.exports.as_ref().is_some_and(|exports| exports.iter().all(|it| it.strong_count() == 0)) {
+        // A storage with no memory has failed, and has no values to keep.
+        let has_nothing_to_keep = self.job.bytes > 0 && !self.job.arrays[0].storage.is_allocated();
+        if has_nothing_to_keep || self.exports.as_ref().is_some_and(|all| all.iter().all(|it| it.strong_count() == 0)) {
             return Ok(None);
         }
         self.job.arrays.iter().try_for_each(|array| array.storage.allocate())?;
@@ -74,7 +76,7 @@ impl Job for Swap {
         if !std::mem::replace(&mut self.has_copied, true) && self.bytes > 0 {
             return Ok(self.bytes.div_ceil(CHUNK_BYTES));
         }
-        // SAFETY: both are allocated, of one size and not inline, and the task has reserved all of both. Exports go on
+        // SAFETY: both are allocated, of one size and not inline, and no other task is using either. Exports go on
         // reading the old memory, which only changes its owner.
         unsafe { self.arrays[0].storage.swap_memory(&self.arrays[1].storage) };
         Ok(0)

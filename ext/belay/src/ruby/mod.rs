@@ -7,8 +7,9 @@
 //! reach a worker or the closure of [`Sleeper::without_gvl`]. To keep an object longer, root it in a [`Global`] or a
 //! [`Pinned`], which gives it back for a `Gvl`.
 //!
-//! Two rules are left to the caller. A value stays on the machine stack, which the GC scans, unless something else
-//! keeps it. And the functions that handle no value, such as [`check_interrupts`], are called with the GVL too.
+//! Three rules are left to the caller. A value stays on the machine stack, which the GC scans, unless something else
+//! keeps it. A `magnus::Value`, which has no lifetime, is not kept either. And the functions
+//! that handle no value, such as [`check_interrupts`], are called with the GVL too.
 
 mod class;
 mod error;
