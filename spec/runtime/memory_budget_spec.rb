@@ -26,21 +26,17 @@ RSpec.describe "The memory budget", default_float: :float32 do
     RUBY
   end
 
-  it "survives a write over a failed array that a save still holds, with memory for only one of the two" do
-    expect(under_limit(<<~RUBY)).to eq(%w[1.0])
+  it "has a write over a failed array wait for the save that holds it, if there is memory for only one of the two" do
+    expect(under_limit(<<~RUBY)).to eq(%w[7.0])
       require "tmpdir"
       Dir.mktmpdir do |folder|
         failed = Belay.array([[1]]).div(0).astype(:float32).broadcast_to([side, 1]).matmul(Belay.ones(1, side))
         Load.drain
-        Latch.hold do |latched|
-          Belay.save_async(File.join(folder, "first.npy"), latched)
-          Belay.save_async(File.join(folder, "second.npy"), failed)
-          failed.fill!(0)
-          sleep 0.001 until Belay.stats[:pending_ops] <= 3
-        end
+        Belay.save_async(File.join(folder, "first.npy"), Latch.timed(0.3))
+        Belay.save_async(File.join(folder, "second.npy"), failed)
+        puts failed.fill!(7)[-1, -1]
         Load.drain
       end
-      puts Belay.ones(1).item
     RUBY
   end
 

@@ -99,7 +99,9 @@ pub fn replaceable_snapshots(destination: &Array) -> Option<Vec<Arc<Snapshot>>> 
     if !storage.snapshots.exist() || destination.nbytes() != storage.bytes() || !storage.can_relocate() {
         return None;
     }
-    let snapshots = storage.snapshots.all_if_overlapping(&storage.region())?;
+    // A failed array may have no memory to give, and its write must then wait for some like any other.
+    let snapshots =
+        storage.snapshots.all_if_overlapping(&storage.region()).filter(|_| !storage.resource().has_failures())?;
     (!snapshots.is_empty() && !snapshots.iter().any(|it| matches!(it.holder, Holder::Tape))).then_some(snapshots)
 }
 

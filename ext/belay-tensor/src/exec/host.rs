@@ -33,7 +33,7 @@ impl Launch {
             || (operands.propagation == Propagation::Scatter && error.kind() != ErrorKind::Internal);
         // If either has no memory, the output did not move.
         let has_moved = |old: &&Array| old.storage.is_allocated() && operands.outputs[0].storage.is_allocated();
-        if let Some(old) = operands.old_values.as_ref().filter(|old| is_untouched && has_moved(old)) {
+        if let Some(old) = operands.old_values.as_deref().filter(|old| is_untouched && has_moved(old)) {
             let (from, to) = (old.storage.base(), operands.outputs[0].storage.base());
             // SAFETY: the two storages are allocated, distinct and of one size, and no other task is using either.
             unsafe { from.copy_to_nonoverlapping(to, old.storage_bytes()) };

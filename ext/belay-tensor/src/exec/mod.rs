@@ -35,7 +35,7 @@ pub struct Launch {
 
 impl Launch {
     /// `outputs` are for the results, and so are empty if the primitive updates some of its inputs.
-    #[inline]
+    #[inline(always)]
     pub fn new(primitive: Primitive, mut inputs: Inputs, mut outputs: Outputs) -> Result<Self> {
         let specs = primitive.infer(&inputs)?;
         let fit =
@@ -57,10 +57,10 @@ impl Launch {
 
     /// For a write whose output's old values have moved to this array. They come back if the write is not made.
     pub fn set_old_values(&mut self, old_values: Array) {
-        self.operands.old_values = Some(old_values);
+        self.operands.old_values = Some(old_values.into());
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn run(mut self, call: &Call) -> Result<()> {
         let is_on_cpu = gpu::stream_for(&self).is_none();
         if self.cost > INLINE_COST || !is_on_cpu || !self.operands.uses().all(|(it, writes)| it.is_clear(writes)) {
@@ -81,6 +81,7 @@ impl Launch {
         self.submit(lease, slot, false)
     }
 
+    #[inline(always)]
     fn submit(mut self, lease: Arc<dyn Lease>, replaces: Option<QueueSlot>, refusable: bool) -> Result<()> {
         let (accesses, cost) = (self.operands.declare(), self.cost);
         let label = trace::is_on().then(|| label(self.name.take(), &*lease));

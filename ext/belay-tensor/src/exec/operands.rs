@@ -48,7 +48,7 @@ pub struct Operands {
     /// For a write that must change nothing if it fails: how many failures had been seen when it was called.
     pub protection: Option<u64>,
     /// Where the output's old values are, if it has moved to new memory without them.
-    pub old_values: Option<Array>,
+    pub old_values: Option<Box<Array>>,
     /// Whether the kernel has begun, and so may have written something.
     pub has_begun: bool,
     /// The failure of an input, which the outputs share instead of getting their own.
@@ -57,7 +57,7 @@ pub struct Operands {
 }
 
 impl Operands {
-    #[inline]
+    #[inline(always)]
     pub fn new(inputs: Inputs, outputs: Outputs, propagation: Propagation) -> Self {
         let protection = outputs.iter().any(|output| output.storage.keeps_values()).then(engine::seen_failures);
         let (old_values, has_begun, inherited, unchecked) = Default::default();
@@ -67,14 +67,16 @@ impl Operands {
     /// Each array, and whether it is written.
     #[inline]
     pub fn uses(&self) -> impl Iterator<Item = (&Array, bool)> {
-        let read = self.inputs.iter().chain(&self.old_values).map(|input| (input, false));
+        let read = self.inputs.iter().chain(self.old_values.as_deref()).map(|input| (input, false));
         read.chain(self.outputs.iter().map(|output| (output, true)))
     }
 
     /// For a launch that is about to be queued.
     pub fn declare(&mut self) -> SmallVec<[Access; 4]> {
         self.unchecked = (self.protection.is_some() && self.propagation == Propagation::Scatter).then(Unchecked::join);
-        self.uses().filter_map(|(array, writes)| array.access(writes)).collect()
+        let mut accesses = SmallVec::new();
+        self.uses().filter_map(|(array, writes)| array.access(writes)).for_each(|access| accesses.push(access));
+        accesses
     }
 
     /// The arrays whose values the outputs depend on.

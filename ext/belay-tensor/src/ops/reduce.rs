@@ -88,7 +88,7 @@ impl Axes {
         let values = values.map(|value| value.cast(value.dtype().widened()));
         let reduce =
             Reduce { reduction, order: self.walking_order(reduction), reduced: self.reduced.clone(), divisor, dtype };
-        let mut result = values.apply(call, call.device(), |map| Primitive::Reduce(map, reduce), None)?;
+        let mut result = values.apply(call, call.device(), |map| Primitive::Reduce(map, reduce.into()), None)?;
         result.layout = belay_core::Layout::contiguous(&self.result_shape());
         Ok(result)
     }

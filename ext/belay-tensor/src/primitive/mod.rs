@@ -32,7 +32,8 @@ pub enum Primitive {
     Copy(Map),
     /// A contiguous array on another device.
     Transfer,
-    Reduce(Map, Reduce),
+    /// Boxed, since every launch moves a whole primitive several times.
+    Reduce(Map, Box<Reduce>),
     /// The indexed array, and then the index arrays.
     Gather(Indexing),
     /// The indexed array, which it updates, the values, and then the index arrays.
