@@ -155,11 +155,12 @@ fn outputs_for<'a>(
     inputs: &[Array],
     out: Option<&'a Array>,
 ) -> Result<(Outputs, Option<&'a Array>)> {
+    // Fusion is yet to change a map's inputs, so only its launch checks them.
+    let new = |shape: &[usize], dtype| Ok(([Array::unwritten(shape, dtype, device)?].into(), None));
     let specs = match (primitive, out) {
         (Primitive::Map(_), Some(out)) => return Ok(([out.clone()].into(), Some(out))),
-        (Primitive::Map(map), None) => {
-            return Ok(([Array::unwritten(&map.shape, map.expr.dtype(), device)?].into(), None));
-        }
+        (Primitive::Map(map), None) => return new(&map.shape, map.expr.dtype()),
+        (Primitive::Reduce(map, reduce), _) => return new(&reduce.kept_shape(map), reduce.dtype),
         _ if primitive.updated() > 0 => return Ok((Outputs::new(), None)),
         _ => primitive.infer(inputs)?,
     };

@@ -26,9 +26,9 @@ impl Axes {
                 .sort_by_key(|&axis| std::cmp::Reverse(array.layout.strides[axis].unsigned_abs().wrapping_sub(1)));
         }
         Self {
-            reduced: array.shape().iter().map(|_| true).collect(),
+            reduced: SmallVec::from_elem(true, array.ndim()),
             keepdims: false,
-            shape: array.shape().into(),
+            shape: Shape::from_slice(array.shape()),
             memory_order,
         }
     }
@@ -86,8 +86,13 @@ impl Axes {
         divisor: Option<f64>,
     ) -> Result<Array> {
         let values = values.map(|value| value.cast(value.dtype().widened()));
-        let reduce =
-            Reduce { reduction, order: self.walking_order(reduction), reduced: self.reduced.clone(), divisor, dtype };
+        let reduce = Reduce {
+            reduction,
+            order: self.walking_order(reduction),
+            reduced: SmallVec::from_slice(&self.reduced),
+            divisor,
+            dtype,
+        };
         let mut result = values.apply(call, call.device(), |map| Primitive::Reduce(map, reduce.into()), None)?;
         result.layout = belay_core::Layout::contiguous(&self.result_shape());
         Ok(result)

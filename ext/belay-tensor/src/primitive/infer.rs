@@ -34,7 +34,9 @@ impl Primitive {
         match (self, inputs) {
             (Self::Map(map), _) | (Self::Copy(map), [_]) => one(map.reads(inputs), &map.shape, map.expr.dtype()),
             (Self::Transfer, [source]) => one(source.is_contiguous(), source.shape(), source.dtype()),
-            (Self::Reduce(map, reduce), _) => one(map.reads(inputs), &reduce.kept_shape(map)?, reduce.dtype),
+            (Self::Reduce(map, reduce), _) => {
+                one(map.reads(inputs) && reduce.fits(map), &reduce.kept_shape(map), reduce.dtype)
+            }
             (Self::Gather(indexing), [source, indices @ ..]) if indexing.fits(source, indices) => {
                 one(true, &indexing.shape(source, indices).ok()??, source.dtype())
             }
@@ -142,18 +144,24 @@ impl Map {
 }
 
 impl Reduce {
-    fn kept_shape(&self, map: &Map) -> Option<Shape> {
-        let lengths =
-            |wanted| map.shape.iter().zip(&self.reduced).filter(move |(_, it)| **it == wanted).map(|it| *it.0);
-        let kept: Shape = lengths(false).collect();
+    pub(crate) fn kept_shape(&self, map: &Map) -> Shape {
+        let mut kept = Shape::new();
+        map.shape
+            .iter()
+            .zip(&self.reduced)
+            .filter(|(_, reduced)| !**reduced)
+            .for_each(|(&length, _)| kept.push(length));
+        kept
+    }
+
+    fn fits(&self, map: &Map) -> bool {
         let has_identity =
             matches!(self.reduction, Reduction::Sum | Reduction::Prod) || map.expr.dtype() == DType::Bool;
         let is_position = matches!(self.reduction, Reduction::ArgMin | Reduction::ArgMax);
-        let is_valid = [self.reduced.len(), self.order.len()] == [map.shape.len(); 2]
+        [self.reduced.len(), self.order.len()] == [map.shape.len(); 2]
             && (0..map.shape.len()).all(|axis| self.order.contains(&axis))
             && (!is_position || self.dtype == DType::I64)
-            && (has_identity || kept.contains(&0) || lengths(true).all(|length| length > 0));
-        is_valid.then_some(kept)
+            && (has_identity || !map.shape.contains(&0) || self.kept_shape(map).contains(&0))
     }
 }
 
