@@ -94,5 +94,5 @@ module ApiHelper
   def quickly(&) = Timeout.timeout(10, &)
 
   # A 0-d `true` that is ready in a moment, so whatever reads it has to queue.
-  def slow_true = Belay.array(Latch.timed(0.02)).all(axis: nil)
+  def slow_true = Latch.timed(0.02).to(Belay.ones(1).device).all(axis: nil)
 end

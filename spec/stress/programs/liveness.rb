@@ -37,16 +37,18 @@ class Liveness
       @latched = latched
       @tracked = ObjectSpace::WeakMap.new
       send(collection)
-      @tracked.keys.size
+      count_tracked
     end
     Belay.wait_all
     2.times { GC.start }
-    [queued, @tracked.keys.size]
+    [queued, count_tracked]
   end
 
   private
 
-  # On a thread that then ends, so that no stale stack slot keeps a subject alive.
+  # Both on a thread that then ends, so that no stale stack slot keeps a subject, or the list of them all, alive.
+  def count_tracked = Thread.new { @tracked.keys.size }.value
+
   def drop_subjects
     Thread.new do
       @count.times do |number|
