@@ -36,15 +36,24 @@ pub fn route_write(
     place: (Region, usize),
     size: (usize, usize),
     lease: impl FnOnce() -> Arc<dyn Lease>,
-    record: impl FnOnce(&mut Batch) + Send,
+    mut record: impl FnMut(&mut Batch) + Send,
 ) -> Result<Route> {
-    let (mut record, mut lease, mut new_batch) = (Some(record), Some(lease), None);
-    loop {
-        if let Some(route) = route_under_lock(memory, place, size, new_batch.take(), &mut record)? {
-            return Ok(route);
-        }
-        new_batch = lease.take().map(|lease| NewBatch::new(lease()));
+    match route_under_lock(memory, place, size, None, &mut record)? {
+        Some(route) => Ok(route),
+        None => route_to_new_batch(memory, place, size, NewBatch::new(lease()), &mut record),
     }
+}
+
+#[cold]
+#[inline(never)]
+fn route_to_new_batch(
+    memory: &Arc<impl Memory + 'static>,
+    place: (Region, usize),
+    size: (usize, usize),
+    new_batch: NewBatch,
+    record: &mut (impl FnMut(&mut Batch) + Send),
+) -> Result<Route> {
+    Ok(route_under_lock(memory, place, size, Some(new_batch), record)?.expect("it was given a batch"))
 }
 
 /// What a new batch needs from the program.
@@ -62,13 +71,13 @@ impl NewBatch {
 }
 
 /// Returns `None`, having done nothing, if it needs a new batch and was given none.
-#[inline]
+#[inline(always)]
 fn route_under_lock(
     memory: &Arc<impl Memory + 'static>,
     (region, row_length): (Region, usize),
     (words, element_size): (usize, usize),
     new_batch: Option<NewBatch>,
-    record: &mut Option<impl FnOnce(&mut Batch) + Send>,
+    record: &mut (impl FnMut(&mut Batch) + Send),
 ) -> Result<Option<Route>> {
     let graph = &mut *graph();
     let (key, is_on_gpu) = (memory.resource().tracker(), !memory.device().is_cpu());
@@ -97,7 +106,7 @@ fn route_under_lock(
         used.blocks_batch = sequence;
         graph.nodes.order(used.task, task, is_on_gpu);
     }
-    record.take().expect("a write is recorded once")(batch);
+    record(batch);
     Ok(Some(Route::Logged))
 }
 

@@ -40,7 +40,7 @@ impl Array {
         call: &Call,
         place: (Region, usize),
         space: (usize, usize),
-        record: impl FnOnce(&mut Batch) + Send,
+        record: impl FnMut(&mut Batch) + Send,
     ) -> Result<Route> {
         memory_limit(self.device())?;
         dispatch::before_write(call, &self.storage, || place.0)?;
