@@ -1190,6 +1190,7 @@ module Belay
   #
   # The convolution of two vectors. <tt>:full</tt> gives every overlap, <tt>:same</tt> the middle ones, as many as the longer
   # vector has elements, and <tt>:valid</tt> only those in which the shorter lies wholly within the longer.
+  # The dtype is that of their product, so integers wrap. Floats are summed in <tt>:float64</tt>.
   #
   # [out] An array to store the result in, which is then returned.
   #
@@ -3215,6 +3216,7 @@ module Belay
     #
     # The convolution of two vectors. <tt>:full</tt> gives every overlap, <tt>:same</tt> the middle ones, as many as the longer
     # vector has elements, and <tt>:valid</tt> only those in which the shorter lies wholly within the longer.
+    # The dtype is that of their product, so integers wrap. Floats are summed in <tt>:float64</tt>.
     #
     # [out] An array to store the result in, which is then returned.
     #

@@ -30,6 +30,9 @@ module OperationTable
   computes(:convolve, [5, 8], mode: :valid) { [array([2, 1, 6]), array([1, 2])] }
   computes(:convolve, [false, true, true], :bool) { [array([false, true]), array([true, true])] }
   computes(:convolve, [5000.0], :float16, mode: :valid) { [Belay.ones(5000, dtype: :float16)] * 2 }
+  computes(:convolve, [(2.0**24) + 1000], :float32, mode: :valid) do
+    [array([2**24, *Array.new(1000, 1)], :float32), Belay.ones(1001, dtype: :float32)]
+  end
   computes(:outer, [[0, 0, 0], [0, 1, 2]]) { [counting(2), counting(3)] }
   computes(:outer, [[0.0], [1.0], [0.5], [1.5]], :float64) { [counting(2, 2).T, array(0.5)] }
 end

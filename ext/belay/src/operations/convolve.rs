@@ -21,6 +21,7 @@ pub fn declare(rows: &mut Rows) {
     //| # Products
     //| The convolution of two vectors. `:full` gives every overlap, `:same` the middle ones, as many as the longer
     //| vector has elements, and `:valid` only those in which the shorter lies wholly within the longer.
+    //| The dtype is that of their product, so integers wrap. Floats are summed in `:float64`.
     //| @param mode: :full | :same | :valid = :full
     //|   Belay.convolve([1, 2, 3], [0, 1, 0.5]).to_a # => [0.0, 1.0, 2.5, 4.0, 1.5]
     rows.operation("convolve", "array, other, mode:, out:", |it| {
@@ -33,10 +34,9 @@ pub fn declare(rows: &mut Rows) {
 
 fn convolve(call: &Call, operands: &[Operand; 2], mode: Mode) -> Result<Array> {
     let [a, v] = operands.each_ref().map(|operand| match operand.shape() {
-        [] | [_] if operand.shape() != [0] => {
-            reshape(call, &operand.to_argument(Operand::common_dtype(operands))?, &[-1])
-        }
-        shape => bail!(Shape, "convolve needs vectors that are not empty, not shape {shape:?}"),
+        [0] => bail!(Shape, "convolve needs vectors that are not empty"),
+        [] | [_] => reshape(call, &operand.to_argument(Operand::common_dtype(operands))?, &[-1]),
+        shape => bail!(Shape, "convolve needs vectors, not shape {shape:?}"),
     });
     let (a, v) = (a?, v?);
     let (shorter, longer) = (a.size().min(v.size()), a.size().max(v.size()));
@@ -58,8 +58,8 @@ struct Correlate {
 impl Correlate {
     fn of(self, call: &Call, a: &Array, v: &Array) -> Result<Array> {
         let dtype = a.dtype().promote(v.dtype());
-        // Integers wrap to the same sum at any width.
-        let wide = if dtype.is_float() { dtype.widened() } else { DType::I64 };
+        // A long sum would drift in float32. Integers wrap to the same sum at any width.
+        let wide = if dtype.is_float() { DType::F64 } else { DType::I64 };
         let inputs = [a.cast(call, wide)?.contiguous(call)?, v.cast(call, wide)?.contiguous(call)?];
         apply(call, Primitive::custom(self), inputs, None)?.cast(call, dtype)
     }
