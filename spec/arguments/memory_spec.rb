@@ -24,6 +24,7 @@ RSpec.describe "Memory that runs out", :unchecked, default_float: :float32 do
         puts "refused"
       end
       Belay.ones(1 << 20).sum.item
+      Belay.wait_all # Or its array could still be pinned now, and be freed under the cap.
       #{setup}
       Caps.with(#{cap.inspect}, #{headroom}) do
         #{script}
