@@ -149,7 +149,7 @@ module Belay
 
     # No rank outlives a launch that is interrupted.
     def clean_up
-      stop(@ranks.select(&:watcher))
+      stop(@ranks.select { |rank| watched?(rank) })
     ensure
       signal(@ranks, :KILL)
       @ranks.each do |rank|
@@ -157,6 +157,14 @@ module Belay
         rank.file.close
       end
       Native.close_board(@board)
+    end
+
+    # A signal can come before a running rank has its watcher, and that rank may already have saves to finish.
+    def watched?(rank)
+      rank.watcher ||= watcher_of(rank) if rank.pid
+      !rank.watcher.nil?
+    rescue OutOfMemoryError, ThreadError
+      false
     end
 
     # A rank that has reported is on its way out, and is left to finish its saves.

@@ -88,6 +88,18 @@ RSpec.describe "Queued saves", :unchecked, device: :cpu do
     expect([result.status.termsig, Dir.children(@dir), saved]).to eq([15, ["0.npy"], [7]])
   end
 
+  it "are written by the ranks of a launch that is stopped before it has begun to watch them" do
+    result = run_program(<<~RUBY)
+      READER, writer = IO.pipe
+      Belay::Group.launch(1) { nil }
+      Belay.const_get(:Launch).prepend(Module.new do
+        def watcher_of(rank) = (@was_stopped ? super : (@was_stopped = READER.gets) && Process.kill(:TERM, $$) && sleep)
+      end)
+      Belay::Group.launch(1) { #{five_saves}; writer.puts; sleep }
+    RUBY
+    expect([result.stdout, saved, result.status.signaled?]).to eq(["queued\n", [*1..5], true])
+  end
+
   { "TERM to the parent" => "Process.kill(:TERM, $$)", "Ctrl-C" => "Process.kill(:INT, 0)" }.each do |cause, stop|
     it "are written by the ranks of a launch, and by their ensure clauses, after #{cause}" do
       result = run_program(<<~RUBY)
