@@ -20,11 +20,16 @@ pub fn preserve(call: &Call, storage: &Arc<Storage>, region: impl FnOnce() -> Re
     if storage.snapshots.exist() { move_snapshots(call, storage, region()) } else { Ok(()) }
 }
 
+/// All that still read the storage, if any may read from `region`. Some may have moved in a call that was then refused.
+fn snapshots_of(storage: &Arc<Storage>, region: &Region) -> Option<Vec<Arc<Snapshot>>> {
+    let mut snapshots = storage.snapshots.all_if_overlapping(region)?;
+    snapshots.retain(|snapshot| Arc::ptr_eq(&snapshot.view.lock().storage, storage));
+    Some(snapshots)
+}
+
 fn move_snapshots(call: &Call, storage: &Arc<Storage>, region: Region) -> Result<()> {
     let registry = lazy::lock();
-    let Some(mut snapshots) = storage.snapshots.all_if_overlapping(&region) else { return Ok(()) };
-    // Some may have moved in a call that was then refused.
-    snapshots.retain(|snapshot| Arc::ptr_eq(&snapshot.view.lock().storage, storage));
+    let Some(snapshots) = snapshots_of(storage, &region) else { return Ok(()) };
     // The tape can keep a small part for long, so it never shares a larger copy.
     let (saved, snapshots): (Vec<_>, _) = snapshots.into_iter().partition(|it| matches!(it.holder, Holder::Tape));
     copy_each(call, &saved)?;
@@ -100,8 +105,7 @@ pub fn replaceable_snapshots(destination: &Array) -> Option<Vec<Arc<Snapshot>>> 
         return None;
     }
     // A failed array may have no memory to give, and its write must then wait for some like any other.
-    let snapshots =
-        storage.snapshots.all_if_overlapping(&storage.region()).filter(|_| !storage.resource().has_failures())?;
+    let snapshots = snapshots_of(storage, &storage.region()).filter(|_| !storage.resource().has_failures())?;
     (!snapshots.is_empty() && !snapshots.iter().any(|it| matches!(it.holder, Holder::Tape))).then_some(snapshots)
 }
 
