@@ -19,7 +19,7 @@ module Belay
   private_constant :Callbacks
   NDArray.include(Callbacks)
 
-  # A result that is on its way. The extension defines ready? and wait.
+  # A result that is on its way. The extension defines ready?, wait and cancel.
   class Future
     include Callbacks
 
@@ -33,6 +33,7 @@ module Belay
       @value
     end
 
-    def inspect = "#<Belay::Future #{@value.inspect} #{ready? ? "ready" : "pending"}>"
+    # An array's `inspect` would wait, so only a String, such as a save's path, is shown.
+    def inspect = "#<Belay::Future #{"#{@value.inspect} " if @value in String}#{ready? ? "ready" : "pending"}>"
   end
 end

@@ -32,4 +32,16 @@ impl Instant {
     pub fn elapsed(&self) -> Duration {
         Self::now().0 - self.0
     }
+
+    pub fn saturating_duration_since(&self, earlier: Self) -> Duration {
+        self.0.saturating_sub(earlier.0)
+    }
+}
+
+impl std::ops::Add<Duration> for Instant {
+    type Output = Self;
+
+    fn add(self, delay: Duration) -> Self {
+        Self(self.0 + delay)
+    }
 }

@@ -105,8 +105,7 @@ impl Program {
             }
             let lease = self.ledger.lease(call, &[plan.source as u64, plan.target as u64, call]);
             let (accesses, body) = (accesses.into(), bodies::body(op, plan.kind, lease.clone()));
-            let task =
-                Task { accesses, body, cost: plan.cost, is_op: true, refusable: true, replaces: None, label: None };
+            let task = Task { cost: plan.cost, refusable: true, ..Task::op(accesses, body) };
             engine::submit(task).inspect_err(|_| lease.end())?;
             let end = plan.fails_from.map_or(plan.span.end, |chunk| plan.span.start + chunk);
             serial[plan.target][plan.span.start..end].fill(call);

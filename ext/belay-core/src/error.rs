@@ -5,6 +5,9 @@ use std::fmt;
 pub enum ErrorKind {
     Argument,
     Backlog,
+    Cancelled,
+    /// A large copy is needed only for arrays that may be garbage. The call is tried again after a collection.
+    Collect,
     Device,
     DType,
     /// The system has refused memory. The call is not tried again, and the next one first collects garbage.

@@ -1,8 +1,10 @@
+use std::ops::Range;
+
 use crate::Layout;
 
 /// A superset of the elements that a view touches: those in `start..end` that lie within the first `width` of each
 /// `period`, counted from `start`. This tells apart rows, columns and blocks of a matrix at constant cost.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Region {
     start: usize,
     end: usize,
@@ -54,8 +56,49 @@ impl Region {
         self.start == self.end
     }
 
-    pub fn bounds(&self) -> std::ops::Range<usize> {
+    pub fn bounds(&self) -> Range<usize> {
         self.start..self.end
+    }
+
+    /// The number of its elements.
+    pub fn size(&self) -> usize {
+        let length = self.end - self.start;
+        if self.period == 0 { length } else { length / self.period * self.width + self.width.min(length % self.period) }
+    }
+
+    /// How many of its elements come before this offset, if it has the offset.
+    #[inline]
+    pub fn position_of(&self, offset: usize) -> Option<usize> {
+        let from_start = self.bounds().contains(&offset).then(|| offset - self.start)?;
+        let Some(periods) = from_start.checked_div(self.period) else { return Some(from_start) };
+        (from_start % self.period < self.width).then(|| periods * self.width + from_start % self.period)
+    }
+
+    /// The offset of the element that has this many before it.
+    #[inline]
+    pub fn offset_at(&self, position: usize) -> usize {
+        self.start + position / self.width * self.period + position % self.width
+    }
+
+    /// The elements at these positions, as ranges of adjacent offsets.
+    pub fn runs(self, mut positions: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        std::iter::from_fn(move || {
+            let first = positions.clone().next()?;
+            let (start, length) = (self.offset_at(first), positions.len().min(self.width - first % self.width));
+            positions.start += length;
+            Some(start..start + length)
+        })
+    }
+
+    /// Where a layout's elements lie once those of its region, which this is, are packed together.
+    pub fn packed(&self, layout: &Layout) -> Layout {
+        let position = |offset| self.position_of(offset).expect("a layout lies within its region");
+        let mut packed = Layout::at(position(layout.offset));
+        for (length, stride) in layout.axes() {
+            let next = layout.offset.wrapping_add_signed(if length > 1 { stride } else { 0 });
+            packed.push(length, position(next).wrapping_sub(packed.offset) as isize);
+        }
+        packed
     }
 
     /// False only if the two share no element.
@@ -143,6 +186,18 @@ mod tests {
                 assert!(!a.contains(b) || in_b & !in_a == 0, "{a:?} {b:?}");
                 assert_eq!((in_a | in_b) & !mask(&a.union(b, 5)), 0, "{a:?} {b:?}");
             }
+        }
+    }
+
+    #[test]
+    fn a_packed_view_has_the_same_elements() {
+        for view in
+            small_views().iter().filter(|view| view.size() > 0).flat_map(|it| [it.clone(), it.permuted(&[2, 0, 1])])
+        {
+            let region = Region::of(&view);
+            let packed: Vec<_> = region.runs(0..region.size()).flatten().collect();
+            assert!(packed.iter().copied().eq((0..80).filter(|&at| holds(&region, at))), "{view:?}");
+            assert!(region.packed(&view).offsets().map(|at| packed[at]).eq(view.offsets()), "{view:?}");
         }
     }
 

@@ -71,6 +71,14 @@ pub fn usage() -> Usage {
     })
 }
 
+/// Gives the driver back what the caches hold. A GPU that fails to take it is found to be lost at its next use.
+pub fn trim_caches() {
+    let pools = all().filter(|gpu| gpu.context.check_usable().is_ok()).flat_map(|gpu| [&gpu.memory, &gpu.staging]);
+    for pool in pools.filter(|pool| pool.has_spare()) {
+        let _ = on_own_thread(|| pool.trim());
+    }
+}
+
 /// Whether any GPU uses more than one part in `share` of its limit.
 pub fn any_uses_more_than(share: usize) -> bool {
     all().any(|gpu| gpu.memory.budget.used_bytes() > gpu.memory.budget.limit() / share)

@@ -24,7 +24,7 @@ mod transfer;
 
 pub use blas::check_blas;
 pub use driver::{check_ordinal, count};
-pub use gpu::{Gpu, Settings, Usage, any_uses_more_than, configure, is_in_use, open, opened, usage};
+pub use gpu::{Gpu, Settings, Usage, any_uses_more_than, configure, is_in_use, open, opened, trim_caches, usage};
 pub use memory::{Buffer, View};
 pub use run::Run;
 pub use transfer::Transfer;

@@ -1,5 +1,9 @@
 //! The packed form of logged writes.
 
+use std::any::Any;
+use std::ops::Range;
+use std::sync::Arc;
+
 use belay_core::{Result, Scalar};
 
 use crate::pool::Slot;
@@ -38,12 +42,17 @@ pub struct Batch {
     element_size: usize,
     /// That of its task.
     pub(crate) sequence: u64,
+    /// Each with the position from which it holds.
+    tags: Vec<(usize, Option<Tag>)>,
 }
+
+/// Something that the memory is to know when it applies a write.
+pub type Tag = Arc<dyn Any + Send + Sync>;
 
 impl Batch {
     /// One that can hold `words`.
     pub(crate) fn new(words: usize, element_size: usize, sequence: u64) -> Result<Self> {
-        Ok(Self { words: Slot::take(words.max(FIRST_WORDS) * 8)?, length: 0, element_size, sequence })
+        Ok(Self { words: Slot::take(words.max(FIRST_WORDS) * 8)?, length: 0, element_size, sequence, tags: Vec::new() })
     }
 
     /// The words that `runs` runs of `bytes` each need. No single call may log more than a quarter of a batch.
@@ -77,13 +86,29 @@ impl Batch {
         self.length += Self::words_for(1, write.values.len());
     }
 
-    pub fn writes(&self) -> impl Iterator<Item = Write<'_>> {
-        self.writes_from(0)
+    /// Gives the writes that are pushed from now on this tag, or none.
+    #[inline]
+    pub fn set_tag(&mut self, tag: Option<&Arc<impl Any + Send + Sync>>) {
+        let address = self.tags.last().and_then(|(_, last)| last.as_ref()).map(|last| Arc::as_ptr(last).addr());
+        if address != tag.map(|tag| Arc::as_ptr(tag).addr()) {
+            self.tags.push((self.length, tag.map(|tag| tag.clone() as Tag)));
+        }
     }
 
-    pub(crate) fn writes_from(&self, mut at: usize) -> impl Iterator<Item = Write<'_>> {
+    pub fn writes(&self) -> impl Iterator<Item = Write<'_>> {
+        self.writes_in(0..self.length)
+    }
+
+    /// The writes in order, in groups that share a tag.
+    pub fn tagged_writes(&self) -> impl Iterator<Item = (Option<&Tag>, impl Iterator<Item = Write<'_>>)> {
+        let starts = std::iter::once((0, None)).chain(self.tags.iter().map(|(start, tag)| (*start, tag.as_ref())));
+        let ends = self.tags.iter().map(|(start, _)| *start).chain([self.length]);
+        starts.zip(ends).map(|((start, tag), end)| (tag, self.writes_in(start..end)))
+    }
+
+    pub(crate) fn writes_in(&self, Range { start: mut at, end }: Range<usize>) -> impl Iterator<Item = Write<'_>> {
         std::iter::from_fn(move || {
-            let head = *self.words[..self.length].get(at)?;
+            let head = *self.words[..end].get(at)?;
             let (count, stride, header) = match head & RUN_FLAG {
                 0 => (1, 0, 1),
                 _ => (self.words[at + 1] as usize, self.words[at + 2] as isize, RUN_HEADER),

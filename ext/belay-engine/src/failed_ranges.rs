@@ -7,7 +7,7 @@ use belay_core::{Layout, Region};
 use crate::failure::Failure;
 
 /// Exactly which elements have failed, as disjoint ranges by their start. Regions would not do: they may say too much.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub enum FailedRanges {
     #[default]
     None,
@@ -52,6 +52,16 @@ impl FailedRanges {
             }
         }
         None
+    }
+
+    /// The failed parts of `range`, from the last to the first.
+    pub fn parts_of(&self, mut range: Range<usize>) -> impl Iterator<Item = (Range<usize>, &Arc<Failure>)> {
+        std::iter::from_fn(move || {
+            let (failed, failure) = self.last_in(&range)?;
+            let part = failed.start.max(range.start)..failed.end.min(range.end);
+            range.end = part.start;
+            Some((part, failure))
+        })
     }
 
     pub fn insert(&mut self, range: Range<usize>, failure: Arc<Failure>) {

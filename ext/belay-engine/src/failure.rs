@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use belay_core::{Error, error};
+use belay_core::{Error, ErrorKind, error};
 use rustc_hash::FxHashMap;
 
 use crate::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -56,18 +56,23 @@ impl Failure {
         Self::new(error.with_suffix(format_args!("({origin})")), origin).listed()
     }
 
+    /// For work that was cancelled. The program asked for that, so it is never among the unseen.
+    pub fn cancellation(error: Error) -> Arc<Self> {
+        Arc::new(Self::new(error, ""))
+    }
+
     /// For a write that met an error before it had changed anything.
     pub fn report_write(error: Error, origin: &str) -> Arc<Self> {
         let error = error.with_suffix(format_args!("({origin}, changed nothing)"));
         Self { is_pending_error: true, ..Self::new(error, origin) }.listed()
     }
 
-    /// For a write that changed nothing because its input has this failure. If the program had seen that before it
-    /// called, when [`seen_failures`] was `called_at`, the lost write is news and is reported by itself.
+    /// For a write that changed nothing because its input has this failure. If that is a cancellation, or the program
+    /// had seen it before it called, when [`seen_failures`] was `called_at`, the lost write is reported by itself.
     pub fn stop_write(self: &Arc<Self>, origin: &str, called_at: u64) -> Arc<Self> {
         let error = self.error.clone().with_suffix(format_args!("(so {origin}, changed nothing)"));
         let failure = Self { is_pending_error: true, ..Self::new(error, origin) };
-        if (1..=called_at).contains(&self.seen_at().load(Relaxed)) {
+        if self.error.kind() == ErrorKind::Cancelled || (1..=called_at).contains(&self.seen_at().load(Relaxed)) {
             failure.listed()
         } else {
             Arc::new(Self { cause: Some(self.clone()), ..failure })

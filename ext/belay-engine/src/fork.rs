@@ -2,9 +2,9 @@
 
 use crate::graph::graph;
 use crate::graph::worker_pool::WorkerPool;
-use crate::pause;
 use crate::sync::{ForkHandlers, Once, statics};
-use crate::threads::{long, ticker, workers};
+use crate::threads::{long, workers};
+use crate::{pause, timer};
 
 statics! {
     static INSTALLATION: Once = Once::new();
@@ -23,13 +23,14 @@ extern "C" fn forget_threads() {
     graph.streams.forget_threads();
     graph.collectives.forget_thread();
     long::forget_threads();
-    ticker::forget_thread();
+    timer::forget_thread();
     pause::forget_threads();
 }
 
 /// Starts workers on whatever a forked child inherited.
 pub fn resume() {
     long::resume();
+    timer::resume();
     let mut graph = graph();
     graph.streams.wake_busy();
     graph.collectives.wake_if_needed();

@@ -25,10 +25,14 @@ pub mod pins;
 mod pool;
 mod replay;
 mod resource;
+mod scope;
 mod signal;
 mod spawn;
 mod stealing;
+mod ticker;
+pub mod timer;
 pub mod trace;
+mod watch;
 mod work;
 
 // What is queued, under the one lock.
@@ -38,6 +42,7 @@ mod graph;
 mod threads;
 
 // What the program calls.
+mod cancel;
 mod fork;
 mod queue;
 mod retention;
@@ -48,6 +53,7 @@ pub use batch::{Batch, Write};
 pub use failure::{Failure, forget_unseen_failures, seen_failures, take_unseen_failure, unseen_failures};
 pub use fork::resume;
 pub use graph::backlog::Limits;
+pub use graph::claim::SHORT_COST;
 pub use graph::deferred::await_releases;
 pub use graph::retained::RetainedBy;
 pub use panics::guarded;
@@ -56,15 +62,17 @@ pub use queue::{
     completed_ops, configure, count_inline, is_backlogged, is_clear, pending_ops, threads, when_drained, when_not_full,
     when_relieved,
 };
-pub use resource::{Access, Memory, Reserve, Resource};
+pub use resource::{Access, Errors, Memory, Reserve, Resource};
 pub use retention::{Retention, retain, when_retainable};
+pub use scope::{Scope, ScopeId, Ticket};
 pub use signal::Signal;
 pub use spawn::spawn;
 pub use task::{QueueSlot, Task, reserve_slot, submit};
 pub use threads::collective::open_collectives;
-pub use threads::helper::help;
+pub use threads::helper::{catch_up, help};
 pub use threads::reserved_core::{ReservedCore, reserve_core};
 pub use threads::stream::open_streams;
-pub use threads::ticker::{Ticker, keep_ticking};
+pub use ticker::{Ticker, keep_ticking};
+pub use watch::Watch;
 pub use work::{Body, Collective, GpuTask, Lease, StreamId, Work};
 pub use writes::{Peek, Route, peek, route_write};

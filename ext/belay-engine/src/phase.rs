@@ -2,9 +2,10 @@
 
 use std::sync::{Arc, PoisonError};
 
-use belay_core::{Error, Job, LongPhase, Result};
+use belay_core::{Error, ErrorKind, Job, LongPhase, Result};
 
 use crate::panics::guarded;
+use crate::scope::{self, Ticket};
 use crate::stealing::ChunkQueues;
 use crate::sync::atomic::{AtomicUsize, Ordering::AcqRel};
 use crate::sync::{Mutex, RwLock, current_core};
@@ -13,6 +14,7 @@ use crate::work::{TaskId, Work};
 /// A task that has a job.
 pub struct Started {
     pub task: TaskId,
+    pub ticket: Option<Arc<Ticket>>,
     work: Mutex<Option<Box<dyn Work>>>,
     /// Never contended: it is read only while chunks are unfinished, and written only when none is.
     job: RwLock<Option<Box<dyn Job>>>,
@@ -28,8 +30,8 @@ pub enum Next {
 }
 
 impl Started {
-    pub fn new(task: TaskId, work: Box<dyn Work>, job: Box<dyn Job>) -> Arc<Self> {
-        Arc::new(Self { task, work: Some(work).into(), job: RwLock::new(Some(job)), error: None.into() })
+    pub fn new(task: TaskId, ticket: Option<Arc<Ticket>>, work: Box<dyn Work>, job: Box<dyn Job>) -> Arc<Self> {
+        Arc::new(Self { task, ticket, work: Some(work).into(), job: RwLock::new(Some(job)), error: None.into() })
     }
 
     /// For the thread that started the job, or finished its last phase.
@@ -73,9 +75,11 @@ impl Phase {
         for chunk in self.queues.for_core(current_core().unwrap_or(0)) {
             let job = job.get_or_insert_with(|| self.started.job.read().unwrap_or_else(PoisonError::into_inner));
             finished += 1;
-            if let Err(error) = guarded(|| job.as_ref().map_or(Ok(()), |job| job.run_chunk(chunk))) {
+            let run = || job.as_ref().map_or(Ok(()), |job| job.run_chunk(chunk));
+            if let Err(error) = scope::check(&self.started.ticket).and_then(|()| guarded(run)) {
+                // A lower chunk's error would come first, so those still run.
+                finished += self.queues.withdraw_from(if error.kind() == ErrorKind::Cancelled { 0 } else { chunk });
                 self.note_error(chunk, error);
-                finished += self.queues.withdraw_from(chunk);
             }
             if stop() {
                 break;

@@ -1,5 +1,6 @@
 //! Memory, as the engine sees it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use belay_core::{Device, Error, Layout, Region, Result};
@@ -80,8 +81,9 @@ pub struct Resource {
     errors: Mutex<Errors>,
 }
 
-#[derive(Default)]
-struct Errors {
+/// The errors of a memory's elements.
+#[derive(Clone, Default)]
+pub struct Errors {
     /// These elements have no values.
     failed: FailedRanges,
     /// These have values, but a write to them or to their sources changed nothing, and a read is yet to say so.
@@ -137,6 +139,26 @@ impl Resource {
     #[inline]
     pub fn pending_error_in(&self, layout: &Layout) -> Option<Arc<Failure>> {
         if self.has_errors() { self.change(|errors| errors.pending.find_unseen(layout)) } else { None }
+    }
+
+    /// As they are now, if there are any.
+    #[inline]
+    pub fn errors(&self) -> Option<Errors> {
+        self.has_errors().then(|| self.errors.lock().clone())
+    }
+
+    /// Gives its elements, from the first on, the errors that those in `runs` have among `errors`.
+    pub fn copy_errors(&self, errors: &Errors, runs: impl Iterator<Item = Range<usize>>) {
+        self.change(|own| {
+            runs.fold(0, |start, run| {
+                for (from, to) in [(&errors.failed, &mut own.failed), (&errors.pending, &mut own.pending)] {
+                    for (part, failure) in from.parts_of(run.clone()) {
+                        to.insert(part.start - run.start + start..part.end - run.start + start, failure.clone());
+                    }
+                }
+                start + run.len()
+            })
+        });
     }
 
     pub fn fail(&self, layout: &Layout, failure: &Arc<Failure>) {

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use crate::graph::backlog::Demand;
 use crate::graph::{change_backlog, graph};
 use crate::resource::Access;
+use crate::scope::Ticket;
 use crate::threads::workers;
 use crate::trace::Label;
 use crate::work::{Body, Work};
@@ -25,12 +26,23 @@ pub struct Task {
     pub replaces: Option<QueueSlot>,
     /// Given while a trace is being taken.
     pub label: Option<Arc<Label>>,
+    /// Given if it is queued in a scope.
+    pub ticket: Option<Arc<Ticket>>,
+    /// Whether it changes something that the program has, so that what it reads is never cancelled without it.
+    pub has_effect: bool,
 }
 
 impl Task {
     /// A task that is no op of the user's, takes no time and is never refused.
     pub fn bookkeeping(accesses: SmallVec<[Access; 4]>, work: Box<dyn Work>) -> Self {
-        Self { accesses, body: Body::Host(work), cost: 0, is_op: false, refusable: false, replaces: None, label: None }
+        Self { cost: 0, is_op: false, ..Self::op(accesses, Body::Host(work)) }
+    }
+
+    /// An op that takes next to no time, has no effect and is never refused or cancelled.
+    #[inline]
+    pub fn op(accesses: SmallVec<[Access; 4]>, body: Body) -> Self {
+        let (refusable, replaces, label, ticket, has_effect) = Default::default();
+        Self { accesses, body, cost: 1, is_op: true, refusable, replaces, label, ticket, has_effect }
     }
 }
 
@@ -43,7 +55,9 @@ pub fn submit(mut task: Task) -> Result<()> {
     if let Some(slot) = slot {
         graph.backlog.remove(std::mem::ManuallyDrop::new(slot).0);
     }
-    graph.insert(task.accesses, task.body, task.cost, demand, task.label);
+    let id = graph.insert(task.accesses, task.body, task.cost, demand, task.label);
+    let node = graph.nodes.at(id);
+    (node.ticket, node.has_effect) = (task.ticket, task.has_effect);
     workers::wake_if_needed(graph);
     Ok(())
 }

@@ -1,6 +1,10 @@
 //! The kinds of work that the engine's user can give it.
 
+use std::sync::Arc;
+
 use belay_core::{Device, Job, Progress, Result, StreamKind};
+
+use crate::scope::Scope;
 
 /// A task's key, for as long as it is queued.
 pub type TaskId = u32;
@@ -12,6 +16,11 @@ pub trait Lease: Send + Sync {
 
     /// The op, and the place in the user's program that queued it.
     fn origin(&self) -> String;
+
+    /// The innermost scope that it was called in.
+    fn scope(&self) -> Option<&Arc<Scope>> {
+        None
+    }
 }
 
 /// The two ends of a task. Both run on whichever thread is free, while the task has its regions to itself.
@@ -19,7 +28,8 @@ pub trait Work: Send {
     /// Runs once the earlier conflicting tasks have completed. What is left to do comes back as a job.
     fn start(&mut self) -> Result<Option<Box<dyn Job>>>;
 
-    /// The completion callback: runs once, after the job is dropped and before any dependent task starts.
+    /// The completion callback: runs once, after the job is dropped and before any dependent task starts. A task
+    /// that is cancelled may come here without having started.
     fn complete(self: Box<Self>, outcome: Result<()>);
 }
 

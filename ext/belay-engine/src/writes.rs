@@ -123,7 +123,7 @@ fn open_batch(
     let task = graph.nodes.add(Stage::Batch(lease), stream, BATCH_COST, Demand::OP, label);
     let key = graph.track(memory);
     let tracker = &mut graph.trackers[key];
-    graph.nodes.attach(task, key, tracker);
+    graph.nodes.attach(task, key, tracker, true);
     if let Some(log) = &tracker.log {
         graph.nodes.order(log.last_task, task, stream.is_some());
     }

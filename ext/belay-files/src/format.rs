@@ -16,8 +16,26 @@ pub struct Item<'a> {
     pub name: &'a str,
     pub dtype: DType,
     pub shape: &'a [usize],
-    /// Its elements in row-major order. [`Format::check`] does not look at them.
-    pub bytes: &'a [u8],
+    /// [`Format::check`] does not look at them.
+    pub elements: &'a dyn Elements,
+}
+
+/// An array's elements in row-major order, which need not lie in memory as such.
+pub trait Elements {
+    /// It writes the same bytes each time.
+    fn write_to(&self, out: &mut dyn Write) -> io::Result<()>;
+}
+
+impl Elements for Vec<u8> {
+    fn write_to(&self, out: &mut dyn Write) -> io::Result<()> {
+        out.write_all(self)
+    }
+}
+
+impl Item<'_> {
+    pub(crate) fn nbytes(&self) -> usize {
+        self.shape.iter().product::<usize>() * self.dtype.size()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,7 +88,7 @@ impl Format {
         match self {
             Self::Npy => {
                 out.write_all(&npy::header(items[0].dtype, items[0].shape))?;
-                out.write_all(items[0].bytes)
+                items[0].elements.write_to(out)
             }
             Self::Npz => npz::write(items, out),
             Self::Params => params::write(items, grouping == Grouping::Named, out),

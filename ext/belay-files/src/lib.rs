@@ -32,7 +32,7 @@ pub use atomic::{Place, replace};
 pub use contents::{Contents, Entry, Grouping};
 pub use detect::survey;
 pub use fill::{fill, mappable_offset, normalize};
-pub use format::{Format, Item};
+pub use format::{Elements, Format, Item};
 pub use memmap2::Mmap;
 pub use source::{DiskFile, Source, about, from_io};
 

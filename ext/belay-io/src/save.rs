@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use belay_core::{Device, Result, error};
 use belay_engine::pause::Active;
-use belay_engine::{self as engine, Failure, QueueSlot, RetainedBy, Retention, Signal, guarded};
-use belay_files::{Format, Grouping, Item, Place, about};
+use belay_engine::{self as engine, Failure, QueueSlot, RetainedBy, Retention, Scope, Signal, guarded};
+use belay_files::{Elements, Format, Grouping, Item, Place, about};
 use parking_lot::Mutex;
 
 use crate::background::{block_until, spawn};
@@ -22,6 +23,7 @@ struct Queued {
     /// Until the thread takes it.
     save: Option<Save>,
     _place_in_backlog: (QueueSlot, Retention),
+    _scope: Option<Arc<Scope>>,
 }
 
 struct Save {
@@ -30,14 +32,22 @@ struct Save {
     origin: Arc<str>,
     format: Format,
     grouping: Grouping,
-    exports: Vec<(String, Export)>,
+    exports: Vec<(String, Values)>,
 }
 
 /// There is a thread for as long as this is not empty. It is writing the first.
 static QUEUE: Mutex<VecDeque<Queued>> = Mutex::new(VecDeque::new());
 
-fn item<'a>(name: &'a str, array: &'a Array, bytes: &'a [u8]) -> Item<'a> {
-    Item { name, dtype: array.dtype(), shape: array.shape(), bytes }
+struct Values(Export);
+
+impl Elements for Values {
+    fn write_to(&self, out: &mut dyn Write) -> io::Result<()> {
+        self.0.write_to(out)
+    }
+}
+
+fn item<'a>(name: &'a str, array: &'a Array, elements: &'a dyn Elements) -> Item<'a> {
+    Item { name, dtype: array.dtype(), shape: array.shape(), elements }
 }
 
 fn subject(path: &Path) -> String {
@@ -55,26 +65,27 @@ pub fn save(
     let about_path = |error| about(subject(path), error);
     let format = format.map_or_else(|| Format::of(path), Ok).map_err(about_path)?;
     let absolute = load::absolute(path).map_err(about_path)?;
-    let items: Vec<_> = arrays.iter().map(|(name, array)| item(name, array, &[])).collect();
+    let no_elements = Vec::new();
+    let items: Vec<_> = arrays.iter().map(|(name, array)| item(name, array, &no_elements)).collect();
     format.check(grouping, &items).map_err(about_path)?;
 
     let hold = engine::reserve_slot(Device::Cpu, 0, !call.is_admitted())?;
-    let exports = arrays.iter().map(|(name, array)| Ok((name.clone(), array.export(call)?)));
+    let exports = arrays.iter().map(|(name, array)| Ok((name.clone(), Values(array.export(call, true)?))));
     let (exports, origin) = (exports.collect::<Result<Vec<_>>>()?, Arc::<str>::from(call.lease().origin()));
     let _place_in_backlog = (hold, retain(&exports));
     let (save, watch) =
         (Some(Save { given_path: path.into(), origin: origin.clone(), format, grouping, exports }), Watch::default());
-    let mut queue = QUEUE.lock();
+    let (_scope, mut queue) = (call.lease().scope().cloned(), QUEUE.lock());
     if queue.is_empty() {
         spawn("belay-save", write_all).map_err(about_path)?;
     }
-    queue.push_back(Queued { path: absolute.into(), watch: watch.clone(), origin, save, _place_in_backlog });
+    queue.push_back(Queued { path: absolute.into(), watch: watch.clone(), origin, save, _place_in_backlog, _scope });
     Ok(watch)
 }
 
 /// Saves of the same unchanged arrays share their memory, and so count once.
-fn retain(exports: &[(String, Export)]) -> Retention {
-    let pieces: BTreeMap<_, _> = exports.iter().map(|(_, export)| export.memory()).collect();
+fn retain(exports: &[(String, Values)]) -> Retention {
+    let pieces: BTreeMap<_, _> = exports.iter().map(|(_, Values(export))| export.memory()).collect();
     let id = BuildHasherDefault::<DefaultHasher>::default().hash_one(&pieces);
     engine::retain(RetainedBy::Saves, id as usize, pieces.values().sum())
 }
@@ -98,7 +109,7 @@ fn write_all(mut active: Active) {
         let first = QUEUE.lock().front_mut().and_then(|it| Some((it.path.clone(), it.watch.clone(), it.save.take()?)));
         let (path, watch, save) = first.expect("the thread has a save to write");
         drop(active);
-        save.exports.iter().for_each(|(_, export)| block_until(&export.watch.signal));
+        save.exports.iter().for_each(|(_, Values(export))| block_until(&export.watch.signal));
         // A failed array fails the save anew, which must be heard of even if the array's own failure has been.
         let error = guarded(|| save.write(&path)).err();
 
@@ -108,7 +119,7 @@ fn write_all(mut active: Active) {
         drop(save);
         // Under the lock, so that no call finds the queue empty before the signal has fired.
         let mut queue = QUEUE.lock();
-        drop(queue.pop_front());
+        let Queued { _scope, .. } = queue.pop_front().expect("the save was the first");
         watch.signal.fire();
         if queue.is_empty() {
             return;
@@ -118,8 +129,8 @@ fn write_all(mut active: Active) {
 
 impl Save {
     fn write(&self, path: &Path) -> Result<()> {
-        let items = self.exports.iter().map(|(name, export)| Ok(item(name, &export.array, export.bytes()?)));
-        let items = items.collect::<Result<Vec<_>>>()?;
+        self.exports.iter().try_for_each(|(_, Values(export))| export.watch.outcome())?;
+        let items: Vec<_> = self.exports.iter().map(|(name, values)| item(name, &values.0.array, values)).collect();
         belay_files::replace(path, |out| self.format.write(self.grouping, &items, out))
     }
 }

@@ -25,6 +25,8 @@ pub fn advise_huge_pages(_start: *mut u8, _bytes: usize) {}
 
 pub fn stop_new_malloc_arenas() {}
 
+pub fn trim_malloc() {}
+
 pub fn container_memory() -> Option<usize> {
     None
 }

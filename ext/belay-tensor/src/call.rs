@@ -2,25 +2,35 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use belay_core::Device;
-use belay_engine::Lease;
+use belay_engine::{Lease, ScopeId};
+
+/// What a call can ask of the program.
+pub trait Caller {
+    /// It is asked for only if something is queued or fails.
+    fn lease(&self) -> Arc<dyn Lease>;
+
+    /// The innermost scope that the call is made in.
+    fn scope(&self) -> Option<ScopeId>;
+
+    /// Whether garbage has been collected for this call, or cannot be.
+    fn has_collected(&self) -> bool;
+}
 
 /// One call from the user's program, which may queue several tasks.
 pub struct Call<'a> {
-    lease: &'a dyn Fn() -> Arc<dyn Lease>,
+    pub(crate) caller: &'a dyn Caller,
     device: Cell<Device>,
     is_admitted: Cell<bool>,
     is_recording: Cell<bool>,
 }
 
 impl<'a> Call<'a> {
-    /// `lease` is asked for only if something is queued or fails.
-    ///
     /// # Safety
     /// Calls must take turns: while this one is being used, no other may be, on any thread. That is what lets a call
     /// touch memory directly once it has seen that no queued task does.
     #[inline]
-    pub unsafe fn new(lease: &'a dyn Fn() -> Arc<dyn Lease>, device: Device) -> Self {
-        Self { lease, device: device.into(), is_admitted: false.into(), is_recording: false.into() }
+    pub unsafe fn new(caller: &'a dyn Caller, device: Device) -> Self {
+        Self { caller, device: device.into(), is_admitted: false.into(), is_recording: false.into() }
     }
 
     /// Has its operations recorded for gradients, or not.
@@ -63,6 +73,6 @@ impl<'a> Call<'a> {
     }
 
     pub fn lease(&self) -> Arc<dyn Lease> {
-        (self.lease)()
+        self.caller.lease()
     }
 }

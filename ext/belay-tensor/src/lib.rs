@@ -40,16 +40,18 @@ pub mod ops;
 
 pub mod grad;
 
+mod idle;
+
 pub mod device;
 
 pub mod settings;
 
 pub use belay_cpu::{Isa, memory, ndarray};
 pub use belay_cuda as cuda;
-pub use belay_engine as engine;
-pub use call::Call;
+pub use belay_engine::{self as engine, Watch};
+pub use call::{Call, Caller};
 pub use exec::when_positions_checked;
 pub use lazy::{materialize_pending, materialize_retained};
 pub use operand::{Literal, Operand};
-pub use read::{Export, Latch, Watch, when_drained};
+pub use read::{Export, Latch, when_drained};
 pub use storage::Array;

@@ -28,6 +28,7 @@ impl Default for Settings {
 impl Settings {
     pub fn apply(&self) {
         memory::set_limit(self.memory_limit);
+        memory::on_cache_growth(crate::idle::watch_cpu_cache);
         crate::lazy::set_enabled(self.fuses);
         belay_cuda::configure(self.cuda);
         memory::set_huge_pages(self.huge_pages);

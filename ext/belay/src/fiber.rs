@@ -1,13 +1,18 @@
-//! What belongs to the current fiber: its default device, and whether it records.
+//! What belongs to the current fiber: its default device, whether it records, and its `Belay.cancellable` block.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Instant;
 
-use belay_core::Device;
+use belay_core::{Device, Error};
 use belay_tensor::cuda;
+use belay_tensor::engine::{Scope, ScopeId};
 use magnus::Ruby;
 use magnus::value::LazyId;
+use parking_lot::Mutex;
 
-use crate::ruby::{Gvl, Result, Value};
+use crate::ruby::{self, Gvl, Result, Value};
 
 /// The variable in which `Belay.with_device` keeps an index.
 static DEVICE: LazyId = LazyId::new("belay_device");
@@ -15,11 +20,17 @@ static DEVICE: LazyId = LazyId::new("belay_device");
 static MODE: LazyId = LazyId::new("belay_recording");
 /// How many fibers have a mode. While none has, no call looks for its own.
 static WITH_MODE: AtomicUsize = AtomicUsize::new(0);
+/// The variable that has the number of the innermost block.
+static BLOCK: LazyId = LazyId::new("belay_cancellable");
+/// The blocks that are running, in all fibers. While there is none, no call looks for its own.
+static BLOCKS: Mutex<BTreeMap<u64, Block>> = Mutex::new(BTreeMap::new());
+static BLOCK_COUNT: AtomicUsize = AtomicUsize::new(0);
 
 /// Interning makes objects, which the readers below may not.
 pub fn init(ruby: &Ruby) {
     LazyId::force(&DEVICE, ruby);
     LazyId::force(&MODE, ruby);
+    LazyId::force(&BLOCK, ruby);
 }
 
 #[inline]
@@ -47,4 +58,38 @@ pub fn set_recording_mode(new: Value) -> Result<Value> {
     let count = WITH_MODE.load(Relaxed) + usize::from(new.as_bool().is_some());
     WITH_MODE.store(count.saturating_sub(usize::from(old.is_some())), Relaxed);
     Ok(new)
+}
+
+/// A block of `Belay.cancellable` that is running.
+pub struct Block {
+    pub scope: Arc<Scope>,
+    /// The earliest of its own and those of the blocks around it, with the error to raise then.
+    pub timeout: Option<(Instant, Error)>,
+}
+
+/// Makes no Ruby object.
+#[inline]
+pub fn with_block<T>(read: impl FnOnce(&Block) -> T) -> Option<T> {
+    if BLOCK_COUNT.load(Relaxed) == 0 {
+        return None;
+    }
+    let number = ruby::fiber_local_fixnum(&BLOCK)? as u64;
+    BLOCKS.lock().get(&number).map(read)
+}
+
+#[inline]
+pub fn scope_id() -> Option<ScopeId> {
+    with_block(|block| block.scope.id)
+}
+
+/// Runs `body` with this as the fiber's innermost block.
+pub fn within<T>(gvl: Gvl, block: Block, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    let (number, outer) = (block.scope.id.number, gvl.fiber_local(&BLOCK));
+    gvl.set_fiber_local(&BLOCK, gvl.value(number))?;
+    BLOCKS.lock().insert(number, block);
+    BLOCK_COUNT.fetch_add(1, Relaxed);
+    let outcome = body();
+    BLOCK_COUNT.fetch_sub(1, Relaxed);
+    BLOCKS.lock().remove(&number);
+    gvl.set_fiber_local(&BLOCK, outer).and(outcome)
 }

@@ -3,9 +3,9 @@
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
-use belay_core::{Device, bail};
-use belay_tensor::engine::{Lease, Slot};
-use belay_tensor::{Array, Call};
+use belay_core::{Device, ErrorKind, bail};
+use belay_tensor::engine::{Lease, Scope, ScopeId, Slot};
+use belay_tensor::{Array, Call, Caller};
 use parking_lot::Mutex;
 
 use crate::decode::Bound;
@@ -18,6 +18,8 @@ struct Record {
     /// A copy of the call's keys and values and of its place in the program, as text.
     text: Option<(Slot, usize)>,
     pins: Mutex<Pins>,
+    /// Last, so that the pins are gone when it ends.
+    scope: Option<Arc<Scope>>,
 }
 
 impl Lease for Record {
@@ -28,6 +30,10 @@ impl Lease for Record {
     fn origin(&self) -> String {
         let text = self.text.as_ref().map_or(&[][..], |(slot, length)| &slot.as_bytes()[..*length]);
         format!("{}{}", self.operation, String::from_utf8_lossy(text))
+    }
+
+    fn scope(&self) -> Option<&Arc<Scope>> {
+        self.scope.as_ref()
     }
 }
 
@@ -41,14 +47,30 @@ pub struct Frame<'a> {
     /// That of its first array, unless it has been placed.
     device: Cell<Option<Device>>,
     is_placed: Cell<bool>,
+    has_collected: Cell<bool>,
+}
+
+impl Caller for Frame<'_> {
+    fn lease(&self) -> Arc<dyn Lease> {
+        self.record()
+    }
+
+    fn scope(&self) -> Option<ScopeId> {
+        fiber::scope_id()
+    }
+
+    fn has_collected(&self) -> bool {
+        self.has_collected.get() || ruby::is_gc_disabled()
+    }
 }
 
 impl<'a> Frame<'a> {
     /// `receiver` is an array's handle, or nil.
     #[inline]
     pub fn new(operation: &'static str, receiver: Value<'a>) -> Self {
-        let (record, overflows, device, is_placed) = Default::default();
-        Self { operation, arguments: None, handles: StackRoots::new(receiver), record, overflows, device, is_placed }
+        let (record, overflows, device, is_placed, has_collected) = Default::default();
+        let handles = StackRoots::new(receiver);
+        Self { operation, arguments: None, handles, record, overflows, device, is_placed, has_collected }
     }
 
     /// A call that has yet to take in any array.
@@ -124,8 +146,10 @@ impl<'a> Frame<'a> {
     /// Makes no Ruby object, as it may run under the engine's lock.
     #[cold]
     fn record(&self) -> Arc<Record> {
-        let new =
-            || Arc::new(Record { operation: self.operation, text: self.describe(), pins: self.handles.pin().into() });
+        let new = || {
+            let (pins, scope) = (self.handles.pin().into(), fiber::with_block(|block| block.scope.clone()));
+            Arc::new(Record { operation: self.operation, text: self.describe(), pins, scope })
+        };
         self.record.borrow_mut().get_or_insert_with(new).clone()
     }
 
@@ -146,11 +170,10 @@ impl<'a> Frame<'a> {
     #[inline]
     #[allow(unsafe_code)]
     pub fn attempt<T>(&self, mut body: impl FnMut(&Call) -> belay_core::Result<T>) -> Result<T> {
-        let lease = || self.record() as Arc<dyn Lease>;
         let (device, mut retries) = (self.device.get().unwrap_or_else(|| fiber::default_device(self.gvl())), 0);
         loop {
             // SAFETY: a frame has the GVL, and only Ruby code or a wait could pass it to another call.
-            match body(&unsafe { Call::new(&lease, device) }.recording(fiber::is_recording(self.gvl()))) {
+            match body(&unsafe { Call::new(self, device) }.recording(fiber::is_recording(self.gvl()))) {
                 Ok(value) => return Ok(value),
                 Err(error) => self.apply_backpressure(error, &mut retries)?,
             }
@@ -160,6 +183,7 @@ impl<'a> Frame<'a> {
     #[cold]
     fn apply_backpressure(&self, error: belay_core::Error, retries: &mut usize) -> Result<()> {
         self.release_record();
+        self.has_collected.set(self.has_collected.get() || error.kind() == ErrorKind::Collect);
         backpressure::wait_or_collect(error, retries)
     }
 
@@ -175,7 +199,7 @@ impl<'a> Frame<'a> {
         drop(record);
         backpressure::note_queued();
         if settings::is_serial() {
-            wait::until(&belay_tensor::when_drained(), None)?;
+            wait::without_timeout(&belay_tensor::when_drained())?;
         }
         if gc::should_wake_dispatcher() {
             dispatcher::wake();

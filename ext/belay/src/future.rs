@@ -1,7 +1,10 @@
 //! `Belay::Future` objects: each owns one [`Watch`].
 
+use std::sync::{Arc, Weak};
+
+use belay_core::error;
 use belay_tensor::Watch;
-use belay_tensor::engine::Retention;
+use belay_tensor::engine::{Retention, Scope};
 use magnus::{DataTypeFunctions, RModule};
 use parking_lot::Mutex;
 
@@ -13,13 +16,20 @@ struct Future {
     watch: Watch,
     /// Counts a callback's result towards the backlog until it has been delivered.
     retention: Mutex<Option<Retention>>,
+    /// That of `Belay.cancellable`, until its work has ended.
+    scope: Weak<Scope>,
 }
 
 static CLASS: Class<Future> = Class::new(c"Belay::Future");
 
 pub fn init(belay: RModule, native: RModule) -> Result<(), magnus::Error> {
     let class = CLASS.define(belay)?;
-    ruby::define(class, &[("ready?", method!(0, |this, []| is_ready(this))), ("wait", method!(wait))]);
+    let methods = [
+        ("ready?", method!(0, |this, []| is_ready(this))),
+        ("wait", method!(wait)),
+        ("cancel", method!(0, |this, []| cancel(this))),
+    ];
+    ruby::define(class, &methods);
     ruby::define_singleton(
         native,
         &[("deliver", method!(2, |_, [future, is_seen]| deliver(future, is_seen.is_true())))],
@@ -28,7 +38,15 @@ pub fn init(belay: RModule, native: RModule) -> Result<(), magnus::Error> {
 }
 
 pub fn wrap(watch: Watch, retention: Option<Retention>, value: Value) -> Result<Value> {
-    let future = CLASS.wrap(value.gvl(), Future { watch, retention: retention.into() }, true);
+    wrap_with(Future { watch, retention: retention.into(), scope: Weak::new() }, value)
+}
+
+pub fn wrap_job<'gvl>(scope: &Arc<Scope>, value: Value<'gvl>) -> Result<Value<'gvl>> {
+    wrap_with(Future { watch: scope.watch.clone(), retention: None.into(), scope: Arc::downgrade(scope) }, value)
+}
+
+fn wrap_with(future: Future, value: Value) -> Result<Value> {
+    let future = CLASS.wrap(value.gvl(), future, true);
     future.set_variable(c"@value", value).map(|()| future)
 }
 
@@ -41,6 +59,14 @@ fn is_ready(this: Value) -> Result<bool> {
     Ok(CLASS.get(&this)?.watch.signal.has_fired())
 }
 
+fn cancel(this: Value) -> Result<bool> {
+    Ok(CLASS
+        .get(&this)?
+        .scope
+        .upgrade()
+        .is_some_and(|scope| scope.cancel(&error!(Cancelled, "the work was cancelled"))))
+}
+
 fn wait<'gvl>(this: Value<'gvl>, arguments: &[Value]) -> Result<Value<'gvl>> {
     ruby::check_stack()?;
     let (watch, deadline) = (watch_of(this)?, wait::deadline("wait", arguments)?);
@@ -50,7 +76,7 @@ fn wait<'gvl>(this: Value<'gvl>, arguments: &[Value]) -> Result<Value<'gvl>> {
 
 /// The error of a future that is ready, or nil. It counts as seen only if the program has a handler for it.
 fn deliver(this: Value, is_seen: bool) -> Result<Option<Value>> {
-    let Future { watch, retention } = CLASS.get(&this)?;
+    let Future { watch, retention, .. } = CLASS.get(&this)?;
     drop(retention.lock().take());
     method::exception(this.gvl(), if is_seen { watch.outcome() } else { watch.peek() }.err())
 }

@@ -52,7 +52,7 @@ pub fn wrap(gvl: Gvl, array: Array) -> Result<Value> {
 fn wrap_as(gvl: Gvl, array: Array, is_view: bool) -> Result<Value> {
     static MOST: out_of_memory::HighWater = out_of_memory::HighWater::new();
     array.check_axes()?;
-    array.publish();
+    array.publish(fiber::scope_id());
     let made = MADE.load(Relaxed);
     out_of_memory::check_count(&MOST, made.wrapping_sub(gc::handles_freed()) as usize, "arrays")?;
     // The GVL is held, so this needs no atomic addition.

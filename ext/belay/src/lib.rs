@@ -34,6 +34,7 @@ mod wait;
 
 // The methods.
 mod callbacks;
+mod cancellable;
 mod device;
 mod exit;
 mod files;
@@ -62,6 +63,7 @@ fn init(ruby: &Ruby) -> Result<(), magnus::Error> {
     operations::init(ruby, belay, class)?;
     future::init(belay, native)?;
     callbacks::init(belay, native);
+    cancellable::init(belay);
     exit::init(native);
     runtime::init(belay, native);
     device::init(belay, native);

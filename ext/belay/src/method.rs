@@ -38,6 +38,9 @@ macro_rules! method {
     (block $count:literal, $body:expr) => {
         method!(@entry true, false, $crate::ruby::exactly::<$count>, $body)
     };
+    (block $body:expr) => {
+        method!(@entry true, false, $crate::ruby::Result::<_>::Ok, $body)
+    };
     (quick $body:expr) => {
         method!(@entry false, false, $crate::ruby::Result::<_>::Ok, $body)
     };

@@ -8,11 +8,11 @@ use std::task::{Wake, Waker};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use belay_core::bail;
+use belay_core::{Error, bail, error};
 use belay_tensor::engine::{self, Signal};
 
 use crate::ruby::{self, Result, Sleeper, Value};
-use crate::{decode, gc};
+use crate::{decode, fiber, gc};
 
 /// Getting the GVL back from a busy thread takes up to 100 ms, so a short wait is over sooner without releasing it.
 const HELD_FOR: Duration = Duration::from_micros(250);
@@ -49,8 +49,25 @@ fn has_passed(deadline: Deadline) -> bool {
     time_left(deadline) == Some(Duration::ZERO)
 }
 
-/// Returns once the signal fires, or raises `TimeoutError`.
+/// Returns once the signal fires, or raises `TimeoutError`. In a `Belay.cancellable` block, it gives up at that timeout too.
 pub fn until(signal: &Signal, deadline: Deadline) -> Result<()> {
+    let timeout = fiber::with_block(|block| block.timeout.clone()).flatten();
+    match timeout.filter(|(at, _)| deadline.is_none_or(|own| *at < own)) {
+        Some((at, error)) => until_or(signal, Some(at), || error),
+        None => until_or(signal, deadline, timeout_error),
+    }
+}
+
+/// As [`until`], for a wait that the program has not asked for, and that no timeout ends.
+pub fn without_timeout(signal: &Signal) -> Result<()> {
+    until_or(signal, None, timeout_error)
+}
+
+fn timeout_error() -> Error {
+    error!(Timeout, "the work did not finish in time; it has not been cancelled")
+}
+
+fn until_or(signal: &Signal, deadline: Deadline, error: impl FnOnce() -> Error) -> Result<()> {
     if signal.has_fired() {
         return Ok(());
     }
@@ -61,7 +78,7 @@ pub fn until(signal: &Signal, deadline: Deadline) -> Result<()> {
     }
     while !signal.has_fired() {
         if has_passed(deadline) {
-            bail!(Timeout, "the work did not finish in time; it has not been cancelled");
+            return Err(error().into());
         }
         if has_scheduler { yield_fiber(signal, deadline)? } else { sleep(signal, deadline, true)? }
     }
@@ -122,7 +139,7 @@ pub fn sleep(signal: &Signal, deadline: Deadline, helps: bool) -> Result<()> {
 pub fn without_gvl<T: Send>(body: impl Fn() -> T + Sync) -> Result<T> {
     let mut result = None;
     Sleeper::current().without_gvl(|| result = Some(body()))?;
-    result.ok_or_else(|| belay_core::error!(Internal, "internal error: a panic outside the GVL").into())
+    result.ok_or_else(|| error!(Internal, "internal error: a panic outside the GVL").into())
 }
 
 /// A pipe that becomes readable, which is what every Fiber scheduler can wait for.

@@ -1,7 +1,8 @@
 //! Freed blocks by size class. The newest is reused first, while it is still in the CPU's caches.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use belay_core::recycles_memory;
 use parking_lot::Mutex;
@@ -11,6 +12,8 @@ use super::pages::Pages;
 /// What the cache may always hold. It also holds up to a few blocks of the size being freed, however large.
 const BASE_CAPACITY: usize = 128 << 20;
 const LARGE_BLOCKS_KEPT: usize = 3;
+/// Less than this is not worth giving back.
+const NOTABLE: usize = 1 << 20;
 const SMALLEST: usize = 64;
 const STEPS_PER_DOUBLING: usize = 8;
 
@@ -27,6 +30,12 @@ struct Cache {
 static CACHE: Mutex<Cache> = Mutex::new(Cache { classes: Vec::new(), clock: 0 });
 /// Changed only under the lock.
 static CACHED: AtomicUsize = AtomicUsize::new(0);
+static ON_GROWTH: OnceLock<fn()> = OnceLock::new();
+
+/// Has `hook` called whenever the cache comes to hold a notable amount, on whichever thread freed it.
+pub fn on_cache_growth(hook: fn()) {
+    ON_GROWTH.get_or_init(|| hook);
+}
 
 pub fn cached_bytes() -> usize {
     CACHED.load(Relaxed)
@@ -89,18 +98,32 @@ pub fn give(pages: Pages, most_cached: usize) {
     drop(cache);
     let allowed = BASE_CAPACITY.max(capacity.saturating_mul(LARGE_BLOCKS_KEPT)).max(before);
     trim(allowed.min(most_cached));
+    if before < NOTABLE && before + capacity >= NOTABLE {
+        ON_GROWTH.get().inspect(|hook| hook());
+    }
 }
 
 /// Returns the oldest blocks to the system until at most `keep` bytes are cached.
 pub fn trim(keep: usize) {
-    while cached_bytes() > keep {
-        let mut cache = CACHE.lock();
-        let oldest = cache.classes.iter_mut().filter(|class| !class.is_empty()).min_by_key(|class| class[0].freed_at);
-        let Some(spare) = oldest.and_then(VecDeque::pop_front) else { return };
-        CACHED.store(cached_bytes() - spare.pages.capacity(), Relaxed);
-        drop(cache);
-        drop(spare);
+    while cached_bytes() > keep && take_oldest(u64::MAX).is_some() {}
+}
+
+/// Returns to the system the blocks that have been cached since before the last call of this.
+pub fn trim_unused() {
+    static LAST_CALL: AtomicU64 = AtomicU64::new(0);
+    let freed_by = LAST_CALL.swap(CACHE.lock().clock, Relaxed);
+    let from_malloc = std::iter::from_fn(|| take_oldest(freed_by)).filter(|pages| !pages.is_mapped());
+    if from_malloc.map(|pages| pages.capacity()).sum::<usize>() >= NOTABLE {
+        belay_os::trim_malloc();
     }
+}
+
+fn take_oldest(freed_by: u64) -> Option<Pages> {
+    let mut cache = CACHE.lock();
+    let oldest = cache.classes.iter_mut().filter(|class| !class.is_empty()).min_by_key(|class| class[0].freed_at)?;
+    let spare = (oldest[0].freed_at <= freed_by).then(|| oldest.pop_front())??;
+    CACHED.store(cached_bytes() - spare.pages.capacity(), Relaxed);
+    Some(spare.pages)
 }
 
 #[cfg(test)]

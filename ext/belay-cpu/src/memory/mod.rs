@@ -7,7 +7,7 @@ mod pages;
 
 use belay_core::{Device, Error, Reservation, Result, error};
 
-pub use cache::{cached_bytes, fits_without_cache, trim};
+pub use cache::{cached_bytes, fits_without_cache, on_cache_growth, trim, trim_unused};
 use pages::Pages;
 pub use pages::set_huge_pages;
 

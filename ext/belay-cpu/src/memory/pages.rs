@@ -62,6 +62,10 @@ impl Pages {
     pub fn capacity(&self) -> usize {
         self.capacity
     }
+
+    pub fn is_mapped(&self) -> bool {
+        is_mapped(self.capacity)
+    }
 }
 
 fn is_mapped(capacity: usize) -> bool {

@@ -87,6 +87,10 @@ impl Pool {
         self.held.load(Relaxed)
     }
 
+    pub fn has_spare(&self) -> bool {
+        self.spare.lock().values().any(|class| !class.is_empty())
+    }
+
     /// Follows the counting of `bytes` more in the budget, and asks for a collection if one is due.
     pub(super) fn note_growth(&self, bytes: usize) {
         let used = self.budget.used_bytes();

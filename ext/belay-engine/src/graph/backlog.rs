@@ -169,6 +169,12 @@ impl Backlog {
         self.outputs -= demand.share;
     }
 
+    /// The task will not allocate its output after all.
+    pub fn forget_output(&mut self, demand: &mut Demand) {
+        self.note_started(*demand);
+        (demand.bytes, demand.share) = (0, 0);
+    }
+
     /// Arrays older than this busy period were alive without the queue's help, so they count for nothing.
     pub fn share_held_by(&self, memory: &dyn Memory) -> usize {
         if memory.resource().is_young() { self.share_of(memory) } else { 0 }

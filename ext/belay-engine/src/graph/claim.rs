@@ -7,17 +7,41 @@ use super::Graph;
 use super::nodes::{Node, Stage};
 use super::ready::Order;
 use crate::phase::Phase;
+use crate::scope::Ticket;
+use crate::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use crate::sync::statics;
 use crate::trace::Label;
 use crate::work::{GpuTask, StreamId, TaskId, Work};
 
 /// How long a GPU's batch that nothing waits for stays open, so that a stream of writes needs few launches.
 pub const BATCH_LINGER: Duration = Duration::from_millis(1);
 
+/// Up to this many nanoseconds, running an op costs its caller little more than handing it to a worker would.
+pub const SHORT_COST: u64 = 25_000;
+
+statics! {
+    static SHORT_IN_A_ROW: AtomicU32 = AtomicU32::new(0);
+}
+
+/// How many short ops the host has completed since its last long task. A hint that needs no lock.
+#[inline]
+pub fn short_ops_in_a_row() -> u32 {
+    SHORT_IN_A_ROW.load(Relaxed)
+}
+
+pub(super) fn note_completion(node: &Node) {
+    let count = short_ops_in_a_row().wrapping_add(node.demand.is_op.into());
+    SHORT_IN_A_ROW.store(if node.cost > SHORT_COST { 0 } else { count }, Relaxed);
+}
+
 /// What a worker may do next.
 pub enum Claim {
-    Start(TaskId, Box<dyn Work>),
+    Start(TaskId, Box<dyn Work>, Option<Arc<Ticket>>),
     Share(Arc<Phase>),
 }
+
+/// With the order whose turn it was, and the task's label.
+pub type Claimed = (Claim, Order, Option<Arc<Label>>);
 
 impl Graph {
     /// The ready task whose turn it is. Phases with no chunk left to hand out are withdrawn on the way.
@@ -45,11 +69,21 @@ impl Graph {
         self.backlog.discourages(node.demand.bytes, is_early)
     }
 
-    pub fn claim(&mut self) -> Option<(Claim, Order, Option<Arc<Label>>)> {
-        let (task, order) = self.next_ready()?;
+    pub fn claim(&mut self) -> Option<Claimed> {
+        self.next_ready().map(|(task, order)| self.take(task, order))
+    }
+
+    /// An op that its caller would have run on the spot, had nothing been in its way.
+    pub fn claim_short(&mut self) -> Option<Claimed> {
+        let is_short = |node: &Node| node.is_unstarted() && (1..=SHORT_COST).contains(&node.cost);
+        let task = self.ready.cheapest().filter(|&task| is_short(self.nodes.get(task)))?;
+        Some(self.take(task, Order::Cheapest))
+    }
+
+    fn take(&mut self, task: TaskId, order: Order) -> Claimed {
         let label = self.nodes.at(task).label.clone();
         if let Stage::Shared(phase) = &self.nodes.at(task).stage {
-            return Some((Claim::Share(phase.clone()), order, label));
+            return (Claim::Share(phase.clone()), order, label);
         }
         self.withdraw(task);
         self.running += 1;
@@ -60,7 +94,7 @@ impl Graph {
             Stage::Batch(lease) => Box::new(self.trackers[node.tracker()].replay(node.sequence, lease)),
             _ => unreachable!("only queued tasks and batches are offered unstarted"),
         };
-        Some((Claim::Start(task, work), order, label))
+        (Claim::Start(task, work, node.ticket.clone()), order, label)
     }
 
     fn lingers(&self, task: TaskId) -> bool {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use crate::resource::Memory;
+use crate::scope::Ticket;
 use crate::signal::Signal;
 use crate::sync::atomic::AtomicUsize;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -36,6 +37,8 @@ pub struct Deferred {
     released: SmallVec<[Arc<dyn Memory>; 4]>,
     releasing: Option<Releasing>,
     pub signals: SmallVec<[Arc<Signal>; 2]>,
+    /// Dropping it may end its scope.
+    pub ticket: Option<Arc<Ticket>>,
 }
 
 impl Deferred {
@@ -47,6 +50,7 @@ impl Deferred {
     pub fn run(self) {
         drop(self.released);
         drop(self.releasing);
+        drop(self.ticket);
         self.signals.iter().for_each(|signal| signal.fire());
     }
 }

@@ -71,7 +71,7 @@ impl Log {
         let (sequence, position) = self.indexed;
         let first = self.sealed.partition_point(|batch| batch.sequence < sequence);
         for batch in self.sealed.range(first..).map(|batch| &**batch).chain(&self.open) {
-            for write in batch.writes_from(if batch.sequence == sequence { position } else { 0 }) {
+            for write in batch.writes_in(if batch.sequence == sequence { position } else { 0 }..batch.length) {
                 self.index
                     .extend(write.elements().map(|(offset, bits)| (offset, (batch.sequence, bits.to_le_bytes()))));
             }

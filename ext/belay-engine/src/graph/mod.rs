@@ -1,6 +1,7 @@
 //! Queued tasks, from their submission to their completion.
 
 pub mod backlog;
+mod cancel;
 pub mod claim;
 pub mod collectives;
 pub mod deferred;
@@ -89,7 +90,7 @@ impl Graph {
         cost: u64,
         demand: Demand,
         label: Option<Arc<Label>>,
-    ) {
+    ) -> TaskId {
         let sequence = self.nodes.next_sequence();
         let (stage, stream) = match body {
             Body::Host(work) => (Stage::Queued(work), None),
@@ -107,7 +108,7 @@ impl Graph {
         }
         for (key, region, writes) in accesses {
             let tracker = &mut self.trackers[key];
-            self.nodes.attach(id, key, tracker);
+            self.nodes.attach(id, key, tracker, writes);
             let is_on_gpu = !tracker.device.is_cpu();
             if is_on_gpu && tracker.log.is_some() {
                 // This seals the batch that the stream may be leaving open.
@@ -116,12 +117,13 @@ impl Graph {
             tracker.record(Use { task: id, sequence, region, writes, blocks_batch: 0 });
             let mut join = None;
             tracker.thin_out(|merged| {
-                let id = *join.insert(self.nodes.add(Stage::Join, None, 0, Demand::default(), None));
+                let id = self.nodes.add(Stage::Join, None, 0, Demand::default(), None);
+                join = Some((id, merged[0].writes));
                 merged.iter().for_each(|used| self.nodes.order(used.task, id, is_on_gpu));
                 id
             });
-            if let Some(join) = join {
-                self.nodes.attach(join, key, tracker);
+            if let Some((join, writes)) = join {
+                self.nodes.attach(join, key, tracker, writes);
                 self.nodes.at(join).is_issued = self.nodes.at(join).start_blockers == 0;
             }
         }
@@ -129,6 +131,7 @@ impl Graph {
         if self.nodes.at(id).start_blockers == 0 {
             self.offer(id);
         }
+        id
     }
 
     pub fn offer(&mut self, task: TaskId) {
@@ -190,6 +193,7 @@ impl Graph {
         if self.nodes.at(task).stream.is_none() {
             self.withdraw(task);
             self.running -= 1;
+            claim::note_completion(self.nodes.get(task));
         }
         self.retire(task)
     }
@@ -202,6 +206,7 @@ impl Graph {
             let node = self.nodes.remove(task, &mut deferred.signals);
             self.backlog.ops -= node.demand.is_op as usize;
             self.completed += node.demand.is_op as u64;
+            deferred.ticket = deferred.ticket.or(node.ticket);
             for &key in &node.trackers {
                 if let Some(memory) = self.detach(task, key as usize, node.is_batch) {
                     deferred.release(memory);

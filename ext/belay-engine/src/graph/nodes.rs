@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use super::backlog::Demand;
 use super::tracker::Tracker;
 use crate::phase::Phase;
+use crate::scope::Ticket;
 use crate::signal::Signal;
 use crate::trace::Label;
 use crate::work::{Collective, GpuTask, Lease, StreamId, TaskId, Work};
@@ -42,18 +43,32 @@ pub struct Node {
     pub is_batch: bool,
     pub is_issued: bool,
     pub label: Option<Arc<Label>>,
+    pub ticket: Option<Arc<Ticket>>,
+    pub has_effect: bool,
     epoch: u64,
     /// Earlier tasks that have not completed, and those of them that keep it from starting.
     pub blockers: u32,
     pub start_blockers: u32,
     pub dependents: SmallVec<[Edge; 4]>,
+    /// First come the `written` ones.
     pub trackers: SmallVec<[u32; 4]>,
+    written: u32,
 }
 
 impl Node {
     /// The key of a batch's tracker.
     pub fn tracker(&self) -> usize {
         self.trackers[0] as usize
+    }
+
+    /// For a task that is neither a batch nor a join.
+    pub fn is_unstarted(&self) -> bool {
+        matches!(self.stage, Stage::Queued(_) | Stage::GpuTask(_))
+    }
+
+    /// Whether it writes any memory that the other reads or writes.
+    pub fn writes_memory_of(&self, other: &Self) -> bool {
+        self.trackers[..self.written as usize].iter().any(|key| other.trackers.contains(key))
     }
 }
 
@@ -81,15 +96,17 @@ impl Nodes {
         &mut self.slab[task as usize]
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (TaskId, &Node)> {
+        self.slab.iter().map(|(task, node)| (task as TaskId, node))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.slab.is_empty()
     }
 
     /// Batches and joins do not count, since they can come to depend on newer tasks.
     pub fn has_older_than(&self, sequence: u64) -> bool {
-        self.slab
-            .iter()
-            .any(|(_, node)| node.sequence < sequence && !node.is_batch && !matches!(node.stage, Stage::Join))
+        self.iter().any(|(_, node)| node.sequence < sequence && !node.is_batch && !matches!(node.stage, Stage::Join))
     }
 
     pub fn next_sequence(&self) -> u64 {
@@ -119,11 +136,14 @@ impl Nodes {
             demand,
             is_issued: false,
             label,
+            ticket: None,
+            has_effect: false,
             epoch: self.first_epoch + last as u64,
             blockers: 0,
             start_blockers: 0,
             dependents: SmallVec::new(),
             trackers: SmallVec::new(),
+            written: 0,
         }) as TaskId
     }
 
@@ -139,8 +159,14 @@ impl Nodes {
     }
 
     /// Keeps the tracker in being until the task completes.
-    pub fn attach(&mut self, task: TaskId, key: usize, tracker: &mut Tracker) {
-        self.at(task).trackers.push(key as u32);
+    pub fn attach(&mut self, task: TaskId, key: usize, tracker: &mut Tracker, writes: bool) {
+        let Node { trackers, written, .. } = self.at(task);
+        trackers.push(key as u32);
+        if writes {
+            let last = trackers.len() - 1;
+            trackers.swap(*written as usize, last);
+            *written += 1;
+        }
         tracker.tasks += 1;
     }
 

@@ -54,6 +54,10 @@ impl Ready {
         self.by_age.values().find(|&&task| wanted(task)).map(|&task| (task, Order::Oldest))
     }
 
+    pub fn cheapest(&self) -> Option<TaskId> {
+        self.by_cost.first().map(|&(_, _, task)| task)
+    }
+
     /// The head of each order, the one whose turn it is first.
     pub fn heads(&self) -> Option<[(TaskId, Order); 2]> {
         let &(cost, _, cheapest) = self.by_cost.first()?;

@@ -1,9 +1,22 @@
 //! A thread of the program that works while it waits.
 
-use super::runner::{run_slice, spin};
+use std::time::Duration;
+
+use super::runner::{run_claimed, run_slice, spin};
 use super::{collective, workers};
+use crate::graph::claim::{SHORT_COST, short_ops_in_a_row};
 use crate::graph::{graph, ready};
 use crate::pause::{self, Active};
+use crate::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use crate::sync::{Instant, hint, statics};
+
+/// After so many short ops in a row, the queue is taken to hold a chain of them.
+const CHAIN_FROM: u32 = 32;
+
+statics! {
+    /// The count of short ops when a caller last tried to catch up.
+    static CAUGHT_UP_AT: AtomicU32 = AtomicU32::new(0);
+}
 
 /// Works on the queue in a worker's place until `stop` says so, or there is nothing to do.
 pub fn help(stop: impl Fn() -> bool) {
@@ -20,4 +33,35 @@ pub fn help(stop: impl Fn() -> bool) {
     let mut graph = graph();
     graph.workers.remove_helper();
     workers::wake_if_needed(graph);
+}
+
+/// For a caller that could run its op on the spot, once `is_clear`. Returns whether it has become so.
+///
+/// Queuing a short op takes longer than running it, so a loop of them that has once fallen behind would stay behind.
+/// While such a chain is moving, each call therefore works on it for as long as a short op may take.
+#[inline]
+pub fn catch_up(is_clear: impl Fn() -> bool) -> bool {
+    short_ops_in_a_row() >= CHAIN_FROM && short_ops_in_a_row() != CAUGHT_UP_AT.load(Relaxed) && run_chain(&is_clear)
+}
+
+#[cold]
+fn run_chain(is_clear: &dyn Fn() -> bool) -> bool {
+    let began = Instant::now();
+    let is_over = || began.elapsed() >= Duration::from_nanos(SHORT_COST);
+    let mut has_cleared = false;
+    while !has_cleared && !is_over() {
+        let (count, claimed) = (short_ops_in_a_row(), graph().claim_short());
+        match claimed {
+            Some(claimed) => run_claimed(claimed, &|| false),
+            None => {
+                while short_ops_in_a_row() == count && !is_over() {
+                    hint::spin_loop();
+                }
+            }
+        }
+        has_cleared = is_clear();
+    }
+    CAUGHT_UP_AT.store(short_ops_in_a_row(), Relaxed);
+    workers::wake_if_needed(graph());
+    has_cleared
 }

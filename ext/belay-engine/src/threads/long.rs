@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use belay_core::{LongChunk, LongPhase};
+use belay_core::{ErrorKind, LongChunk, LongPhase};
 use slab::Slab;
 
 use super::runner::Slice;
@@ -15,6 +15,7 @@ use crate::graph::graph;
 use crate::panics::guarded;
 use crate::pause::Active;
 use crate::phase::Phase;
+use crate::scope;
 use crate::spawn::spawn;
 use crate::sync::thread::{self, Thread};
 use crate::sync::{Mutex, statics, yield_to_callers};
@@ -56,7 +57,8 @@ struct LongPool {
 
 impl LongPool {
     fn has_capacity_for(&self, offer: &PendingPhase, limit: usize) -> bool {
-        self.running.iter().filter(|(_, other)| other.cost / MUCH_COSTLIER <= offer.long.cost).count() < limit
+        let rivals = self.running.iter().filter(|(_, other)| other.cost / MUCH_COSTLIER <= offer.long.cost);
+        rivals.count() < limit || scope::is_cancelled(&offer.phase.started.ticket)
     }
 
     fn orphan(&self) -> Option<usize> {
@@ -80,10 +82,13 @@ impl LongPool {
     /// Prepares a chunk of the first offer that has capacity, and sends that offer to the back.
     fn admit(&mut self, limit: usize) -> Option<usize> {
         let mut placed = self.offers.iter().enumerate().filter(|(_, offer)| self.has_capacity_for(offer, limit));
-        let (at, chunk) = placed.find_map(|(at, offer)| match guarded(|| (offer.long.equip)(offer.chunks.start)) {
+        let equip = |offer: &PendingPhase| {
+            scope::check(&offer.phase.started.ticket).and_then(|()| guarded(|| (offer.long.equip)(offer.chunks.start)))
+        };
+        let (at, chunk) = placed.find_map(|(at, offer)| match equip(offer) {
             Ok(chunk) => Some((at, chunk)),
             // There may be memory for it once another has ended.
-            Err(_) if !self.running.is_empty() => None,
+            Err(error) if !self.running.is_empty() && error.kind() != ErrorKind::Cancelled => None,
             Err(error) => Some((at, Box::new(move || Err(error.clone())) as LongChunk)),
         })?;
         let mut offer = self.offers.remove(at)?;
@@ -163,7 +168,7 @@ pub fn forget_threads() {
     pool.threads = 0;
 }
 
-/// Starts on the chunks that a forked child inherited.
+/// Starts on the chunks that a forked child inherited, or that have been cancelled.
 pub fn resume() {
     let limit = graph().workers.limit();
     POOL.lock().wake_if_needed(limit);

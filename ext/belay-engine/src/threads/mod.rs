@@ -7,5 +7,4 @@ mod polling;
 pub mod reserved_core;
 mod runner;
 pub mod stream;
-pub mod ticker;
 pub mod workers;

@@ -8,11 +8,12 @@ use std::time::Duration;
 use belay_core::Result;
 
 use super::{long, workers};
-use crate::graph::claim::Claim;
+use crate::graph::claim::{Claim, Claimed};
 use crate::graph::{graph, ready, worker_pool};
 use crate::panics::{guarded, ignoring_panic};
 use crate::pause;
 use crate::phase::{Next, Phase, Started};
+use crate::scope::{self, Ticket};
 use crate::sync::{Backoff, Instant};
 use crate::trace::{self, Label};
 use crate::work::{TaskId, Work};
@@ -77,9 +78,9 @@ impl Slice {
         }
     }
 
-    fn start(&mut self, task: TaskId, mut work: Box<dyn Work>) -> Option<Arc<Phase>> {
-        match guarded(|| work.start()) {
-            Ok(Some(job)) => self.advance(&Started::new(task, work, job)),
+    fn start(&mut self, task: TaskId, mut work: Box<dyn Work>, ticket: Option<Arc<Ticket>>) -> Option<Arc<Phase>> {
+        match scope::check(&ticket).and_then(|()| guarded(|| work.start())) {
+            Ok(Some(job)) => self.advance(&Started::new(task, ticket, work, job)),
             outcome => {
                 self.complete(task, Some(work), outcome.map(drop));
                 None
@@ -90,11 +91,15 @@ impl Slice {
 
 /// Claims work and runs one slice of it. Returns false if there was none.
 pub fn run_slice(stop: &impl Fn() -> bool) -> bool {
-    let Some((claim, order, label)) = graph().claim() else { return false };
+    let claimed = graph().claim();
+    claimed.map(|claimed| run_claimed(claimed, stop)).is_some()
+}
+
+pub fn run_claimed((claim, order, label): Claimed, stop: &impl Fn() -> bool) {
     let began = Instant::now();
     let mut slice = Slice { began, label };
     let mut phase = match claim {
-        Claim::Start(task, work) => slice.start(task, work),
+        Claim::Start(task, work, ticket) => slice.start(task, work, ticket),
         Claim::Share(phase) => Some(phase),
     };
     // Others are woken only after the first chunk, by when the caller may have come to help instead.
@@ -110,7 +115,6 @@ pub fn run_slice(stop: &impl Fn() -> bool) -> bool {
     }
     slice.note();
     graph().ready.account(order, began.elapsed().as_nanos() as i64);
-    true
 }
 
 /// Watches for new work for a short while. Returns whether any came since `offers`.

@@ -14,6 +14,7 @@ use crate::graph::claim::BATCH_LINGER;
 use crate::graph::{Graph, graph};
 use crate::panics::{guarded, ignoring_panic};
 use crate::pause::Active;
+use crate::scope::{self, Ticket};
 use crate::spawn::LazyThread;
 use crate::sync::{Instant, Mutex, thread};
 use crate::trace::{self, Label};
@@ -21,6 +22,9 @@ use crate::work::{GpuTask, StreamId, TaskId};
 
 /// Enough to keep a GPU busy. More would only allocate outputs long before they are written.
 const MOST_IN_FLIGHT: usize = 128;
+/// What a GPU has been given cannot be cancelled. So a task in a scope is held back while the GPU has two tasks, and work
+/// that would take one CPU core this many nanoseconds.
+const MOST_COST_AHEAD: u64 = 250_000_000;
 
 #[derive(Default)]
 struct StreamTasks {
@@ -35,6 +39,9 @@ struct StreamTasks {
 struct InFlight {
     task: TaskId,
     work: Box<dyn GpuTask>,
+    cost: u64,
+    /// Until the first attempt to issue it.
+    ticket: Option<Arc<Ticket>>,
     outcome: Result<()>,
     label: Option<(Arc<Label>, Instant)>,
 }
@@ -62,10 +69,21 @@ impl StreamTasks {
             let due = self.postponed.first_entry().filter(|first| !graph.nodes.has_older_than(*first.key()));
             self.issuing = due.map(|first| first.remove()).or_else(|| InFlight::claim(&mut graph, stream));
         }
-        let is_early = |it: &InFlight| it.work.needs_outcomes() && graph().nodes.get(it.task).blockers > 0;
-        if self.issuing.as_ref().is_some_and(is_early) {
+        let Some(it) = &mut self.issuing else { return false };
+        let cancellation = scope::check(&it.ticket);
+        if (cancellation.is_err() || it.work.needs_outcomes()) && graph().nodes.get(it.task).blockers > 0 {
             return false;
         }
+        if cancellation.is_err() {
+            // Before it counts as issued, so that its dependents know of its failure when they are.
+            it.outcome = cancellation;
+            return self.issuing.take().map(|it| self.complete(stream, it)).is_some();
+        }
+        let cost_ahead = || self.issued.iter().map(|it| it.cost).fold(0, u64::saturating_add);
+        if it.ticket.is_some() && self.issued.len() >= 2 && cost_ahead() >= MOST_COST_AHEAD {
+            return false;
+        }
+        it.ticket = None;
         let progress = self.issuing.as_mut().map(|it| it.step(Progress::Done, |work| work.issue()));
         if let Some(it) = self.issuing.take_if(|_| progress == Some(Progress::Last)) {
             self.postponed.insert(graph().nodes.get(it.task).sequence, it);
@@ -88,7 +106,10 @@ impl StreamTasks {
         if !self.issued.front_mut().is_some_and(is_over) {
             return false;
         }
-        let InFlight { task, work, outcome, label } = self.issued.pop_front().expect("it has just been looked at");
+        self.issued.pop_front().map(|it| self.complete(stream, it)).is_some()
+    }
+
+    fn complete(&mut self, stream: StreamId, InFlight { task, work, outcome, label, .. }: InFlight) {
         ignoring_panic(|| work.complete(outcome));
         if let Some((label, began)) = label {
             trace::record(label, began.max(self.traced_until.unwrap_or(began)));
@@ -99,15 +120,15 @@ impl StreamTasks {
         let deferred = graph.complete(task);
         workers::wake_if_needed(graph);
         deferred.run();
-        true
     }
 }
 
 impl InFlight {
     fn claim(graph: &mut Graph, stream: StreamId) -> Option<Self> {
         let (task, work) = graph.claim_gpu_task(stream)?;
-        let label = graph.nodes.get(task).label.clone().map(|label| (label, Instant::now()));
-        Some(Self { task, work, outcome: Ok(()), label })
+        let node = graph.nodes.get(task);
+        let label = node.label.clone().map(|label| (label, Instant::now()));
+        Some(Self { task, work, cost: node.cost, ticket: node.ticket.clone(), outcome: Ok(()), label })
     }
 
     fn step<T>(&mut self, if_failed: T, step: impl FnOnce(&mut dyn GpuTask) -> Result<T>) -> T {

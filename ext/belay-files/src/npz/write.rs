@@ -28,15 +28,28 @@ pub fn check_name(name: &str) -> Result<()> {
     Ok(())
 }
 
+struct Checksum(Hasher);
+
+impl Write for Checksum {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.update(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 pub fn write(items: &[Item], out: &mut dyn Write) -> io::Result<()> {
     let (mut directory, mut position) = (Record::default(), 0);
     for item in items {
         let (name, header) = (format!("{}{SUFFIX}", item.name), npy::header(item.dtype, item.shape));
-        let mut hasher = Hasher::new();
-        hasher.update(&header);
-        hasher.update(item.bytes);
-        let size = (header.len() + item.bytes.len()) as u64;
-        let common = Record::default().u16(ZIP64_VERSION).u16(UTF8_NAME).u16(0).u16(0).u16(DATE).u32(hasher.finalize());
+        let write_member = |out: &mut dyn Write| out.write_all(&header).and_then(|()| item.elements.write_to(out));
+        let (mut checksum, size) = (Checksum(Hasher::new()), (header.len() + item.nbytes()) as u64);
+        write_member(&mut checksum)?;
+        let common =
+            Record::default().u16(ZIP64_VERSION).u16(UTF8_NAME).u16(0).u16(0).u16(DATE).u32(checksum.0.finalize());
         let common = common.u32(u32::MAX).u32(u32::MAX).u16(name.len() as u16);
 
         // Aligned elements can be mapped.
@@ -46,7 +59,8 @@ pub fn write(items: &[Item], out: &mut dyn Write) -> io::Result<()> {
         let local = local.u16(ZIP64_FIELD).u16(16).u64(size).u64(size);
         let local =
             local.u16(PADDING_FIELD).u16(2 + padding as u16).u16(npy::ALIGNMENT as u16).bytes(&vec![0; padding]);
-        [&local, &header[..], item.bytes].into_iter().try_for_each(|part| out.write_all(part))?;
+        out.write_all(&local)?;
+        write_member(out)?;
 
         directory = directory.u32(CENTRAL).u16(MADE_ON_UNIX | ZIP64_VERSION).bytes(&common).u16(28).bytes(&[0; 6]);
         directory = directory.u32(READABLE_FILE).u32(u32::MAX).bytes(name.as_bytes());

@@ -103,7 +103,7 @@ pub fn write(items: &[Item], are_named: bool, out: &mut dyn Write) -> io::Result
         let code = dtype_code(&DTYPES, item.dtype);
         let record = Record::default().u32(version).u32(DENSE).u32(item.shape.len() as u32).lengths(item.shape);
         out.write_all(&record.u32(CPU).u32(0).u32(code as u32))?;
-        out.write_all(item.bytes)?;
+        item.elements.write_to(out)?;
     }
     let named = if are_named { items } else { &[] };
     let name = |record: Record, item: &Item| record.u64(item.name.len() as u64).bytes(item.name.as_bytes());

@@ -93,7 +93,7 @@ fn header(items: &[Item]) -> String {
     let (mut fields, mut end) = (vec![String::new(); items.len()], 0_usize);
     for at in data_order(items) {
         let (Item { name, dtype, shape, .. }, begin) = (items[at], end);
-        end = end.saturating_add(shape.iter().product::<usize>() * dtype.size());
+        end = end.saturating_add(items[at].nbytes());
         let (name, shape) = (serde_json::Value::from(name), serde_json::Value::from(shape));
         let code = DTYPES[dtype_code(&DType::ALL, dtype)];
         fields[at] = format!(r#"{name}:{{"dtype":"{code}","shape":{shape},"data_offsets":[{begin},{end}]}}"#);
@@ -107,5 +107,5 @@ pub fn write(items: &[Item], out: &mut dyn Write) -> io::Result<()> {
     let header = header(items);
     out.write_all(&(header.len() as u64).to_le_bytes())?;
     out.write_all(header.as_bytes())?;
-    data_order(items).into_iter().try_for_each(|at| out.write_all(items[at].bytes))
+    data_order(items).into_iter().try_for_each(|at| items[at].elements.write_to(out))
 }

@@ -51,15 +51,15 @@ proptest! {
         arrays in btree_map(vec(any::<char>(), 0..6).prop_map(String::from_iter), samples(), 1..5),
     ) {
         let (grouping, count) = if format == Format::Npy { (Grouping::Single, 1) } else { (Grouping::Named, 5) };
-        let items = arrays.iter().map(|(name, (dtype, shape, bytes))| Item { name, dtype: *dtype, shape, bytes });
+        let items = arrays.iter().map(|(name, (dtype, shape, bytes))| Item { name, dtype: *dtype, shape, elements: bytes });
         let items: Vec<_> = items.take(count).collect();
         let file = written(format, grouping, &items);
         prop_assume!(file.is_some());
         let file = &file.unwrap()[..];
         let (contents, elements) = load(file, 1).unwrap();
         prop_assert_eq!((contents.grouping, contents.entries.len()), (grouping, items.len()));
-        for ((entry, bytes), item) in contents.entries.iter().zip(&elements).zip(&items) {
-            prop_assert_eq!((entry.dtype, &entry.shape[..], &bytes[..]), (item.dtype, item.shape, item.bytes));
+        for (((entry, bytes), item), given) in contents.entries.iter().zip(&elements).zip(&items).zip(arrays.values()) {
+            prop_assert_eq!((entry.dtype, &entry.shape[..], &bytes[..]), (item.dtype, item.shape, &given.2[..]));
             prop_assert_eq!(&entry.name, if format == Format::Npy { "" } else { item.name });
             let is_mappable = mappable_offset(&file, entry).unwrap().is_some();
             prop_assert!(is_mappable || bytes.is_empty() || format == Format::Params);
@@ -93,7 +93,8 @@ fn a_long_payload_needs_all_its_pieces_in_order() {
 #[test]
 fn a_long_member_is_read_and_checked_on_any_number_of_threads() {
     let (dtype, shape, bytes) = &long_sample();
-    let mut file = written(Format::Npz, Grouping::Named, &[Item { name: "a", dtype: *dtype, shape, bytes }]).unwrap();
+    let mut file =
+        written(Format::Npz, Grouping::Named, &[Item { name: "a", dtype: *dtype, shape, elements: bytes }]).unwrap();
     assert!([1, 3].iter().all(|&threads| load(&file, threads).unwrap().1[0] == *bytes));
     file[9 << 20] ^= 1;
     assert_eq!(load(&file, 3).unwrap_err().message(), "array \"a\": it is damaged: its checksum does not match");

@@ -76,6 +76,15 @@ pub fn stop_new_malloc_arenas() {
     }
 }
 
+/// Has `malloc` give its free pages back to the system.
+pub fn trim_malloc() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it takes an integer only.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 pub fn container_memory() -> Option<usize> {
     cgroup_memory(&std::fs::read_to_string("/proc/self/cgroup").ok()?, Path::new("/sys/fs/cgroup"))
 }

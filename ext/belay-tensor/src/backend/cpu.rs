@@ -70,10 +70,8 @@ impl Backend for Cpu {
                 Primitive::Scatter(ref indexing) => {
                     self.start(|| ScatterJob::new(selection(indexing, &outputs[0], &inputs[1..], observer), input(0)))
                 }
-                // It has no observer, since adding to a failed element gives that no value.
-                Primitive::ScatterAdd(ref indexing) => {
-                    self.start(|| ScatterJob::adding(selection(indexing, &outputs[0], &inputs[1..], None), input(0)))
-                }
+                Primitive::ScatterAdd(ref indexing) => self
+                    .start(|| ScatterJob::adding(selection(indexing, &outputs[0], &inputs[1..], observer), input(0))),
                 Primitive::Join { axis, ref bounds, .. } => self.start(|| {
                     let places = places(&outputs[0].layout, axis, bounds).map(|place| outputs[0].with_layout(place));
                     JoinJob::new(inputs.iter().zip(places))

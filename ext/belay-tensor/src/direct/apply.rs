@@ -1,8 +1,7 @@
 use belay_core::{Device, Number, Op};
 use belay_cpu::map;
-use belay_engine as engine;
+use belay_engine::{self as engine, SHORT_COST};
 
-use crate::exec::INLINE_COST;
 use crate::{Array, Call};
 
 /// An operand of [`try_apply_directly`].
@@ -21,7 +20,7 @@ pub fn try_apply_directly(call: &Call, op: Op, array: &Array, other: Simple) -> 
     let elements =
         |array: &Array| map::Operand::Elements(array.storage.base().wrapping_add(array.layout.offset * dtype.size()));
     let cost = size.saturating_mul((op.weight(dtype) + 8) * dtype.size()) as u64 / 100;
-    if cost > INLINE_COST || size == 0 || !is_plain(array) || dtype.widened() != dtype || op.can_fail(dtype) {
+    if cost > SHORT_COST || size == 0 || !is_plain(array) || dtype.widened() != dtype || op.can_fail(dtype) {
         return None;
     }
     let is_tracked = || array.is_tracked() || matches!(other, Simple::Array(other) if other.is_tracked());

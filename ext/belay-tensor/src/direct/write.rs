@@ -1,10 +1,13 @@
 //! A small write is stored on the spot, or logged if it is for a GPU or a task is in its way. It never waits.
 
+use std::sync::Arc;
+
 use belay_core::{Layout, Number, Region, Result};
 use belay_engine::{self as engine, Batch, Memory, Route, Write};
 
+use crate::copy_on_write::Entries;
 use crate::fused::FusedExpr;
-use crate::storage::memory_limit;
+use crate::storage::{Recorder, Run, log_bytes, memory_limit};
 use crate::{Array, Call, Operand, dispatch};
 
 impl Array {
@@ -20,13 +23,16 @@ impl Array {
             let size = self.dtype().size();
             let (region, space) = ((Region::span(offset, 1), self.row_length()), (Batch::words_for_scalar(size), size));
             let record = |batch: &mut Batch| batch.push_scalar(offset, word);
-            if self.route(call, region, space, record)? == Route::Logged {
+            let recorder = self.before_small_write(call, &region.0, log_bytes(1, size))?;
+            if self.route(call, region, space, &recorder, record)? == Route::Logged {
                 return Ok(());
             }
             if self.storage.resource().has_errors() {
                 let value = FusedExpr::default().with_operand(&Operand::Number(number), self.dtype())?;
                 return value.store(call, &self.viewed(Layout::at(offset)));
             }
+            // SAFETY: as below, and the recorder is this storage's.
+            recorder.inspect(|recorder| unsafe { recorder.record(&self.storage, Run::at(offset)) });
         }
         // SAFETY: the element exists on the CPU; no task uses it, and none can be queued during this call. Storage with no task
         // in the way and no failure has been written whole, so it is allocated.
@@ -35,15 +41,24 @@ impl Array {
     }
 
     #[inline]
+    fn before_small_write(&self, call: &Call, region: &Region, log_bytes: usize) -> Result<Option<Arc<Recorder>>> {
+        memory_limit(self.device())?;
+        dispatch::before_write(call, &self.storage, || (*region, Entries::Bytes(log_bytes)))
+    }
+
+    #[inline]
     fn route(
         &self,
         call: &Call,
         place: (Region, usize),
         space: (usize, usize),
-        record: impl FnMut(&mut Batch) + Send,
+        recorder: &Option<Arc<Recorder>>,
+        mut push: impl FnMut(&mut Batch) + Send,
     ) -> Result<Route> {
-        memory_limit(self.device())?;
-        dispatch::before_write(call, &self.storage, || place.0)?;
+        let record = |batch: &mut Batch| {
+            batch.set_tag(recorder.as_ref());
+            push(batch)
+        };
         engine::route_write(&self.storage, place, space, || call.lease(), record)
     }
 
@@ -62,6 +77,7 @@ impl Array {
         assert_eq!(values.len(), starts.size() * run_bytes);
         let runs = values.chunks_exact(run_bytes).enumerate();
         let runs = runs.map(|(at, values)| Write { offset: starts.offset_of(at), count, stride, values });
+        let mut recorder = None;
         if !self.storage.is_free() {
             let words = Batch::words_for(starts.size(), run_bytes);
             if words > Batch::MOST_WORDS_AT_ONCE {
@@ -69,7 +85,8 @@ impl Array {
             }
             let (region, space) = ((Region::of(part), self.row_length()), (words, self.dtype().size()));
             let record = |batch: &mut Batch| runs.clone().for_each(|run| batch.push(run));
-            if self.route(call, region, space, record)? == Route::Logged {
+            recorder = self.before_small_write(call, &region.0, log_bytes(starts.size(), values.len()))?;
+            if self.route(call, region, space, &recorder, record)? == Route::Logged {
                 return Ok(true);
             }
             if self.storage.resource().has_errors() {
@@ -77,7 +94,7 @@ impl Array {
             }
         }
         // SAFETY: as in `write_element`; callers never pass values from this storage.
-        runs.for_each(|run| unsafe { self.storage.store_run(run) });
+        runs.for_each(|run| unsafe { self.storage.store_run(run, recorder.as_deref()) });
         Ok(true)
     }
 }

@@ -9,9 +9,10 @@ use belay_engine::trace;
 
 pub use crate::exec::CollectiveOp;
 
+use crate::copy_on_write::Entries;
 use crate::exec::{self, Launch};
 use crate::primitive::{Inputs, Outputs, Primitive};
-use crate::storage::Storage;
+use crate::storage::{Recorder, Runs, Storage, log_bytes};
 use crate::{Array, Call, backend, copy_on_write, lazy, tape};
 
 /// The result of a primitive that has one, on the call's device. It is `out` if the kernel can write there as it is, and
@@ -74,13 +75,15 @@ fn execute(
     let (updated, is_map) = (primitive.updated(), matches!(primitive, Primitive::Map(_)));
     bring_inputs(call, device, &primitive, &mut inputs)?;
     let replaced = out.filter(|out| is_map && copy_on_write::replaceable_snapshots(out).is_some());
-    match replaced {
-        Some(out) => lazy::materialize(call, &out.storage)?,
+    let recorder = match (replaced, out) {
+        (Some(out), _) => lazy::materialize(call, &out.storage).map(|()| None)?,
         // Before fusion, so that the lazy arrays that are fused read the copy which this makes, and need no other.
-        None => {
-            inputs[..updated].iter().chain(out).try_for_each(|it| before_write(call, &it.storage, || it.region()))?
+        (None, Some(out)) => before_overwrite(call, out).map(|()| None)?,
+        (None, None) => {
+            outputs.iter().for_each(|new| new.storage.set_made_in(call.caller.scope()));
+            before_update(call, &primitive, &inputs)?
         }
-    }
+    };
     let parts = match &mut primitive {
         Primitive::Map(map) | Primitive::Reduce(map, _) => lazy::fuse(map, &mut inputs),
         _ => lazy::Parts::default(),
@@ -103,6 +106,7 @@ fn execute(
     }
     let mut launch = Launch::new(primitive, inputs, outputs.clone())?;
     (launch.name, launch.scratch) = (trace::is_on().then(|| parts.name_with(call.lease().operation())), scratch);
+    launch.recorder = recorder;
     old_values.into_iter().for_each(|old| launch.set_old_values(old));
     launch.run(call)?;
     parts.commit();
@@ -177,17 +181,39 @@ fn outputs_for<'a>(
     }
 }
 
-/// Every write to memory that the program may hold comes through here first.
+/// Every write to memory that the program may hold comes through here first. It must give the old values to the recorder.
 #[inline]
-pub(crate) fn before_write(call: &Call, storage: &Arc<Storage>, region: impl FnOnce() -> Region) -> Result<()> {
-    copy_on_write::preserve(call, storage, region).map(|()| tape::note_write(storage))
+pub(crate) fn before_write(
+    call: &Call,
+    storage: &Arc<Storage>,
+    write: impl FnOnce() -> (Region, Entries),
+) -> Result<Option<Arc<Recorder>>> {
+    copy_on_write::preserve(call, storage, write).inspect(|_| tape::note_write(storage))
+}
+
+/// For a kernel that writes all of `out`.
+fn before_overwrite(call: &Call, out: &Array) -> Result<()> {
+    let write = || (out.region(), Entries::Bytes(log_bytes(Runs::of(&out.layout).count(), out.nbytes())));
+    before_write(call, &out.storage, write)?.map_or(Ok(()), |recorder| out.capture(recorder))
+}
+
+/// For the inputs that a primitive changes in place. Only a scatter gets a recorder, and tells it of each element.
+#[inline]
+fn before_update(call: &Call, primitive: &Primitive, inputs: &[Array]) -> Result<Option<Arc<Recorder>>> {
+    let entries = || {
+        let (Primitive::Scatter(indexing) | Primitive::ScatterAdd(indexing)) = primitive else { return Entries::None };
+        let count = indexing.shape(&inputs[0], &inputs[2..]).ok().flatten().map(|it| it.iter().product::<usize>());
+        count.map_or(Entries::Unknown, |it| Entries::Bytes(log_bytes(it, it.saturating_mul(inputs[0].dtype().size()))))
+    };
+    let mut updated = inputs[..primitive.updated()].iter();
+    updated.try_fold(None, |_, array| before_write(call, &array.storage, || (array.region(), entries())))
 }
 
 /// Does all that could run short of memory in a launch that reads and writes these. A call that must be taken whole or
 /// not at all prepares all its launches before it runs any.
 pub fn prepare(call: &Call, read: &[Array], written: &[Array]) -> Result<()> {
     for array in written {
-        before_write(call, &array.storage, || array.region())?;
+        before_write(call, &array.storage, || (array.region(), Entries::None))?;
         array.storage.reserve()?;
     }
     read.iter().try_for_each(|array| lazy::materialize(call, &array.storage))

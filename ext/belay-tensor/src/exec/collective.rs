@@ -35,8 +35,7 @@ pub fn queue_collective(call: &Call, mut op: CollectiveOp, input: Option<&Array>
         operands,
         lease,
     }));
-    engine::submit(Task { accesses, body, cost: 1, is_op: true, refusable, replaces: None, label })
-        .map(|()| call.admit())
+    engine::submit(Task { refusable, label, has_effect: true, ..Task::op(accesses, body) }).map(|()| call.admit())
 }
 
 #[derive(Default)]

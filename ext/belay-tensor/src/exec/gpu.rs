@@ -7,7 +7,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use belay_core::{Device, Progress, Result, StreamKind};
+use belay_core::{Device, ErrorKind, Progress, Result, StreamKind};
 use belay_cuda::ops::Selected;
 use belay_cuda::{Run, Transfer};
 use belay_engine::{GpuTask, Lease, Memory, StreamId};
@@ -136,6 +136,9 @@ impl GpuTask for Launched {
     fn complete(mut self: Box<Self>, outcome: Result<()>) {
         let (operands, is_untouched) =
             (&mut self.launch.operands, self.run.begun.as_ref().is_none_or(Run::is_untouched));
+        if let Some(error) = outcome.as_ref().err().filter(|error| error.kind() == ErrorKind::Cancelled) {
+            return operands.cancel(error.clone(), self.lease.origin());
+        }
         match operands.check_inputs().and(outcome) {
             Ok(()) => operands.succeed(),
             Err(error) => operands.fail(error, is_untouched, || self.lease.origin()),

@@ -10,20 +10,17 @@ use std::time::Instant;
 
 use belay_core::{Reservation, Result, bail};
 use belay_engine::trace::{self, Label};
-use belay_engine::{self as engine, Body, Lease, Memory, QueueSlot, Task};
+use belay_engine::{self as engine, Body, Lease, Memory, QueueSlot, SHORT_COST, Task};
 
 pub use collective::{CollectiveOp, queue_collective};
 pub use operands::when_positions_checked;
 
 use self::operands::{Operands, Propagation};
 use crate::primitive::{Inputs, Map, Outputs, Primitive};
-use crate::storage::find_overlap;
+use crate::storage::{Recorder, find_overlap};
 use crate::{Array, Call};
 
-/// Up to this many nanoseconds, running an op costs the caller little more than handing it to a worker would.
-pub const INLINE_COST: u64 = 25_000;
-
-/// A primitive, and arrays that its kernel can take. None of them is lazy, and no snapshot reads what it writes.
+/// A primitive, and arrays that its kernel can take. None of them is lazy, and the snapshots of what it writes are provided for.
 pub struct Launch {
     primitive: Primitive,
     operands: Operands,
@@ -31,6 +28,8 @@ pub struct Launch {
     /// Its name in a profile, where that is not the name of the call.
     pub name: Option<String>,
     pub scratch: Option<Reservation>,
+    /// That of a scatter's output, with room promised for each element that it picks.
+    pub recorder: Option<Arc<Recorder>>,
 }
 
 impl Launch {
@@ -52,7 +51,7 @@ impl Launch {
         }
         let cost = primitive.cost(&inputs, &outputs).max(1);
         let operands = Operands::new(inputs, outputs, Propagation::of(&primitive));
-        Ok(Self { primitive, operands, cost, name: None, scratch: None })
+        Ok(Self { primitive, operands, cost, name: None, scratch: None, recorder: None })
     }
 
     /// For a write whose output's old values have moved to this array. They come back if the write is not made.
@@ -63,8 +62,10 @@ impl Launch {
     #[inline(always)]
     pub fn run(mut self, call: &Call) -> Result<()> {
         let is_on_cpu = gpu::stream_for(&self).is_none();
-        if self.cost > INLINE_COST || !is_on_cpu || !self.operands.uses().all(|(it, writes)| it.is_clear(writes)) {
-            return self.submit(call.lease(), None, !call.is_admitted()).map(|()| call.admit());
+        let is_clear = || self.operands.uses().all(|(it, writes)| it.is_clear(writes));
+        if self.cost > SHORT_COST || !is_on_cpu || !(is_clear() || engine::catch_up(is_clear)) {
+            let has_effect = self.operands.outputs.iter().any(|output| output.storage.is_visible());
+            return self.submit(call.lease(), None, !call.is_admitted(), has_effect).map(|()| call.admit());
         }
         let began = trace::is_on().then(Instant::now);
         // SAFETY: no task uses these elements, and none can be queued during this call.
@@ -78,18 +79,26 @@ impl Launch {
     /// Whatever the backlog. The output is a result, which has no values to keep even if the program already holds it.
     pub fn queue_result(mut self, lease: Arc<dyn Lease>, slot: Option<QueueSlot>) -> Result<()> {
         self.operands.protection = None;
-        self.submit(lease, slot, false)
+        self.submit(lease, slot, false, false)
     }
 
     #[inline(always)]
-    fn submit(mut self, lease: Arc<dyn Lease>, replaces: Option<QueueSlot>, refusable: bool) -> Result<()> {
+    fn submit(
+        mut self,
+        lease: Arc<dyn Lease>,
+        replaces: Option<QueueSlot>,
+        refusable: bool,
+        has_effect: bool,
+    ) -> Result<()> {
         let (accesses, cost) = (self.operands.declare(), self.cost);
         let label = trace::is_on().then(|| label(self.name.take(), &*lease));
+        let ticket =
+            lease.scope().map(|scope| scope.ticket(self.operands.outputs.iter().map(|it| it.storage.made_in())));
         let body = match gpu::stream_for(&self) {
             Some(stream) => Body::Gpu(stream, gpu::task(stream, self, lease)),
             None => Body::Host(Box::new(host::Queued { launch: self, lease })),
         };
-        engine::submit(Task { accesses, body, cost, is_op: true, refusable, replaces, label })
+        engine::submit(Task { accesses, body, cost, is_op: true, refusable, replaces, label, ticket, has_effect })
     }
 }
 

@@ -130,6 +130,13 @@ impl Operands {
         }
     }
 
+    /// Fails the outputs even if they are protected, since they were made in the scope that is cancelled.
+    #[cold]
+    pub fn cancel(&self, error: belay_core::Error, origin: String) {
+        let failure = Failure::cancellation(error.with_suffix(format_args!("({origin})")));
+        self.outputs.iter().for_each(|output| output.storage.resource().fail(output.footprint(), &failure));
+    }
+
     /// Fails the outputs. If they are protected and `is_untouched`, they keep their values and get a pending error.
     #[cold]
     pub fn fail(&self, error: belay_core::Error, is_untouched: bool, origin: impl FnOnce() -> String) {

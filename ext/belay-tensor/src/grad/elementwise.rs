@@ -27,8 +27,11 @@ fn evaluate_saved(call: &Call, op: &Operation, expr: &Expr, shape: &[usize], gra
     fused.input(gradient);
     let mut nodes: SmallVec<[_; 8]> = (0..op.input_count() + 2).map(|_| 0).collect();
     for (at, dtype) in expr.inputs() {
-        nodes[at] =
-            if at > op.input_count() { fused.array(gradient, dtype) } else { fused.array(&op.saved(at), dtype) }?;
+        nodes[at] = if at > op.input_count() {
+            fused.array(gradient, dtype)
+        } else {
+            fused.array(&op.saved(call, at)?, dtype)
+        }?;
     }
     fused.root = fused.expr.graft(expr, expr.root(), |_, at| nodes[at]);
     fused.evaluate(call, None)

@@ -18,7 +18,7 @@ pub fn select(call: &Call, (op, indexing): Recorded, source: &Array, gradient: &
         0 => Ok(index),
         _ => evaluate(call, gradient.dtype(), [&index, &gradient.element(gradient.layout.offset)], |[it, _]| it),
     };
-    let indices = (op.input_count() - indexing.arrays.len()..op.input_count()).map(|at| tie(op.saved(at)));
+    let indices = (op.input_count() - indexing.arrays.len()..op.input_count()).map(|at| tie(op.saved(call, at)?));
     Ok(Selection { source: source.clone(), indexing: indexing.clone(), indices: indices.collect::<Result<_>>()? })
 }
 

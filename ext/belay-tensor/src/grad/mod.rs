@@ -38,19 +38,22 @@ fn vjp(
         Primitive::Scatter(ref indexing) => index::scatter(call, (op, indexing), edge, gradient),
         Primitive::ScatterAdd(_) if edge.at == 0 => Ok(gradient.clone()),
         Primitive::ScatterAdd(ref indexing) => index::select(call, (op, indexing), gradient, gradient)?.gather(call),
-        Primitive::Matmul { .. } => matmul::matmul(call, op.saved(1 - edge.at), edge, gradient, out()),
+        Primitive::Matmul { .. } => matmul::matmul(call, op.saved(call, 1 - edge.at)?, edge, gradient, out()),
         Primitive::Normalize { form, axis, has, dtype } => {
             network::normalize(call, (op, edge.at), (form, axis, has[0]), dtype.widened(), gradient)
         }
-        Primitive::CrossEntropy => network::cross_entropy(call, &op.saved(0), &op.saved(1), gradient),
-        Primitive::Sort { ranking, axis, .. } => order::sort(call, (&op.saved(0), axis), ranking.descending, gradient),
+        Primitive::CrossEntropy => network::cross_entropy(call, &op.saved(call, 0)?, &op.saved(call, 1)?, gradient),
+        Primitive::Sort { ranking, axis, .. } => {
+            order::sort(call, (&op.saved(call, 0)?, axis), ranking.descending, gradient)
+        }
         Primitive::Quantile { lane_axes, ref quantiles, skips_nan, .. } => {
-            order::quantile(call, (&op.saved(0), lane_axes), (quantiles, skips_nan), gradient)
+            order::quantile(call, (&op.saved(call, 0)?, lane_axes), (quantiles, skips_nan), gradient)
         }
         Primitive::Scan { accumulation, axis, .. } => scan::accumulate(call, op, accumulation, axis, gradient),
         Primitive::Rolling { rolling, axis, .. } => scan::rolling(call, op, rolling, axis, gradient),
         Primitive::Custom(ref custom) => {
-            custom.op.vjp(call, &Vec::from_iter((0..op.input_count()).map(|at| op.saved(at))), edge.at, gradient)
+            let inputs = (0..op.input_count()).map(|at| op.saved(call, at)).collect::<Result<Vec<_>>>()?;
+            custom.op.vjp(call, &inputs, edge.at, gradient)
         }
         _ => bail!(Internal, "internal error: a primitive with no gradient was recorded"),
     }

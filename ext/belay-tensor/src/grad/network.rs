@@ -18,15 +18,15 @@ pub fn normalize(
     gradient: &Array,
 ) -> Result<Array> {
     let Normalization::Layer { epsilon } = form else {
-        return through_softmax(call, form, (&op.saved(op.input_count()), axis), gradient);
+        return through_softmax(call, form, (&op.saved(call, op.input_count())?, axis), gradient);
     };
     if at > has_weight as usize {
         return Ok(gradient.clone());
     }
-    let layer = Layer::new(call, (&op.saved(0), axis), wide, epsilon)?;
+    let layer = Layer::new(call, (&op.saved(call, 0)?, axis), wide, epsilon)?;
     let product = |other: &Array| evaluate(call, wide, [gradient, other], |[g, other]| g * other);
     match at {
-        0 if has_weight => layer.vjp(call, &product(&op.saved(1))?),
+        0 if has_weight => layer.vjp(call, &product(&op.saved(call, 1)?)?),
         0 => layer.vjp(call, gradient),
         _ => product(&layer.standardized),
     }

@@ -23,8 +23,8 @@ pub fn accumulate(
     match accumulation {
         Accumulation::Average { alpha } => lanes.through_average(alpha, gradient),
         Accumulation::Sum => lanes.scan_backwards(Accumulation::Sum, gradient),
-        Accumulation::Prod => lanes.through_products(&op.saved(0), gradient),
-        extreme => lanes.through_extremes(extreme, &op.saved(0), gradient),
+        Accumulation::Prod => lanes.through_products(&op.saved(call, 0)?, gradient),
+        extreme => lanes.through_extremes(extreme, &op.saved(call, 0)?, gradient),
     }
 }
 
@@ -38,8 +38,10 @@ pub fn rolling(call: &Call, op: &Operation, rolling: Rolling, axis: usize, gradi
         Statistic::Sum | Statistic::Mean => {
             windows.sum_over_each(&evaluate(call, F64, [&gradient], |[g]| g / rolling.divisor())?)
         }
-        Statistic::Min | Statistic::Max => windows.through_extremes(&op.saved(0), &gradient),
-        Statistic::Variance | Statistic::Deviation => windows.through_spread(&op.saved(0).cast(call, F64)?, &gradient),
+        Statistic::Min | Statistic::Max => windows.through_extremes(&op.saved(call, 0)?, &gradient),
+        Statistic::Variance | Statistic::Deviation => {
+            windows.through_spread(&op.saved(call, 0)?.cast(call, F64)?, &gradient)
+        }
     }
 }
 

@@ -67,6 +67,7 @@ impl Fusion {
         view.shape() == &lazy.map.shape[..]
             && view.is_contiguous()
             && !lazy.was_computed
+            && !lazy.is_stale()
             && lazy.fusions < MOST_FUSIONS
             && self.expr.nodes().len() + lazy.map.expr.nodes().len() + nodes_to_come <= MOST_NODES
             && self.parts.0.len() + lazy.parts.0.len() < MOST_NODES

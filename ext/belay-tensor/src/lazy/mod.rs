@@ -16,14 +16,14 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 use belay_core::{Layout, Result, Step};
-use belay_engine::{self as engine, Lease, QueueSlot, trace};
+use belay_engine::{self as engine, Lease, QueueSlot, SHORT_COST, trace};
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 
 pub use fuse::{Parts, fuse};
 pub use retained::materialize_retained;
 
-use crate::exec::{INLINE_COST, Launch};
+use crate::exec::Launch;
 use crate::primitive::{Inputs, Map, Primitive};
 use crate::storage::{Holder, Snapshot, Storage, WeakList};
 use crate::{Array, Call};
@@ -45,6 +45,13 @@ struct LazyArray {
     fusions: u32,
     /// Whether a kernel has already computed it on the way to something else.
     was_computed: bool,
+}
+
+impl LazyArray {
+    /// Whether an input has been written since, and would have to be restored. A pending array's never has.
+    fn is_stale(&self) -> bool {
+        self.inputs.iter().any(|input| input.is_stale())
+    }
 }
 
 impl Storage {
@@ -73,7 +80,7 @@ pub fn set_enabled(enabled: bool) {
 /// Whether a map is too large to run inline, and may wait to be fused.
 #[inline]
 pub fn should_defer(map: &Map, inputs: &[Array], output: &Array) -> bool {
-    map.cost(inputs, Some(output)) as u64 > INLINE_COST && can_defer(map, inputs, output)
+    map.cost(inputs, Some(output)) as u64 > SHORT_COST && can_defer(map, inputs, output)
 }
 
 fn can_defer(map: &Map, inputs: &[Array], output: &Array) -> bool {
@@ -137,6 +144,8 @@ impl Registry {
 
     pub fn materialize(&self, call: &Call, storage: &Arc<Storage>) -> Result<()> {
         if storage.is_lazy() && !self.is_pending(storage) {
+            let inputs = storage.with_lazy(|lazy| lazy.inputs.clone());
+            inputs.iter().flatten().try_for_each(|input| input.restored(|| call.lease(), false).map(drop))?;
             storage.reserve()?;
         }
         self.queue(storage, || Some(call.lease()));
@@ -150,8 +159,9 @@ impl Registry {
         let LazyArray { map, inputs, parts, operation, .. } = *storage.lazy.take().expect("it is lazy");
         parts.release(self, true);
         let output = Array::over(storage.clone(), Layout::contiguous(&map.shape));
-        let inputs: Inputs = inputs.iter().map(|input| input.get()).collect();
-        let launch = Launch::new(Primitive::Map(map), inputs, [output].into()).and_then(|mut launch| {
+        let values: Result<Inputs> = inputs.iter().map(|input| input.restored(|| lease.clone(), true)).collect();
+        let launch = values.and_then(|values| Launch::new(Primitive::Map(map), values, [output].into()));
+        let launch = launch.and_then(|mut launch| {
             launch.name = trace::is_on().then(|| parts.name_with(operation));
             launch.queue_result(lease, slot)
         });

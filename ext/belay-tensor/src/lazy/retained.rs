@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use belay_engine::{Lease, Memory};
 
-use super::lock;
+use super::{LazyArray, lock};
 use crate::storage::{Snapshot, Storage};
 
 /// The call that made such an array is long over, and there is nothing left to pin for it.
@@ -38,8 +38,9 @@ pub fn materialize_retained() -> bool {
         uses.map_or(0, |uses| view.storage_bytes() / uses)
     };
     let if_wasteful = |storage: Arc<Storage>| {
-        let (kept, operation) =
-            storage.with_lazy(|it| (it.inputs.iter().map(share_of).sum::<usize>(), it.operation))?;
+        // Stale ones all share one input, and each would need a copy of it.
+        let kept_by = |lazy: &LazyArray| if lazy.is_stale() { 0 } else { lazy.inputs.iter().map(share_of).sum() };
+        let (kept, operation) = storage.with_lazy(|it| (kept_by(it), it.operation))?;
         (kept > storage.bytes()).then_some((storage, operation))
     };
     let wasteful: Vec<_> = arrays.into_iter().filter_map(if_wasteful).collect();

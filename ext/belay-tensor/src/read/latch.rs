@@ -21,7 +21,7 @@ impl Latch {
         array.start(call)?;
         let (opens_at, accesses) = (OpensAt::default(), array.access(true).into_iter().collect());
         let body = Body::Collective(Box::new(opens_at.clone()));
-        engine::submit(Task { accesses, body, cost: 1, is_op: true, refusable: false, replaces: None, label: None })?;
+        engine::submit(Task::op(accesses, body))?;
         Ok(Self(opens_at))
     }
 

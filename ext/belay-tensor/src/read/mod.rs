@@ -4,10 +4,10 @@
 mod export;
 mod latch;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use belay_core::{Device, Job, Layout, Result};
-use belay_engine::{self as engine, Failure, Signal, Task, Work};
+use belay_core::{Device, Layout, Result};
+use belay_engine::{self as engine, Signal, Watch};
 
 pub use export::Export;
 pub use latch::Latch;
@@ -18,40 +18,6 @@ use crate::{Array, Call, lazy};
 pub fn when_drained() -> Arc<Signal> {
     lazy::materialize_pending();
     engine::when_drained()
-}
-
-/// How the writes queued before some moment turned out.
-#[derive(Clone, Default)]
-pub struct Watch {
-    pub signal: Arc<Signal>,
-    pub failure: Arc<OnceLock<Arc<Failure>>>,
-}
-
-impl Watch {
-    /// Once the signal has fired. This counts as seeing the failure.
-    pub fn outcome(&self) -> Result<()> {
-        self.failure.get().map_or(Ok(()), |failure| failure.see())
-    }
-
-    /// Once the signal has fired: the failure, if there are no values. This does not count as seeing it.
-    pub fn peek(&self) -> Result<()> {
-        self.failure.get().map_or(Ok(()), |failure| failure.peek())
-    }
-}
-
-/// Reads nothing, but stands in the queue as a reader, so that later writes cannot change what it finds.
-struct Probe(Array, Watch);
-
-impl Work for Probe {
-    fn start(&mut self) -> Result<Option<Box<dyn Job>>> {
-        self.0.error().map(|failure| self.1.failure.set(failure));
-        Ok(None)
-    }
-
-    fn complete(self: Box<Self>, _: Result<()>) {
-        drop(self.0);
-        self.1.signal.fire();
-    }
 }
 
 impl Array {
@@ -67,14 +33,8 @@ impl Array {
 
     pub fn watch(&self, call: &Call) -> Result<Watch> {
         self.start(call)?;
-        if self.is_ready() {
-            let failure = Arc::new(self.error().map_or_else(OnceLock::new, OnceLock::from));
-            return Ok(Watch { signal: Signal::fired(), failure });
-        }
-        let watch = Watch::default();
-        let (accesses, work) = (self.access(false).into_iter().collect(), Box::new(Probe(self.clone(), watch.clone())));
-        engine::submit(Task::bookkeeping(accesses, work))?;
-        Ok(watch)
+        let array = self.clone();
+        self.storage.probe(self.region(), false, move |watch| _ = array.error().map(|it| watch.failure.set(it)))
     }
 
     /// These values as they are now, in an array on the CPU that is ready, or will be whatever is written later.

@@ -3,7 +3,7 @@ use std::sync::{Arc, LazyLock};
 
 use belay_core::{DType, Device, Layout, MAX_AXES, Region, Result, bail, checked_size};
 use belay_cpu::View;
-use belay_engine::{self as engine, Access, Memory};
+use belay_engine::{self as engine, Access, Memory, ScopeId};
 
 use super::{Storage, memory_limit};
 
@@ -129,9 +129,10 @@ impl Array {
         Arc::as_ptr(&self.storage).addr()
     }
 
-    /// For when the program gets hold of it. From then on a write that fails changes nothing.
+    /// For when the program gets hold of it, in this scope. From then on a write that fails changes nothing.
     #[inline]
-    pub fn publish(&self) {
+    pub fn publish(&self, scope: Option<ScopeId>) {
+        self.storage.set_made_in(scope.filter(|_| !self.storage.is_visible()));
         self.storage.is_published.store(true, std::sync::atomic::Ordering::Relaxed);
     }
 

@@ -3,7 +3,7 @@
 use belay_core::{Scalar, with_word};
 use belay_engine::Write;
 
-use super::Storage;
+use super::{Recorder, Run, Storage};
 
 #[allow(clippy::unnecessary_cast, reason = "one of the widths is a scalar's own")]
 impl Storage {
@@ -24,9 +24,13 @@ impl Storage {
     }
 
     /// # Safety
-    /// As for [`Storage::store`], for each element of the run. Its values lie outside this storage.
+    /// As for [`Storage::store`], for each element of the run. Its values lie outside this storage, which gave the recorder.
     #[inline]
-    pub(crate) unsafe fn store_run(&self, run: Write) {
+    pub(crate) unsafe fn store_run(&self, run: Write, recorder: Option<&Recorder>) {
+        if let Some(recorder) = recorder {
+            // SAFETY: the caller guarantees the elements and the recorder.
+            unsafe { recorder.record(self, Run { offset: run.offset, count: run.count, stride: run.stride }) };
+        }
         let start = self.base().wrapping_add(run.offset * self.dtype.size());
         if run.stride == 1 {
             // SAFETY: the caller guarantees the elements, which are adjacent.

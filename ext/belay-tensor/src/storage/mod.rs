@@ -3,29 +3,38 @@
 mod allocation;
 mod array;
 mod attachment;
+mod capture;
 mod elements;
 mod errors;
 mod overlap;
+mod probe;
 mod relocate;
 mod replay;
+mod restore;
+mod rewind;
+mod run;
 mod snapshot;
+mod undo_log;
 mod uninit;
 mod weak_list;
 
 use std::any::Any;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use belay_core::{DType, Device, Error, Layout, Result};
 use belay_cuda::Buffer;
-use belay_engine::{Batch, Failure, GpuTask, Memory, Resource};
+use belay_engine::{Batch, Failure, GpuTask, Memory, Resource, ScopeId};
 
 pub use allocation::memory_limit;
 pub use array::{Array, resolve_axes, resolve_axis, resolve_position};
 pub(crate) use errors::report_failure;
 pub use overlap::find_overlap;
 pub(crate) use replay::LazyRun;
-pub(crate) use snapshot::{Holder, Snapshot};
+pub(crate) use rewind::{piece_bytes, read_piece};
+pub(crate) use run::{Run, Runs};
+pub(crate) use snapshot::{Duty, Holder, Snapshot, Stale};
+pub(crate) use undo_log::{Recorder, log_bytes};
 pub use uninit::Uninit;
 pub(crate) use weak_list::WeakList;
 
@@ -56,6 +65,9 @@ pub struct Storage {
     device: Device,
     is_published: AtomicBool,
     is_gradient: AtomicBool,
+    is_result: AtomicBool,
+    /// The parts of the id of the scope that it was made in.
+    made_in: [AtomicU64; 2],
     /// How many writes to it are on a GPU and may yet turn out to have failed.
     pub(crate) unsure_writes: AtomicU32,
     bytes: usize,
@@ -75,6 +87,8 @@ impl Storage {
             device,
             is_published: AtomicBool::new(false),
             is_gradient: AtomicBool::new(false),
+            is_result: AtomicBool::new(false),
+            made_in: Default::default(),
             unsure_writes: AtomicU32::new(0),
             bytes: length * dtype.size(),
             allocation: Allocation::new(device, length * dtype.size()),
@@ -124,9 +138,9 @@ impl Storage {
 
     /// A write that `body` queues fails the elements if it fails, as if they were its result.
     pub(crate) fn as_result<T>(&self, body: impl FnOnce() -> T) -> T {
-        let was_published = self.is_published.swap(false, Relaxed);
+        let was_result = self.is_result.swap(true, Relaxed);
         let value = body();
-        self.is_published.store(was_published, Relaxed);
+        self.is_result.store(was_result, Relaxed);
         value
     }
 
@@ -138,7 +152,26 @@ impl Storage {
     /// a result, and fails. So does a gradient, or else a step would go on with an old one.
     #[inline]
     pub(crate) fn keeps_values(&self) -> bool {
-        self.is_published.load(Relaxed) && !self.is_gradient.load(Relaxed)
+        self.is_published.load(Relaxed) && !self.is_gradient.load(Relaxed) && !self.is_result.load(Relaxed)
+    }
+
+    /// Whether the program has it, or can ask for it.
+    #[inline]
+    pub(crate) fn is_visible(&self) -> bool {
+        self.is_published.load(Relaxed) || self.is_gradient.load(Relaxed)
+    }
+
+    pub(crate) fn made_in(&self) -> ScopeId {
+        let [outermost, number] = self.made_in.each_ref().map(|part| part.load(Relaxed));
+        ScopeId { outermost, number }
+    }
+
+    /// Lets that scope cancel its own writes to this new storage, unless other processes see them.
+    #[inline]
+    pub(crate) fn set_made_in(&self, scope: Option<ScopeId>) {
+        if let Some(ScopeId { outermost, number }) = scope.filter(|_| !self.is_foreign()) {
+            self.made_in.iter().zip([outermost, number]).for_each(|(part, value)| part.store(value, Relaxed));
+        }
     }
 
     /// Whether every element that a layout reaches exists here.
@@ -191,8 +224,12 @@ impl Memory for Storage {
 
     unsafe fn apply(&self, batch: &Batch) -> Result<()> {
         self.allocate()?;
-        // SAFETY: every logged write was to a view of this storage, and the caller has exclusive use of those elements.
-        batch.writes().for_each(|write| unsafe { self.store_run(write) });
+        for (tag, writes) in batch.tagged_writes() {
+            let recorder = tag.and_then(|tag| tag.downcast_ref());
+            // SAFETY: every logged write was to a view of this storage, and was tagged with the recorder that this gave it.
+            // The caller has exclusive use of those elements.
+            writes.for_each(|write| unsafe { self.store_run(write, recorder) });
+        }
         Ok(())
     }
 }

@@ -8,6 +8,10 @@ impl<T> WeakList<T> {
         Self(Vec::new())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn push(&mut self, member: &Arc<T>) {
         if self.0.len() == self.0.capacity() {
             self.0.retain(|other| other.strong_count() > 0);

@@ -82,8 +82,8 @@ impl Operation {
     }
 
     /// An input as the primitive read it, or at [`Operation::input_count`] the result.
-    pub fn saved(&self, at: usize) -> Array {
-        self.saved[at].as_ref().expect("what a vjp needs has been saved").get()
+    pub fn saved(&self, call: &Call, at: usize) -> Result<Array> {
+        self.saved[at].as_ref().expect("what a vjp needs has been saved").restored(|| call.lease(), false)
     }
 }
 

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use belay_core::{Layout, Result, bail};
 
 use super::{Edge, Node, Operation, Source};
+use crate::copy_on_write::{Entries, preserve};
 use crate::primitive::{Inputs, Outputs, Primitive};
-use crate::{Array, Call, copy_on_write};
+use crate::{Array, Call};
 
 /// `execute` gives new, contiguous results. Or it writes all of `out`, or of the array that the primitive updates.
 pub fn record(
@@ -67,7 +68,7 @@ fn replace<T>(
     let is_result = destination.grad_fn.is_some() && old.as_ref().is_some_and(is_live);
     let write = || if is_result { whole.storage.as_result(write) } else { write() };
     // The storage may come to own the new node, so nothing that the node has saved may go on reading the storage.
-    let outcome = copy_on_write::preserve(call, &whole.storage, || whole.region()).and_then(|()| write());
+    let outcome = preserve(call, &whole.storage, || (whole.region(), Entries::None)).and_then(|_| write());
     if outcome.is_err() {
         destination.set_node(old);
         return outcome;

@@ -58,7 +58,7 @@ fn deliver<'gvl>(frame: &Frame<'gvl>, array: &Array, device: Device) -> Result<V
 
 /// Waits for an array's values as of now.
 fn export(frame: &Frame, array: &Array) -> Result<Export> {
-    let export = frame.attempt(|call| array.export(call))?;
+    let export = frame.attempt(|call| array.export(call, false))?;
     frame.release_record();
     wait::until(&export.watch.signal, None).map(|()| export)
 }

@@ -24,7 +24,7 @@ pub fn save<'gvl>(path: Value<'gvl>, format: Option<Format>, arrays: Value) -> R
 pub fn save_async<'gvl>(path: Value<'gvl>, arrays: Value) -> Result<Value<'gvl>> {
     let (path, watch) = queue("save_async", path, None, arrays, true)?;
     if settings::is_serial() {
-        wait::until(&watch.signal, None)?;
+        wait::without_timeout(&watch.signal)?;
     }
     future::wrap(watch, None, path)
 }

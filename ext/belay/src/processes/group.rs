@@ -100,7 +100,7 @@ fn in_sequence<T>(this: Value, name: &'static str, body: impl FnOnce(&Group, &mu
     let outcome = body(&group, &mut is_queued);
     if let Err(Raise::Belay(error)) = &outcome
         && !is_queued
-        && error.kind() != ErrorKind::Backlog
+        && !matches!(error.kind(), ErrorKind::Backlog | ErrorKind::Cancelled)
         && !group.is_inherited()
     {
         Frame::empty(this.gvl(), name).attempt(|call| group.refuse(call, Error::clone(error)))?;

@@ -6,7 +6,7 @@ use magnus::{Class, ExceptionClass, Module, RModule, Ruby};
 
 use super::{Global, Gvl, Raise, Result, Value, api};
 
-const SUBCLASSES: [&str; 10] = [
+const SUBCLASSES: [&str; 11] = [
     "ShapeError",
     "DTypeError",
     "DeviceError",
@@ -14,6 +14,7 @@ const SUBCLASSES: [&str; 10] = [
     "OutOfMemoryError",
     "TimeoutError",
     "BacklogError",
+    "CancelledError",
     "LinAlgError",
     "GradientError",
     "GroupError",
@@ -35,6 +36,7 @@ fn class_of(gvl: Gvl, kind: ErrorKind) -> Result<ExceptionClass> {
     Ok(match kind {
         ErrorKind::Argument => ruby.exception_arg_error(),
         ErrorKind::Backlog => own("BacklogError"),
+        ErrorKind::Cancelled => own("CancelledError"),
         ErrorKind::Device => own("DeviceError"),
         ErrorKind::DType => own("DTypeError"),
         ErrorKind::Format => own("FormatError"),
@@ -42,7 +44,7 @@ fn class_of(gvl: Gvl, kind: ErrorKind) -> Result<ExceptionClass> {
         ErrorKind::Gradient => own("GradientError"),
         ErrorKind::Group => own("GroupError"),
         ErrorKind::Index => ruby.exception_index_error(),
-        ErrorKind::Internal => own("Error"),
+        ErrorKind::Collect | ErrorKind::Internal => own("Error"),
         ErrorKind::LinAlg => own("LinAlgError"),
         ErrorKind::Exhausted | ErrorKind::MemoryFull | ErrorKind::OutOfMemory => own("OutOfMemoryError"),
         ErrorKind::Range => ruby.exception_range_error(),

@@ -3,6 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use belay_core::Error;
+use magnus::error::{ErrorType, Tag};
 use rb_sys::VALUE;
 
 use super::NIL;
@@ -14,6 +15,13 @@ pub enum Raise {
 }
 
 pub type Result<T, E = Raise> = std::result::Result<T, E>;
+
+impl Raise {
+    /// Whether it is only a `break` or a `return` that is leaving a block.
+    pub fn is_early_return(&self) -> bool {
+        matches!(self, Self::Ruby(error) if matches!(error.error_type(), ErrorType::Jump(Tag::Break | Tag::Return)))
+    }
+}
 
 impl From<Error> for Raise {
     fn from(error: Error) -> Self {

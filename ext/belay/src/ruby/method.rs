@@ -70,6 +70,11 @@ impl<'gvl> Gvl<'gvl> {
         Ok(self.value(api().block_proc()?))
     }
 
+    /// Calls the running method's block, which it has, with no arguments.
+    pub fn yield_to_block(self) -> Result<Value<'gvl>> {
+        Ok(self.value(api().yield_values::<_, magnus::Value>(())?))
+    }
+
     #[inline]
     pub fn refuse_block(self) -> Result<()> {
         #[cold]

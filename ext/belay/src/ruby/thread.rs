@@ -39,6 +39,12 @@ pub fn has_scheduler() -> bool {
     unsafe { rb_sys::rb_fiber_scheduler_current() != NIL }
 }
 
+/// `Thread.current[name]`, if that is a small Integer.
+pub fn fiber_local_fixnum(name: &LazyId) -> Option<i64> {
+    let value = api().thread_current().local_aref::<_, magnus::Value>(LazyId::get_inner_with(name, &api())).ok()?;
+    magnus::Fixnum::from_value(value).map(magnus::Fixnum::to_i64)
+}
+
 impl<'gvl> Gvl<'gvl> {
     /// `Thread.current[name]`.
     #[inline]
