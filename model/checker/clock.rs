@@ -13,7 +13,11 @@ thread_local! {
 
 pub fn restart() {
     NOW.set(Duration::ZERO);
-    PACE.set(PACES[crate::choose(PACES.len())]);
+    set_pace(PACES[crate::choose(PACES.len())]);
+}
+
+pub fn set_pace(pace: Duration) {
+    PACE.set(pace);
 }
 
 pub fn advance(by: Duration) {

@@ -21,7 +21,7 @@ pub use backend::library;
 pub use backend::library::hint;
 pub use backend::library::sync::{RwLock, atomic};
 pub use backend::{Word, choose, explore};
-pub use clock::Instant;
+pub use clock::{Instant, set_pace};
 pub use mutex::{Mutex, MutexGuard};
 pub use system::{ForkHandlers, current_core, without_signals, yield_to_callers};
 

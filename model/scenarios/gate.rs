@@ -4,35 +4,51 @@ use std::sync::Arc;
 
 use belay_checker::{ForkHandlers, Mutex, choose, thread};
 use belay_core::{Job, Result};
-use belay_engine::{self as engine, Task, Work};
+use belay_engine::{self as engine, Access, Signal, Task, Work};
 
-use crate::program::{Program, WHOLE};
+use crate::program::{Program, WHOLE, sleep_until};
 
-/// Keeps a worker, and so the tasks behind it, until its lock is released.
-struct Gate(Arc<Mutex<()>>);
+struct Act<F>(F);
 
-impl Work for Gate {
+impl<F: Fn() + Send> Work for Act<F> {
     fn start(&mut self) -> Result<Option<Box<dyn Job>>> {
-        drop(self.0.lock());
+        (self.0)();
         Ok(None)
     }
 
     fn complete(self: Box<Self>, _: Result<()>) {}
 }
 
+/// A task that touches none of the elements that it claims.
+pub fn act(accesses: impl IntoIterator<Item = Access>, action: impl Fn() + Send + 'static) -> Task {
+    Task::bookkeeping(accesses.into_iter().collect(), Box::new(Act(action)))
+}
+
 impl Program {
     /// Keeps back the calls of `queue` that need this array, until at most `kept` ops are left.
     pub fn behind_gate(&self, array: usize, kept: usize, queue: impl FnOnce()) {
         let lock = Arc::new(Mutex::new(()));
-        let _closed = lock.lock();
-        let accesses = [self.arrays[array].access(&WHOLE, true)].into_iter().collect();
+        let (_closed, gate) = (lock.lock(), lock.clone());
         ForkHandlers::fork_as_parent(|| {
-            engine::submit(Task::bookkeeping(accesses, Box::new(Gate(lock.clone())))).unwrap();
+            engine::submit(act([self.arrays[array].access(&WHOLE, true)], move || drop(gate.lock()))).unwrap();
             queue();
         });
         while engine::pending_ops() > kept {
             thread::yield_now();
         }
         (0..choose(256)).for_each(|_| thread::yield_now());
+    }
+
+    /// Runs `body` while one worker is in a task that writes this array.
+    pub fn with_worker_held(&self, array: usize, body: impl FnOnce()) {
+        let (lock, entered) = (Arc::new(Mutex::new(())), Arc::new(Signal::default()));
+        let (_closed, gate, entry) = (lock.lock(), lock.clone(), entered.clone());
+        let hold = move || {
+            entry.fire();
+            drop(gate.lock());
+        };
+        engine::submit(act([self.arrays[array].access(&WHOLE, true)], hold)).unwrap();
+        sleep_until(&entered);
+        body();
     }
 }

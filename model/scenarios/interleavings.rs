@@ -1,18 +1,19 @@
 //! Scenarios for shuttle. Each schedule also draws its own program.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use belay_checker::thread::{self, beside};
-use belay_checker::{ForkHandlers, choose};
+use belay_checker::{ForkHandlers, Instant, choose, set_pace};
 use belay_core::{Device, Layout};
 use belay_engine::pins::{self, Pins};
-use belay_engine::{self as engine, Limits, pause};
+use belay_engine::{self as engine, Limits, SHORT_COST, Signal, Task, pause, timer};
 
-use crate::Scenario;
 use crate::array::{BYTES, LENGTH};
 use crate::bodies::Kind;
-use crate::lease;
-use crate::program::{Plan, Program, WHOLE, wait};
+use crate::gate::act;
+use crate::program::{Plan, Program, WHOLE, sleep_until, wait};
+use crate::{Scenario, cancellation, lease};
 
 pub const SCENARIOS: &[Scenario] = &[
     ("dependencies", dependencies),
@@ -27,12 +28,20 @@ pub const SCENARIOS: &[Scenario] = &[
     ("exit", exit),
     ("stops", stops),
     ("fork", fork),
+    ("catching_up", catching_up),
+    ("timers", timers),
+    ("cancel_anywhere", cancellation::anywhere),
+    ("cancel_queued", cancellation::queued),
+    ("cancel_running", cancellation::running),
+    ("cancel_needed", cancellation::needed),
+    ("cancel_in_place", cancellation::in_place),
+    ("cancel_nested", cancellation::nested),
 ];
 
 const SHORT: &[Kind] = &[Kind::Chunks, Kind::Phases];
-const EVERY_KIND: &[Kind] = &[Kind::Chunks, Kind::Phases, Kind::Long, Kind::Collective];
+pub const EVERY_KIND: &[Kind] = &[Kind::Chunks, Kind::Phases, Kind::Long, Kind::Collective];
 
-fn program(on_host: usize, on_gpu: usize) -> Arc<Program> {
+pub fn program(on_host: usize, on_gpu: usize) -> Arc<Program> {
     let program = Program::new(1 + choose(3), Limits::default(), on_host, on_gpu);
     engine::open_collectives().unwrap();
     program
@@ -249,4 +258,52 @@ fn fork() {
     }
     program.make_calls(2, EVERY_KIND);
     program.finish();
+}
+
+/// After a chain of short ops, a caller runs the short ones in its way and no others, and leaves none without a worker.
+fn catching_up() {
+    const CHAIN: usize = 32;
+    let program = Program::new(1, Limits::default(), 3, 0);
+    (0..CHAIN).for_each(|_| engine::submit(Task { is_op: true, ..act([], || ()) }).unwrap());
+    sleep_until(&engine::when_drained());
+    // At the usual paces, its time is up before it has begun.
+    set_pace(Duration::from_micros(2));
+    for _ in 0..3 {
+        program.submit(Plan { cost: 1, ..Plan::new(0, 1, 0..1) });
+        program.submit(Plan { cost: 1, ..Plan::new(1, 2, 0..1) });
+        program.run_inline(Plan::new(2 - choose(2), 0, 0..1));
+        sleep_until(&engine::when_drained());
+    }
+    program.submit(Plan::new(0, 1, 0..1));
+    program.with_worker_held(1, || {
+        let cost = SHORT_COST + choose(2) as u64;
+        program.submit(Plan { cost, ..Plan::new(0, 2, WHOLE) });
+        let has_caught_up = engine::catch_up(|| program.arrays[2].resource.is_idle());
+        assert_eq!(has_caught_up, cost == SHORT_COST, "a caller must run just the short ops");
+    });
+    program.finish();
+}
+
+/// An action runs when it is due, in a forked child too, unless it has been cancelled.
+fn timers() {
+    engine::configure(1, Limits::default());
+    let any_delay = || Duration::from_millis(4 * choose(4) as u64);
+    for _ in 0..3 {
+        let (signal, began, delay) = (Arc::new(Signal::default()), Instant::now(), any_delay());
+        let fired = signal.clone();
+        timer::after(delay, move || {
+            assert!(began.elapsed() >= delay, "an action ran early");
+            fired.fire();
+        });
+        match choose(3) {
+            0 => ForkHandlers::fork_as_parent(|| timer::after(any_delay(), || panic!("it was cancelled")).cancel()),
+            1 => {
+                ForkHandlers::fork_as_child(|| ());
+                engine::resume();
+            }
+            _ => {}
+        }
+        sleep_until(&signal);
+        (0..choose(16)).for_each(|_| thread::yield_now());
+    }
 }

@@ -7,10 +7,14 @@
 mod array;
 mod bodies;
 #[cfg(not(feature = "loom"))]
+mod cancellation;
+#[cfg(not(feature = "loom"))]
 mod gate;
 mod gpu;
 #[cfg(not(feature = "loom"))]
 mod interleavings;
+#[cfg(not(feature = "loom"))]
+mod jobs;
 mod lease;
 mod op;
 #[cfg(feature = "loom")]

@@ -8,13 +8,13 @@ use std::task::Wake;
 use belay_checker::thread::{self, Thread};
 use belay_checker::{Mutex, MutexGuard, choose};
 use belay_core::{ErrorKind, Region, Result, Scalar};
-use belay_engine::{self as engine, Batch, Lease, Limits, Memory, Peek, Route, Signal, Task, pins};
+use belay_engine::{self as engine, Batch, Lease, Limits, Memory, Peek, Route, Signal, Task, Ticket, pins};
 
 use crate::array::{Array, LENGTH, narrow};
 use crate::bodies::{self, Kind};
 use crate::gpu::Gpu;
 use crate::lease::{self, Ledger};
-use crate::op::Op;
+use crate::op::{Cancellation, Op};
 
 pub const WHOLE: Range<usize> = 0..LENGTH;
 /// An array's object is its index, and a call's own is its number, which starts above those.
@@ -30,12 +30,23 @@ pub struct Plan {
     pub fails_from: Option<usize>,
     /// How many more arrays it allocates, and how many it keeps alive.
     pub ballast: [usize; 2],
+    pub ticket: Option<Arc<Ticket>>,
+    pub has_effect: bool,
 }
 
 impl Plan {
     pub fn new(source: usize, target: usize, span: Range<usize>) -> Self {
         Self { source, target, span, ..Self::default() }
     }
+}
+
+/// An op that has been queued.
+#[derive(Clone)]
+pub struct Receipt {
+    pub call: u64,
+    /// The calls that wrote what it reads.
+    pub sources: Vec<u64>,
+    pub cancellation: Cancellation,
 }
 
 pub struct Serial {
@@ -70,12 +81,14 @@ impl Program {
     }
 
     /// Makes a call, waiting as often as the queue refuses it.
-    fn call(&self, attempt: impl Fn(u64, &mut [[u64; LENGTH]]) -> Result<()>) {
+    fn call<T>(&self, attempt: impl Fn(u64, &mut [[u64; LENGTH]]) -> Result<T>) -> T {
         loop {
             let mut serial = self.take_turn();
             serial.next_call += 1;
-            let Err(error) = attempt(serial.next_call, &mut serial.arrays) else { return };
-            assert_eq!(error.kind(), ErrorKind::Backlog);
+            match attempt(serial.next_call, &mut serial.arrays) {
+                Ok(value) => return value,
+                Err(error) => assert_eq!(error.kind(), ErrorKind::Backlog),
+            }
             let not_full = engine::when_not_full();
             drop(serial);
             wait(&not_full);
@@ -91,12 +104,19 @@ impl Program {
             serial: [serial[plan.source], serial[plan.target]],
             fails_from: plan.fails_from.unwrap_or(usize::MAX),
             chunks_run: 0.into(),
+            cancellation: Arc::default(),
         }
     }
 
     pub fn submit(&self, plan: Plan) {
+        self.queue(plan);
+    }
+
+    pub fn queue(&self, plan: Plan) -> Receipt {
         self.call(|call, serial| {
             let op = Arc::new(self.op(call, &plan, serial));
+            let sources = serial[plan.source][plan.span.clone()].to_vec();
+            let receipt = Receipt { call, sources, cancellation: op.cancellation.clone() };
             let mut accesses = vec![op.source.access(&plan.span, false), op.target.access(&plan.span, true)];
             for (is_allocated, count) in [false, true].into_iter().zip(plan.ballast) {
                 let mut arrays: Vec<_> = (0..count).map(|_| Array::new(&self.ledger)).collect();
@@ -105,21 +125,23 @@ impl Program {
             }
             let lease = self.ledger.lease(call, &[plan.source as u64, plan.target as u64, call]);
             let (accesses, body) = (accesses.into(), bodies::body(op, plan.kind, lease.clone()));
-            let task = Task { cost: plan.cost, refusable: true, ..Task::op(accesses, body) };
+            let Plan { cost, ticket, has_effect, .. } = plan.clone();
+            let task = Task { cost, refusable: true, ticket, has_effect, ..Task::op(accesses, body) };
             engine::submit(task).inspect_err(|_| lease.end())?;
             let end = plan.fails_from.map_or(plan.span.end, |chunk| plan.span.start + chunk);
             serial[plan.target][plan.span.start..end].fill(call);
-            Ok(())
-        });
+            Ok(receipt)
+        })
     }
 
-    /// Runs an op on the spot if nothing is in its way, and otherwise not at all.
+    /// Runs an op on the spot if nothing is in its way or it can catch up, and otherwise not at all.
     pub fn run_inline(&self, plan: Plan) {
         self.call(|call, serial| {
             let (op, region) = (self.op(call, &plan, serial), || Region::span(plan.span.start, plan.span.len()));
             let is_clear =
                 |array: &Array, writes| array.gpu.is_none() && engine::is_clear(&array.resource, region, writes);
-            if is_clear(&op.source, false) && is_clear(&op.target, true) {
+            let are_clear = || is_clear(&op.source, false) && is_clear(&op.target, true);
+            if are_clear() || engine::catch_up(are_clear) {
                 op.run()?;
                 serial[plan.target][plan.span.clone()].fill(call);
             }
@@ -200,11 +222,22 @@ impl Wake for Waiter {
 
 /// As the binding's wait, but nothing makes up for a lost wake-up, as nothing would for a callback. A fiber never helps.
 pub fn wait(signal: &Signal) {
+    wait_after(signal, || {
+        if choose(2) == 1 {
+            engine::help(|| signal.has_fired());
+        }
+    });
+}
+
+/// A wait that leaves all the work to the engine's threads.
+pub fn sleep_until(signal: &Signal) {
+    wait_after(signal, || ());
+}
+
+fn wait_after(signal: &Signal, help: impl FnOnce()) {
     let waiter = Arc::new(Waiter { thread: thread::current(), is_woken: false.into() });
     let key = signal.subscribe(waiter.clone().into());
-    if choose(2) == 1 {
-        engine::help(|| signal.has_fired());
-    }
+    help();
     while !*waiter.is_woken.lock() {
         thread::park();
     }
