@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../runtime/programs"
+require_relative "ledger"
 require_relative "oracle"
 require_relative "pipeline"
 require_relative "report"
@@ -24,10 +25,12 @@ RSpec.describe "The soak test", :unchecked do
       calls
     end
 
-    { small: Soak::CpuProgram, gpu: Soak::GpuProgram }.each do |family, kind|
+    { small: Soak::CpuProgram, gpu: Soak::GpuProgram, ring: Soak::RingProgram,
+      jobs: Soak::JobProgram }.each do |family, kind|
       it "make as many calls as each step of a #{kind} is counted for" do
         program = plan(family).program(board, gpu: :cpu)
         made = kind.steps.to_h { |step| [step.name, calls_in { program.__send__(:attempt, step.name, 123_456_789) }] }
+        program.digest
         expect(made).to eq(kind.steps.to_h { [_1.name, _1.calls] })
       end
     end
@@ -68,9 +71,33 @@ RSpec.describe "The soak test", :unchecked do
       expect { judge(outcome(taken: 30, claimed: 0, interrupted: true)) }.to raise_error(Soak::Oracle::Mismatch)
     end
 
+    it "allows a job's result to be cancelled, but not to be wrong" do
+      program = plan(:jobs).program(board, gpu: :cpu)
+      program.take(program.length)
+      ended = { plan: plan(:jobs), ingredient: "threads", steps: program.length, calls: program.calls }
+      with = ->(result) { Soak::Outcome.new(**ended, digest: program.digest.merge("result 1" => result)) }
+      expect(judge(with[:cancelled])).to include(programs: { "threads" => 1 })
+      expect { judge(with[0]) }.to raise_error(Soak::Oracle::Mismatch, /wrong result 1 /)
+    end
+
     it "does not count a program with a result that lacked memory" do
       starved = outcome(taken: 500).tap { _1.digest[:kept] = nil }
       expect(judge(starved)).to eq(kinds: {}, ingredients: {}, programs: {})
+    end
+  end
+
+  describe "ledger" do
+    def close_without_deposit(shortage)
+      ledger = Soak::Ledger.new
+      ledger.deposit(Random.new(1))
+      ledger.instance_variable_get(:@balances).fill!(0)
+      Belay::OutOfMemoryError.new("cannot allocate 8 bytes (#{shortage}, queued at spec/soak/ledger.rb:1)")
+      ledger.close
+    end
+
+    it "misses a deposit, unless a deposit said that it lacked memory" do
+      expect { close_without_deposit("add!") }.not_to raise_error
+      expect { close_without_deposit("max") }.to raise_error(/the ledger holds 0 after deposits of/)
     end
   end
 

@@ -1,10 +1,11 @@
 # frozen_string_literal: true
 
 require "belay"
+require_relative "late_shortages"
 
 module Soak
   # A vector whose every element all actors raise, with no lock. Calls are whole, so any snapshot has equal elements;
-  # and none is lost, so in the end they equal the sum of the deposits.
+  # and none is lost, so in the end they equal the sum of the deposits, unless one has raised for lack of memory.
   class Ledger
     SIZE = 50_000
 
@@ -26,8 +27,12 @@ module Soak
     def close
       expected = Array.new(@deposits.size) { @deposits.pop }.sum
       found = [@balances.min.item, @balances.max.item]
-      raise "the ledger holds #{found.uniq.join(" to ")} after deposits of #{expected}" unless found.all?(expected)
+      allowed = LateShortages.deposits > 0 ? 0..expected : expected..expected
+      return if found.uniq.one? && allowed.cover?(found.first)
+
+      raise "the ledger holds #{found.uniq.join(" to ")} after deposits of #{expected}"
     ensure
+      LateShortages.deposits = 0
       @balances.fill!(0)
     end
   end

@@ -50,7 +50,9 @@ module Soak
     end
 
     def compare(outcome, digests)
-      wrong = digests.map { |digest| digest.reject { |part, sum| [nil, sum].include?(outcome.digest[part]) }.keys }
+      wrong = digests.map do |digest|
+        digest.reject { |part, sum| [nil, :cancelled, sum].include?(outcome.digest[part]) }.keys
+      end
       return if wrong.any?(&:empty?)
 
       raise Mismatch, "wrong #{wrong.first.join(", ")} after #{outcome.steps} steps (#{outcome.ingredient}) of " \

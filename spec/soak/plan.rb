@@ -2,6 +2,8 @@
 
 require_relative "programs/cpu_program"
 require_relative "programs/gpu_program"
+require_relative "programs/job_program"
+require_relative "programs/ring_program"
 
 module Soak
   # All that it takes to make the same program in another process.
@@ -9,6 +11,9 @@ module Soak
     def program(board, gpu:)
       case family
       when :gpu then GpuProgram.new(seed, device: gpu)
+      when :jobs then JobProgram.new(seed, side: JobProgram::SIDE, device: :cpu)
+      when :gpu_jobs then JobProgram.new(seed, side: GpuProgram::SIDE, device: gpu)
+      when :ring then RingProgram.new(seed)
       when :shared then CpuProgram.new(seed, callbacks:, patch: board.patch(slot))
       else CpuProgram.new(seed, callbacks:, large: family == :large)
       end

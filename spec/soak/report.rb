@@ -6,12 +6,13 @@ module Soak
   # The sums of all rounds, and what is wrong with them.
   class Report
     KINDS = %i[scalar_writes row_writes views elementwise in_place chains reductions products gathers gradients reads
-               callbacks failures transfers].freeze
+               callbacks failures transfers late_reads saves jobs].freeze
     INGREDIENTS = ["threads", "Fibers", "async tasks", "async timeouts", "EventMachine", "Thread#kill", "Timeout",
-                   "forks", "GPU"].freeze
+                   "forks", "GPU", "GPU jobs", "cancelled jobs"].freeze
     EVENTS = ["GC.compact", "allocation failures", "failures raised to a program", "calls refused by a full queue",
               "kills during a wait", "waits that yielded to a scheduler", "deferrables",
-              "deposits in the shared ledger", "sweeps of the shared board"].freeze
+              "deposits in the shared ledger", "sweeps of the shared board", "cancelled results",
+              "cancelled results on a GPU"].freeze
 
     attr_reader :rounds
 

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "tmpdir"
 require_relative "pipeline"
 require_relative "report"
 require_relative "settings"
@@ -21,7 +22,7 @@ module Soak
     # Returns the faults.
     def call
       puts "Soak with SOAK_SEED=#{@settings.seed} on Ruby #{RUBY_VERSION}"
-      follow(Pipeline.new(@settings.to_environment, @settings.patience))
+      Dir.mktmpdir { follow(Pipeline.new({ **@settings.to_environment, "TMPDIR" => _1 }, @settings.patience)) }
       puts @report.summary(elapsed), @report
       @report.faults
     rescue Pipeline::Broken => e

@@ -11,7 +11,7 @@ Dir[File.join(__dir__, "actors/*.rb")].each { |file| require file }
 module Soak
   # The checked run. It plays rounds, and sends what came of each to the oracle, until its input is closed.
   class Subject
-    CAST = [Plain, Plain, Reactor, Killer, Timer, Forker, Gpu, Stirrer, Compactor, Weather].freeze
+    CAST = [Plain, Plain, Reactor, Killer, Timer, Canceller, Forker, Gpu, Stirrer, Compactor, Weather].freeze
     # These take turns on the main thread, each through a famine too. If any other thread is inside a Fiber at a fork,
     # Ruby 3.1 goes on marking its stack in the child, and crashes once a new thread has reused that memory.
     FIBER_CAST = [Scheduled, Scheduled, Tasks, Tasks].freeze
@@ -37,7 +37,11 @@ module Soak
     private
 
     # A GPU's first use starts threads, and its first kernels load the compiler, which would later pass for growth.
-    def warm_up = Belay.cuda_count.times { GpuProgram.new(0, device: "cuda:#{_1}").try_every_step }
+    def warm_up
+      %i[gpu gpu_jobs].product([*0...Belay.cuda_count]) do |family, index|
+        Plan.new(seed: 0, family:).program(@board, gpu: "cuda:#{index}").try_every_step
+      end
+    end
 
     def play(round)
       slots = (0...Board::SLOTS).to_a.shuffle(random: @random)

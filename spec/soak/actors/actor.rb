@@ -5,7 +5,7 @@ require_relative "../episode"
 module Soak
   # One party to a round, on a thread of its own. It acts at least once, however slow the machine is.
   class Actor
-    FAMILIES = %i[small small small shared shared large].freeze
+    FAMILIES = %i[small small small small shared shared shared large large ring ring jobs].freeze
 
     # How many programs it runs at once, each with a patch of the board.
     def self.slots = 1

@@ -45,10 +45,13 @@ module Soak
 
     def length = @plan.size
 
+    # A block is given each step, and a lambda that takes it.
     def take(count)
       last = @taken + count
       while @taken < last
-        attempt(@plan[@taken].name, @random.rand(ROLL))
+        step = @plan[@taken]
+        roll = @random.rand(ROLL)
+        block_given? ? yield(step, -> { attempt(step.name, roll) }) : attempt(step.name, roll)
         @taken += 1
       end
     end
