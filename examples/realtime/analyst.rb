@@ -5,8 +5,12 @@ require_relative "outcome"
 
 module Realtime
   # Queues analyses and reports them on the reactor thread, in order, as they become ready.
+  # One that is still waiting when the next comes is dropped, and the next scores its readings.
   class Analyst
-    attr_reader :findings, :anomalies, :correlation
+    # `dropped` counts the analyses that this one stands in for.
+    Job = Struct.new(:batch, :afterwards, :dropped, :analysis, :future)
+
+    attr_reader :findings, :anomalies, :dropped, :correlation
 
     def initialize(ring, options, console)
       @ring = ring
@@ -14,16 +18,16 @@ module Realtime
       @console = console
       @running = []
       @findings = []
-      @anomalies = 0
+      @anomalies = @dropped = 0
     end
 
-    # Calls `afterwards` once this analysis has been reported.
+    # Calls `afterwards` once these readings have been scored and reported.
     def analyse(batch, afterwards)
-      analysis = @ring.analyse(batch.rows, batch.columns, @options.span)
-      @running << [analysis, batch.readings, afterwards]
-      analysis.each do |array|
-        array.to_deferrable.callback { report_ready }.errback { |error| raise error }
-      end
+      job = Job.new(batch, [*afterwards], 0)
+      job = take_over(@running.pop, job) if overtaken_by?(batch) && @running.last.future.cancel
+      job.future = Belay.cancellable { job.analysis = @ring.analyse(job.batch.rows, job.batch.columns, @options.span) }
+      @running << job
+      job.future.to_deferrable.callback { report_ready }
     end
 
     # Runs the block once every analysis has been reported.
@@ -34,9 +38,22 @@ module Realtime
 
     private
 
-    # Reading a ready array on the CPU never blocks the reactor.
+    # The oldest that is unfinished must go on, or none would ever end under overload. So must one whose readings have
+    # left the ring, since no other can score them.
+    def overtaken_by?(batch)
+      return false if @options.keep_stale || @running[...-1].all? { |job| job.future.ready? }
+
+      !batch.overwrites?(@running.last.batch)
+    end
+
+    def take_over(stale, job)
+      @dropped += 1
+      Job.new(stale.batch + job.batch, stale.afterwards + job.afterwards, stale.dropped + 1)
+    end
+
+    # Reading a ready array on the CPU never blocks the reactor. It raises if the analysis failed.
     def report_ready
-      report(*@running.shift) while @running.dig(0, 0)&.all?(&:ready?)
+      report(@running.shift) while @running.first&.future&.ready?
       return unless @when_idle && @running.empty?
 
       # Only once: a late deferrable could otherwise stop a later reactor.
@@ -44,13 +61,15 @@ module Realtime
       @when_idle = nil
     end
 
-    def report(analysis, readings, afterwards)
+    def report(job)
+      analysis = job.analysis
       @correlation = analysis.correlation
       pair = analysis.strongest.item.divmod(@correlation.shape.first)
       scores = analysis.scores.to_a
+      @findings.concat(Array.new(job.dropped))
       @findings << Finding.new(scores, pair, @correlation[*pair], largest(analysis.drifts.to_a))
-      readings.zip(scores) { |reading, score| announce(reading, score) if score.abs > @options.threshold }
-      afterwards&.call
+      job.batch.readings.zip(scores) { |reading, score| announce(reading, score) if score.abs > @options.threshold }
+      job.afterwards.each(&:call)
     end
 
     def largest(drifts)

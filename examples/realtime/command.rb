@@ -31,6 +31,7 @@ module Realtime
         return nothing_new(source, start.progress) if outcome.readings.zero?
 
         puts outcome.summary
+        warn(*outcome.caveat)
         server.save
         warn "Replaying the input in plain Ruby..."
         status = verdict(Replay.new(options, outcome, start).differences(source))

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "batch"
 require_relative "checkpoint"
 require_relative "parser"
 
@@ -7,9 +8,6 @@ module Realtime
   # Decides where each line goes in a ring buffer (a row per time, a column per channel) and when an analysis
   # is due. The live run and the replay share these decisions and nothing else: each brings its own ring.
   class Intake
-    # The readings that no analysis has scored yet, and where they lie.
-    Batch = Struct.new(:readings, :rows, :columns)
-
     attr_reader :readings, :skipped
 
     # The block gets each Batch at the moment when the ring must be analysed.
@@ -39,9 +37,9 @@ module Realtime
     def flush
       return if @unscored.empty?
 
-      cells = @unscored.flat_map { |row, readings| readings.map { |column, reading| [reading, row, column] } }
+      batch = Batch.of(@unscored)
       @unscored = {}
-      @on_batch.call(Batch.new(*cells.transpose))
+      @on_batch.call(batch)
     end
 
     def channels = @columns.keys

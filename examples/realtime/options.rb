@@ -4,7 +4,7 @@ require_relative "../support/command_line"
 
 module Realtime
   Options = Struct.new(:path, :device, :checkpoint, :window, :every, :span, :channels, :threshold, :rate, :readings,
-                       keyword_init: true)
+                       :keep_stale, keyword_init: true)
 
   # The command line.
   class Options
@@ -44,6 +44,9 @@ module Realtime
       end
       parser.on_positive(:threshold, "Standard deviations that make an anomaly (#{THRESHOLD})") do |score|
         given[:threshold] = score
+      end
+      parser.on("--keep-stale", "Finish every analysis, even one that a newer has overtaken") do
+        given[:keep_stale] = true
       end
       COUNTS.each { |name, (default, help)| parser.on_whole(name, "#{help} (#{default})") { given[name] = _1 } }
     end

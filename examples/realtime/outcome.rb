@@ -8,6 +8,7 @@ module Realtime
   Drift = Struct.new(:column, :age, :mean, :deviation)
 
   # Everything the live run produced. `buffer` and `correlation` are the final ones, as nested Arrays.
+  # `findings` has nil for each analysis that was dropped.
   Outcome = Struct.new(:readings, :skipped, :channels, :anomalies, :findings, :buffer, :correlation,
                        keyword_init: true)
 
@@ -17,6 +18,15 @@ module Realtime
       "#{counted(readings, "reading")} on #{counted(channels.size, "channel")}, #{counted(skipped, "line")} skipped, " \
         "#{counted(findings.size, "analysis", "analyses")}, #{counted(anomalies, "anomaly", "anomalies")}.\n" \
         "#{strongest_pair}\n#{largest_drift}"
+    end
+
+    # A later window can give a reading another score, so the user must know.
+    def caveat
+      dropped = findings.count(nil)
+      return if dropped.zero?
+
+      "Dropped #{counted(dropped, "overtaken analysis", "overtaken analyses")} of #{findings.size}. Newer ones " \
+        "scored those readings, which can change the anomalies found; --keep-stale drops none."
     end
 
     private

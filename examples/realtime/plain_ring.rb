@@ -21,6 +21,7 @@ module Realtime
     # An Array of z-scores per channel.
     def z_scores = @channels.map { |values| standardize(values) }
 
+    def at(row, column) = @channels[column][row]
     def to_a = @channels.transpose
 
     # The mean and the deviation of the run of one channel's scores that ends `age` rows before the newest.

@@ -17,6 +17,7 @@ module Realtime
       start.restore(@ring)
       @intake = Intake.new(@ring, options, start.progress) { |batch| check_analysis(batch) }
       @analyses = 0
+      @unscored = []
       @differences = []
     end
 
@@ -33,14 +34,21 @@ module Realtime
     def check_analysis(batch)
       finding = @outcome.findings[@analyses]
       @analyses += 1
+      @unscored.concat(batch.readings.zip(batch.rows, batch.columns))
       return unless finding
 
       z = @ring.z_scores
-      scores = batch.columns.zip(batch.rows).map { |cell| z.dig(*cell) }
-      compare("z-scores of analysis #{@analyses}", finding.scores, scores)
+      check_scores(finding, z)
       compare("correlation of analysis #{@analyses}", [finding.coefficient], [coefficient(z, finding.pair)])
       column, age, *moments = *finding.drift
       compare("drift of analysis #{@analyses}", moments, @ring.drift(z[column], age, @span))
+    end
+
+    # An analysis also scores the readings of those dropped just before it, which must still be in the ring.
+    def check_scores(finding, z)
+      scores = @unscored.map { |reading, row, column| z[column][row] if @ring.at(row, column) == reading.value }
+      compare("z-scores of analysis #{@analyses}", finding.scores, scores)
+      @unscored.clear
     end
 
     def coefficient(scores, pair)
@@ -48,9 +56,9 @@ module Realtime
     end
 
     def check_totals
-      compare("counts of readings, skipped lines and analyses",
-              [@outcome.readings, @outcome.skipped, @outcome.findings.size],
-              [@intake.readings, @intake.skipped, @analyses])
+      compare("counts of readings, skipped lines, analyses and unscored readings",
+              [@outcome.readings, @outcome.skipped, @outcome.findings.size, @unscored.size],
+              [@intake.readings, @intake.skipped, @analyses, 0])
     end
 
     def check_final_state

@@ -74,7 +74,10 @@ module Realtime
 
     def checkpoint = Checkpoint.new(@ring.snapshot, @intake.progress)
 
-    def show_status = @console.status("#{@meter.status} | #{@pauses} pauses")
+    def show_status
+      dropped = "#{@analyst.dropped} dropped" if @analyst.dropped.positive?
+      @console.status([@meter.status, *dropped, "#{@pauses} pauses"].join(" | "))
+    end
 
     def outcome
       Outcome.new(readings: @intake.readings, skipped: @intake.skipped, channels: @intake.channels,

@@ -4,7 +4,8 @@ RSpec.describe "examples/realtime.rb with --checkpoint", :unchecked do
   let(:program) { File.join(Subprocess::ROOT, "examples/realtime.rb") }
   let(:dir) { Dir.mktmpdir("realtime") }
   let(:path) { File.join(dir, "ring.safetensors") }
-  let(:options) { %w[--window 40 --every 10 --span 5 --threshold 1.7] }
+  # Runs are compared by their scores, which dropping would leave to chance.
+  let(:options) { %w[--window 40 --every 10 --span 5 --threshold 1.7 --keep-stale] }
 
   # The header changes the separator, the buffer wraps, and one channel ends early.
   let(:lines) do

@@ -171,7 +171,7 @@ RSpec.describe "the input of examples/realtime.rb" do
   end
 
   describe Realtime::Replay do
-    let(:options) { Realtime::Options.parse(%w[--window 8 --every 4]) }
+    let(:options) { Realtime::Options.parse(%w[--window 8 --every 4 --keep-stale]) }
     let(:source) { Realtime::Generator.new(144) }
     let(:outcome) do
       result = nil
