@@ -11,11 +11,22 @@ module Embed
   class App
     MOST_BYTES = 256 * 1024
     MOST_TEXTS = 64
+    TIMEOUT = 30
+
+    # The seconds that EMBED_TIMEOUT gives each request.
+    def self.timeout
+      setting = ENV.fetch("EMBED_TIMEOUT", "")
+      seconds = setting.empty? ? TIMEOUT : Float(setting, exception: false)
+      return seconds if seconds&.positive? && seconds&.finite?
+
+      raise InputError, "EMBED_TIMEOUT must be a positive number of seconds, not #{setting.inspect}"
+    end
 
     # Without an index there is no /search.
-    def initialize(model, index = nil)
+    def initialize(model, index = nil, timeout: TIMEOUT)
       @model = model
       @index = index
+      @timeout = timeout
       @routes = { "/embed" => :embed, "/search" => (:search if index) }.compact
     end
 
@@ -26,7 +37,7 @@ module Embed
       body = env["rack.input"]&.read(MOST_BYTES + 1) || ""
       return reply(413, { error: "the body is over #{MOST_BYTES} bytes" }) if body.bytesize > MOST_BYTES
 
-      reply(200, send(route, parse(body)))
+      answer(route, parse(body))
     rescue InputError => e
       reply(400, { error: e.message })
     rescue Belay::OutOfMemoryError, Belay::BacklogError => e
@@ -34,6 +45,13 @@ module Embed
     end
 
     private
+
+    # Once the time is up the block's next read raises, and that cancels what this request has queued and no other's.
+    def answer(route, request)
+      reply(200, Belay.cancellable(timeout: @timeout) { send(route, request) }.value)
+    rescue Belay::CancelledError
+      reply(503, { error: format("the request was stopped at its time limit of %g s", @timeout) })
+    end
 
     def embed(request)
       texts = request["texts"]
