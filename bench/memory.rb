@@ -4,6 +4,7 @@
 # `rake bench:memory` runs it.
 
 require "rbconfig"
+require_relative "ring"
 require_relative "targets"
 
 # Programs that raise unless they computed what they should.
@@ -55,14 +56,53 @@ module Footprint
       raise unless [a[0, 0], a[-1, -1]] == [9, 8]
     RUBY
   }.freeze
-  PRINT_PEAK = 'Belay.wait_all; print File.read("/proc/self/status")[/^VmHWM:\s*(\d+)/, 1]'
+  IDLE = <<~RUBY
+    200.times { |k| (Belay.ones(10_000_000 + (k * 200_000), dtype: :float32) + k).sum.item }
+    GC.start
+    sleep 3
+  RUBY
+  KEPT = <<~RUBY
+    kept = Array.new(300) { (Belay.ones(1_000_000, dtype: :float32)[0...100_000] * 2).tap(&:sum) }
+    Belay.wait_all
+    print Belay.stats[:live_bytes].fdiv(kept.sum(&:nbytes))
+  RUBY
 
-  def self.peak_mb(program)
-    command = [RbConfig.ruby, "-I", File.expand_path("../lib", __dir__), "-rbelay", "-e", program, "-e", PRINT_PEAK]
-    Integer(IO.popen(command, &:read)) * 1024 / 1e6
+  class << self
+    def figures
+      PROGRAMS.map { |name, program| Targets::Figure.new(name, megabytes(program), "MB", LIMIT_MB) } +
+        Ring::MEGABYTES.flat_map { |size| rings(size) } +
+        [Targets::Figure.new("Idle after heavy work, beyond an idle process", megabytes(IDLE, "VmRSS") - idle, "MB", 10),
+         Targets::Figure.new("Live memory over that of 300 fused results that are kept", Float(run(KEPT)), "", 1.7)]
+    end
+
+    private
+
+    def run(program)
+      IO.popen([RbConfig.ruby, "-I", File.expand_path("../lib", __dir__), "-r#{__dir__}/ring", "-e", program], &:read)
+    end
+
+    def megabytes(program, field = "VmHWM")
+      Integer(run("#{program}\nBelay.wait_all; print File.read('/proc/self/status')")[/^#{field}:\s*(\d+)/, 1]) * 1024 / 1e6
+    end
+
+    # One that has started its threads and paged in the same code.
+    def idle = @idle ||= megabytes("ring = Ring.new(1); Ring::WRITES.each_key { ring.write(_1) && ring.statistic }")
+
+    def rings(size)
+      programs = Ring::WRITES.to_h { |kind, name| [name, "#{20_000 / size}.times { ring.write(:#{kind}) && ring.statistic }"] }
+      programs["rows during a save"] = <<~RUBY
+        require "tmpdir"
+        Dir.mktmpdir do |dir|
+          save = Belay.save_async("\#{dir}/ring.npy", ring.array)
+          ring.write(:row) && ring.statistic until save.ready?
+        end
+      RUBY
+      programs.map do |name, program|
+        peak = megabytes("ring = Ring.new(#{size})\n#{program}")
+        Targets::Figure.new("#{size} MB ring, #{name}: peak beyond an idle process, over the ring", (peak - idle) / size, "", 1.2)
+      end
+    end
   end
-
-  def self.figures = PROGRAMS.map { |name, program| Targets::Figure.new(name, peak_mb(program), "MB", LIMIT_MB) }
 end
 
 exit Targets.report(Footprint.figures)

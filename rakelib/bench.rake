@@ -16,15 +16,15 @@ namespace :bench do
     abort "Belay raised or gave a different result" if report.rows.any?(&:broken?)
   end
 
-  desc "Time writes from a reactor into a buffer that heavy products are reading"
+  desc "Time writes into a buffer that heavy work is reading, and cancelling (ONLY=writes,rounds,overload,heap)"
   task :realtime do
     sh "bin/setup", "--bench"
-    ruby "-Ilib", "bench/realtime.rb"
+    ruby "-Ilib", "bench/realtime.rb", *ENV.fetch("ONLY", "").split(",")
   end
 
   desc "Measure the peak memory of programs that drop or queue gigabytes"
   task memory: :compile do
-    ruby "bench/memory.rb"
+    ruby "-Ilib", "bench/memory.rb"
   end
 
   desc "Write the last full run into docs/performance.md and its chart"

@@ -138,4 +138,14 @@ RSpec.describe "A GPU's memory", :unchecked, default_float: :float32 do
       expect(reports).to eq([[4, 1, 1, 10], [2**32, 9, (2**32) - 1], [18, 6], [9, 3]])
     end
   end
+
+  it "gives the driver back an idle cache", :simulated do
+    expect(simulate(<<~RUBY)).to eq([true, 0])
+      aside { Belay.ones(1 << 20, device: :cuda).to(:cpu).wait && nil }
+      GC.start
+      report Belay.stats[:cuda_cached_bytes].positive?
+      await { Belay.stats[:cuda_cached_bytes].zero? }
+      report Belay.stats[:cuda_staging_bytes]
+    RUBY
+  end
 end

@@ -46,7 +46,7 @@ RSpec.describe "Belay.cancellable" do
   end
 
   it "stops an operation that is running", device: :cpu do
-    job = Belay.cancellable { Belay.ones([]).broadcast_to([1 << 20, 1 << 20]).exp.sum }
+    job = Belay.cancellable { Belay.ones([]).broadcast_to([1 << 20, 1 << 20]).std }
     expect { job.wait(timeout: 0.02) }.to raise_error(Belay::TimeoutError)
     expect(job.cancel).to be(true)
     expect { job.wait(timeout: 30) }.to cancelled

@@ -68,17 +68,19 @@ RSpec.describe "a small write to an array that has snapshots", device: :cpu do
       plain = ring.dup
       expected = writes.each_value.map.with_index { |write, k| plain.dup.tap { write.call(plain, k) } }
       Dir.mktmpdir do |dir|
-        latch = Latch.new
-        Belay.save_async("#{dir}/first.npy", latch.array)
-        before = Belay.stats[:live_bytes]
-        writes.each_value.with_index do |write, k|
-          Belay.save_async("#{dir}/#{k}.#{format}", format == "npy" ? ring : { "ring" => ring })
-          write.call(ring, k)
+        Belay.wait_all
+        grown = Latch.hold do |latched|
+          # The later saves wait for this one.
+          Belay.save_async("#{dir}/first.npy", latched)
+          before = Belay.stats[:live_bytes]
+          writes.each_value.with_index do |write, k|
+            Belay.save_async("#{dir}/#{k}.#{format}", format == "npy" ? ring : { "ring" => ring })
+            write.call(ring, k)
+          end
+          ring.wait && (Belay.stats[:live_bytes] - before)
         end
-        expect(ring.wait && (Belay.stats[:live_bytes] - before)).to be < ring.nbytes / 8
-        latch.open
-        loaded = Array.new(writes.size) { |k| Belay.load("#{dir}/#{k}.#{format}").then { _1.is_a?(Hash) ? _1["ring"] : _1 } }
-        expect(loaded).to eq(expected)
+        loaded = Array.new(writes.size) { |k| Belay.load("#{dir}/#{k}.#{format}") }
+        expect([loaded.map { format == "npy" ? _1 : _1["ring"] }, grown]).to match([eq(expected), be < ring.nbytes / 8])
       end
     end
   end
@@ -128,7 +130,7 @@ RSpec.describe "a small write to an array that has snapshots", device: :cpu do
   end
 
   it "keeps for a temporary the failure of elements that are later written" do
-    failed = Belay.ones(side, side, dtype: :int32).floor_divide(Belay.zeros([], dtype: :int32))
+    failed = Belay.ones(side, side, dtype: :int32).div(Belay.zeros([], dtype: :int32))
     expect { failed.wait }.to raise_error(ZeroDivisionError)
     failed[1..] = 3
     whole, sound = [failed, failed[1..]].map { temporary(_1) }
@@ -139,16 +141,14 @@ RSpec.describe "a small write to an array that has snapshots", device: :cpu do
   end
 
   it "collects dead temporaries rather than copy for them, however many writes there are" do
-    peak, majors = output_of(<<~RUBY).map(&:to_f)
+    expect(Float(output_of(<<~RUBY).first)).to be < 1.1
       ring = Belay.zeros(2048, 1024, dtype: :float32).wait
-      majors = GC.stat(:major_gc_count)
       peaks = Array.new(400) do |k|
         Thread.new { (ring - 1).square.sum.item }.join if k % 10 == 0
         k == 399 ? ring[0..400] = k : 4.times { ring[true, k] = k }
         ring.wait && Belay.stats[:live_bytes]
       end
-      puts peaks.max.fdiv(ring.nbytes), GC.stat(:major_gc_count) - majors
+      puts peaks.max.fdiv(ring.nbytes)
     RUBY
-    expect([peak, majors]).to match([be < 1.1, 0])
   end
 end

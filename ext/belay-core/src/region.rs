@@ -63,7 +63,8 @@ impl Region {
     /// The number of its elements.
     pub fn size(&self) -> usize {
         let length = self.end - self.start;
-        if self.period == 0 { length } else { length / self.period * self.width + self.width.min(length % self.period) }
+        let in_periods = |periods| periods * self.width + self.width.min(length % self.period);
+        length.checked_div(self.period).map_or(length, in_periods)
     }
 
     /// How many of its elements come before this offset, if it has the offset.

@@ -51,7 +51,7 @@ pub use belay_cuda as cuda;
 pub use belay_engine::{self as engine, Watch};
 pub use call::{Call, Caller};
 pub use exec::when_positions_checked;
-pub use lazy::{materialize_pending, materialize_retained};
+pub use lazy::{materialize_pending, materialize_retained, when_retained_freed};
 pub use operand::{Literal, Operand};
 pub use read::{Export, Latch, when_drained};
 pub use storage::Array;

@@ -23,10 +23,10 @@ const MOST_GROWTH: usize = 64 * MIB;
 const CACHED_GROWTH: usize = 8 * MIB;
 const QUICK_GC_MICROSECONDS: usize = 600;
 const GROWTH_IN_A_WAIT: usize = 32 * MIB;
-/// Roughly what freeing one array takes. Collecting less often saves none of that.
-const TIME_TO_FREE: Duration = Duration::from_nanos(300);
 /// What minor collections may leave behind before a major one is tried.
 const SURVIVORS_ALLOWED: usize = 96 * MIB;
+/// Memory that only comes back to a level that was in use before is given this many minor collections to fall again.
+const MINORS_AT_A_KNOWN_LEVEL: usize = 8;
 /// Ruby answers 16 MiB of reported growth with a major collection, which stalls a reactor and frees no more than a minor
 /// one. So it is told of growth beyond this only just before a major collection that is due anyway.
 const REPORTED_GROWTH: usize = 8 * MIB;
@@ -37,13 +37,21 @@ const BACKGROUND_WAKE_INTERVAL: Duration = Duration::from_millis(50);
 /// The least that was live since the last collection, and since the last major one.
 static LOW_WATER: AtomicUsize = AtomicUsize::new(0);
 static MAJOR_LOW_WATER: AtomicUsize = AtomicUsize::new(0);
+/// The least that was live since the last collection for which the queue was empty, and so pinned nothing.
+static DRAINED_LOW_WATER: AtomicUsize = AtomicUsize::new(0);
+/// What the last major collection left.
+static KNOWN_LEVEL: AtomicUsize = AtomicUsize::new(0);
 static GROWTH: AtomicUsize = AtomicUsize::new(CACHED_GROWTH);
 /// What was live when last looked at, and what Ruby has been told of.
 static NOTED: AtomicUsize = AtomicUsize::new(0);
 static REPORTED: AtomicUsize = AtomicUsize::new(0);
+static SEEN_COLLECTIONS: AtomicUsize = AtomicUsize::new(0);
 static HAS_CLEARED: AtomicBool = AtomicBool::new(false);
 /// How many handles Ruby has freed, wrapping round.
 static FREED: AtomicU32 = AtomicU32::new(0);
+/// The value of `FREED` at which the latest collection began, and when it freed its first handle.
+static FREED_BEFORE: AtomicU32 = AtomicU32::new(0);
+static FIRST_FREED_AT: Mutex<Option<Instant>> = Mutex::new(None);
 static BACKGROUND_WOKEN_AT: Mutex<Option<Instant>> = Mutex::new(None);
 
 /// A large array's handle never grows old, so that a minor GC can free it however many it sat out while pinned.
@@ -57,25 +65,28 @@ pub fn handles_freed() -> u32 {
 }
 
 pub fn note_handle_freed() {
+    if handles_freed() == FREED_BEFORE.load(Relaxed) {
+        *FIRST_FREED_AT.lock() = Some(Instant::now());
+    }
     // Collections take turns, so this needs no atomic addition.
     FREED.store(handles_freed().wrapping_add(1), Relaxed);
 }
 
 #[inline]
-fn has_grown_by(growth: usize) -> bool {
-    let low = LOW_WATER.load(Relaxed);
+fn has_grown_from(low_water: &AtomicUsize, growth: usize) -> bool {
+    let low = low_water.load(Relaxed);
     memory::live_bytes() > low + growth.max(low / 8).min(Device::Cpu.budget().slack())
 }
 
 #[inline]
 fn is_due() -> bool {
-    has_grown_by(GROWTH.load(Relaxed))
+    has_grown_from(&LOW_WATER, GROWTH.load(Relaxed))
 }
 
 /// Whether a thread that is waiting should collect. It can usually leave that to the next call, by when the result that
 /// it waits for may be garbage too, whose memory is still in cache for the result after. Needs no GVL.
 pub fn is_overdue() -> bool {
-    has_grown_by(GROWTH.load(Relaxed).max(GROWTH_IN_A_WAIT)) || pressure::request().is_some()
+    has_grown_from(&LOW_WATER, GROWTH.load(Relaxed).max(GROWTH_IN_A_WAIT)) || pressure::request().is_some()
 }
 
 /// Whether memory may grow without any further call. Needs no GVL.
@@ -148,14 +159,19 @@ fn collect_and_report() -> Result<()> {
         out_of_memory::forget_shortage();
         collect(true)?;
     }
+    // While Ruby's own collections come first, none would be timed again.
+    if SEEN_COLLECTIONS.swap(ruby::gc_count(), Relaxed) != ruby::gc_count() && GROWTH.load(Relaxed) > CACHED_GROWTH {
+        GROWTH.store(CACHED_GROWTH.max(GROWTH.load(Relaxed) / 2), Relaxed);
+    }
     if is_due() {
         HAS_CLEARED.store(false, Relaxed);
         if !ruby::is_gc_disabled() {
-            let (began, freed) = (Instant::now(), handles_freed());
+            let began = Instant::now();
+            FREED_BEFORE.store(handles_freed(), Relaxed);
             collect(false)?;
-            adapt_growth(began.elapsed().saturating_sub(TIME_TO_FREE * handles_freed().wrapping_sub(freed)));
-            let baseline = MAJOR_LOW_WATER.load(Relaxed);
-            if memory::live_bytes() > baseline + SURVIVORS_ALLOWED.max(baseline / 2) {
+            // Collecting less often would save none of the time that freeing takes.
+            adapt_growth(FIRST_FREED_AT.lock().filter(|&at| at >= began).unwrap_or_else(Instant::now) - began);
+            if is_major_due() {
                 collect(true)?;
             }
         }
@@ -163,8 +179,33 @@ fn collect_and_report() -> Result<()> {
     }
     let live = memory::live_bytes();
     LOW_WATER.fetch_min(live, Relaxed);
+    DRAINED_LOW_WATER.fetch_min(live, Relaxed);
     NOTED.store(live, Relaxed);
     report(live.min(MAJOR_LOW_WATER.fetch_min(live, Relaxed) + REPORTED_GROWTH));
+    Ok(())
+}
+
+/// For just after a minor collection. Only a major one frees an array that an old object has held.
+fn is_major_due() -> bool {
+    static MINORS_ABOVE: AtomicUsize = AtomicUsize::new(0);
+    let is_above = |level: usize| memory::live_bytes() > level + SURVIVORS_ALLOWED.max(level / 2);
+    let minors = if is_above(MAJOR_LOW_WATER.load(Relaxed)) { MINORS_ABOVE.load(Relaxed) + 1 } else { 0 };
+    let is_due = minors > MINORS_AT_A_KNOWN_LEVEL || (minors > 0 && is_above(KNOWN_LEVEL.load(Relaxed)));
+    MINORS_ABOVE.store(if is_due { 0 } else { minors }, Relaxed);
+    is_due
+}
+
+/// For when the queue has been drained. What it pinned has become garbage, though memory has not grown, and lazy arrays may
+/// be all that is left of the users of their inputs.
+pub fn collect_after_drain() -> Result<()> {
+    static SEEN_FREED: AtomicU32 = AtomicU32::new(0);
+    if has_grown_from(&DRAINED_LOW_WATER, GROWTH_IN_A_WAIT) && engine::pending_ops() == 0 && !ruby::is_gc_disabled() {
+        collect(false)?;
+    } else if SEEN_FREED.load(Relaxed) != handles_freed() {
+        // Ruby has collected by itself.
+        belay_tensor::materialize_retained();
+    }
+    SEEN_FREED.store(handles_freed(), Relaxed);
     Ok(())
 }
 
@@ -203,9 +244,14 @@ pub fn collect(is_major: bool) -> Result<bool> {
     if is_major {
         report(memory::live_bytes());
     }
+    let is_drained = engine::pending_ops() == 0;
     ruby::start_gc(is_major)?;
+    SEEN_COLLECTIONS.store(ruby::gc_count(), Relaxed);
+    if is_drained {
+        DRAINED_LOW_WATER.store(memory::live_bytes(), Relaxed);
+    }
     if is_major {
-        MAJOR_LOW_WATER.store(memory::live_bytes(), Relaxed);
+        [&MAJOR_LOW_WATER, &KNOWN_LEVEL].iter().for_each(|level| level.store(memory::live_bytes(), Relaxed));
     }
     Ok(belay_tensor::materialize_retained())
 }

@@ -78,6 +78,12 @@ fn wait_all(arguments: &[Value]) -> Result<()> {
         wait::until(&signal, deadline)?;
     }
     callbacks::wait_up_to(last_callback, deadline)?;
+    // The program has not asked for this work, so it must not be what a timeout is raised for.
+    let await_freeing =
+        || if deadline.is_none() { wait::without_timeout(&belay_tensor::when_retained_freed()) } else { Ok(()) };
+    await_freeing()?;
+    gc::collect_after_drain()?;
+    await_freeing()?;
     engine::take_unseen_failure().map_or(Ok(()), |failure| Err(failure.into()))
 }
 

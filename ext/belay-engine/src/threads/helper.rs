@@ -14,7 +14,7 @@ use crate::sync::{Instant, hint, statics};
 const CHAIN_FROM: u32 = 32;
 
 statics! {
-    /// The count of short ops when a caller last tried to catch up.
+    /// The count of short ops that a caller last saw, with those that it then ran itself.
     static CAUGHT_UP_AT: AtomicU32 = AtomicU32::new(0);
 }
 
@@ -38,30 +38,32 @@ pub fn help(stop: impl Fn() -> bool) {
 /// For a caller that could run its op on the spot, once `is_clear`. Returns whether it has become so.
 ///
 /// Queuing a short op takes longer than running it, so a loop of them that has once fallen behind would stay behind.
-/// While such a chain is moving, each call therefore works on it for as long as a short op may take.
+/// While there is such a chain, each call therefore gives it as much time as a short op may take.
 #[inline]
 pub fn catch_up(is_clear: impl Fn() -> bool) -> bool {
-    short_ops_in_a_row() >= CHAIN_FROM && short_ops_in_a_row() != CAUGHT_UP_AT.load(Relaxed) && run_chain(&is_clear)
+    short_ops_in_a_row() >= CHAIN_FROM && advance_chain() && is_clear()
 }
 
+/// Returns whether the chain is moving.
 #[cold]
-fn run_chain(is_clear: &dyn Fn() -> bool) -> bool {
+fn advance_chain() -> bool {
     let began = Instant::now();
     let is_over = || began.elapsed() >= Duration::from_nanos(SHORT_COST);
-    let mut has_cleared = false;
-    while !has_cleared && !is_over() {
-        let (count, claimed) = (short_ops_in_a_row(), graph().claim_short());
-        match claimed {
-            Some(claimed) => run_claimed(claimed, &|| false),
-            None => {
-                while short_ops_in_a_row() == count && !is_over() {
-                    hint::spin_loop();
-                }
-            }
+    let count = short_ops_in_a_row();
+    let mut is_moving = count != CAUGHT_UP_AT.load(Relaxed);
+    if is_moving {
+        // A worker has it. Taking turns, or even the lock, would move its data from core to core.
+        while !is_over() {
+            hint::spin_loop();
         }
-        has_cleared = is_clear();
+        CAUGHT_UP_AT.store(count, Relaxed);
+    } else {
+        while let Some(claimed) = (!is_over()).then(|| graph().claim_short()).flatten() {
+            run_claimed(claimed, &|| false);
+            is_moving = true;
+        }
+        CAUGHT_UP_AT.store(short_ops_in_a_row(), Relaxed);
+        workers::wake_if_needed(graph());
     }
-    CAUGHT_UP_AT.store(short_ops_in_a_row(), Relaxed);
-    workers::wake_if_needed(graph());
-    has_cleared
+    is_moving
 }

@@ -16,12 +16,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 use belay_core::{Layout, Result, Step};
-use belay_engine::{self as engine, Lease, QueueSlot, SHORT_COST, trace};
+use belay_engine::{self as engine, Lease, Memory, QueueSlot, SHORT_COST, trace};
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 
 pub use fuse::{Parts, fuse};
-pub use retained::materialize_retained;
+pub use retained::{materialize_retained, when_retained_freed};
 
 use crate::exec::Launch;
 use crate::primitive::{Inputs, Map, Primitive};
@@ -30,6 +30,9 @@ use crate::{Array, Call};
 
 /// A pending array is materialized on the second tick after it was made, by when the call that fuses it has come or won't.
 const TICKS_PENDING: u64 = 2;
+/// From this size on it stays pending for as long as it could not start anyway. A thread that is held up between two calls
+/// would otherwise lose much by a chain that is not fused.
+const PATIENT_FROM: usize = 4 << 20;
 /// A lazy array may keep this many times its own size alive, or `RETAINED_ALWAYS` if that is more.
 const RETAINED_PER_BYTE: usize = 32;
 const RETAINED_ALWAYS: usize = 32 << 20;
@@ -52,11 +55,21 @@ impl LazyArray {
     fn is_stale(&self) -> bool {
         self.inputs.iter().any(|input| input.is_stale())
     }
+
+    fn can_start(&self) -> bool {
+        self.inputs.iter().all(|input| input.view.lock().is_ready())
+    }
 }
 
 impl Storage {
     fn with_lazy<R>(&self, body: impl FnOnce(&mut LazyArray) -> R) -> Option<R> {
         self.lazy.get(body)
+    }
+
+    /// For a lazy array, under the registry's lock. It is refused if memory is short.
+    fn restore_inputs(&self, lease: impl Fn() -> Arc<dyn Lease>) -> Result<()> {
+        let inputs = self.with_lazy(|lazy| lazy.inputs.clone());
+        inputs.iter().flatten().try_for_each(|input| input.restored(&lease, false).map(drop))
     }
 }
 
@@ -144,8 +157,7 @@ impl Registry {
 
     pub fn materialize(&self, call: &Call, storage: &Arc<Storage>) -> Result<()> {
         if storage.is_lazy() && !self.is_pending(storage) {
-            let inputs = storage.with_lazy(|lazy| lazy.inputs.clone());
-            inputs.iter().flatten().try_for_each(|input| input.restored(|| call.lease(), false).map(drop))?;
+            storage.restore_inputs(|| call.lease())?;
             storage.reserve()?;
         }
         self.queue(storage, || Some(call.lease()));
@@ -173,7 +185,11 @@ impl Registry {
     fn tick(&mut self, takes_all: bool) -> bool {
         self.ticks += 1;
         while self.pending.front().is_some_and(|(due, _)| takes_all || *due <= self.ticks) {
-            if let Some(storage) = self.pending.pop_front().and_then(|(_, storage)| storage.upgrade()) {
+            let Some(storage) = self.pending.pop_front().and_then(|(_, storage)| storage.upgrade()) else { continue };
+            let is_blocked = |lazy: &mut LazyArray| lazy.pending.is_some() && !lazy.can_start();
+            if !takes_all && storage.bytes() >= PATIENT_FROM && storage.with_lazy(is_blocked) == Some(true) {
+                self.pending.push_back((self.ticks + TICKS_PENDING, Arc::downgrade(&storage)));
+            } else {
                 self.queue(&storage, || None);
             }
         }

@@ -39,6 +39,10 @@ pub fn start_gc(is_major: bool) -> Result<()> {
     Ok(())
 }
 
+pub fn gc_count() -> usize {
+    api().gc_count()
+}
+
 pub fn is_gc_disabled() -> bool {
     api().gc_enable() && !api().gc_disable()
 }
