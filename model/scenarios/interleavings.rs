@@ -268,14 +268,18 @@ fn catching_up() {
     sleep_until(&engine::when_drained());
     // At the usual paces, its time is up before it has begun.
     set_pace(Duration::from_micros(2));
+    // A caller takes over only a chain that has not moved since it last looked.
+    let look = || engine::catch_up(|| false);
     for _ in 0..3 {
+        look();
         program.submit(Plan { cost: 1, ..Plan::new(0, 1, 0..1) });
-        program.submit(Plan { cost: 1, ..Plan::new(1, 2, 0..1) });
+        // It leaves one that costs 0 to the worker.
+        program.submit(Plan { cost: choose(2) as u64, ..Plan::new(1, 2, 0..1) });
         program.run_inline(Plan::new(2 - choose(2), 0, 0..1));
         sleep_until(&engine::when_drained());
     }
-    program.submit(Plan::new(0, 1, 0..1));
     program.with_worker_held(1, || {
+        look();
         let cost = SHORT_COST + choose(2) as u64;
         program.submit(Plan { cost, ..Plan::new(0, 2, WHOLE) });
         let has_caught_up = engine::catch_up(|| program.arrays[2].resource.is_idle());
