@@ -22,9 +22,9 @@ RSpec.describe "A program that runs for long", device: :cpu, default_float: :flo
 
   it "gets none when memory only comes back to a level that it has had" do
     expect(output_of(<<~RUBY)).to eq(%w[0])
-      # Each on a thread, whose stack goes with it.
-      burst = -> { Thread.new { Belay.ones(1 << 25).wait.then { _1.cumsum.wait && _1[0] } }.join }
-      lull = -> { Thread.new { 30.times { Belay.ones(1 << 22).wait } }.join }
+      # Only the stack holds these arrays, so minor collections can free them.
+      burst = ->(depth = 6) { Belay.ones(10_000_000).wait.then { |held| (depth == 1 || burst.call(depth - 1)) && held.size } }
+      lull = -> { 30.times { Belay.ones(1 << 22).wait } }
       2.times { burst.call && lull.call }
       majors = 0
       GC.singleton_class.prepend(Module.new { define_method(:start) { |full_mark:| super(full_mark:).tap { majors += 1 if full_mark } } })

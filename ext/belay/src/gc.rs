@@ -1,7 +1,7 @@
 //! When to run Ruby's GC, and what to tell it. Ruby sees only small handles, and would let their memory pile up.
 
 use std::hint::black_box;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use belay_core::Device;
@@ -22,6 +22,11 @@ const MOST_GROWTH: usize = 64 * MIB;
 /// Results that reuse this little memory stay in the CPU's cache, which repays any collection that is quick enough.
 const CACHED_GROWTH: usize = 8 * MIB;
 const QUICK_GC_MICROSECONDS: usize = 600;
+/// A backlog can leave Ruby with so large a heap that small arrays fall out of cache before it collects them. So once it has
+/// let this many handles go by, Belay takes over, with as many between two collections as take far longer to make.
+const HANDLES_LEFT_TO_RUBY: usize = 16 << 10;
+const HANDLES_PER_MICROSECOND_OF_GC: usize = 24;
+const LEAST_HANDLES: usize = 4 << 10;
 const GROWTH_IN_A_WAIT: usize = 32 * MIB;
 /// What minor collections may leave behind before a major one is tried.
 const SURVIVORS_ALLOWED: usize = 96 * MIB;
@@ -41,16 +46,21 @@ static MAJOR_LOW_WATER: AtomicUsize = AtomicUsize::new(0);
 static DRAINED_LOW_WATER: AtomicUsize = AtomicUsize::new(0);
 /// What the last major collection left.
 static KNOWN_LEVEL: AtomicUsize = AtomicUsize::new(0);
+/// What a minor collection usually takes, apart from freeing arrays, and the growth that is due for one.
+static MICROSECONDS: AtomicUsize = AtomicUsize::new(0);
 static GROWTH: AtomicUsize = AtomicUsize::new(CACHED_GROWTH);
 /// What was live when last looked at, and what Ruby has been told of.
 static NOTED: AtomicUsize = AtomicUsize::new(0);
 static REPORTED: AtomicUsize = AtomicUsize::new(0);
-static SEEN_COLLECTIONS: AtomicUsize = AtomicUsize::new(0);
+static SEEN_COLLECTIONS: AtomicUsize = AtomicUsize::new(usize::MAX);
 static HAS_CLEARED: AtomicBool = AtomicBool::new(false);
-/// How many handles Ruby has freed, wrapping round.
-static FREED: AtomicU32 = AtomicU32::new(0);
+/// How many handles have been made and freed. Only a thread with the GVL changes them.
+static MADE: AtomicUsize = AtomicUsize::new(0);
+static FREED: AtomicUsize = AtomicUsize::new(0);
+/// The value of `MADE` at which a collection is due, unless Ruby has run one.
+static DUE_AT_HANDLE: AtomicUsize = AtomicUsize::new(0);
 /// The value of `FREED` at which the latest collection began, and when it freed its first handle.
-static FREED_BEFORE: AtomicU32 = AtomicU32::new(0);
+static FREED_BEFORE: AtomicUsize = AtomicUsize::new(0);
 static FIRST_FREED_AT: Mutex<Option<Instant>> = Mutex::new(None);
 static BACKGROUND_WOKEN_AT: Mutex<Option<Instant>> = Mutex::new(None);
 
@@ -60,16 +70,25 @@ pub fn may_promote(storage_bytes: usize) -> bool {
     storage_bytes < 32 << 10
 }
 
-pub fn handles_freed() -> u32 {
+fn handles_freed() -> usize {
     FREED.load(Relaxed)
+}
+
+#[inline]
+pub fn live_handles() -> usize {
+    MADE.load(Relaxed) - handles_freed()
+}
+
+#[inline]
+pub fn note_handle_made() {
+    MADE.store(MADE.load(Relaxed) + 1, Relaxed);
 }
 
 pub fn note_handle_freed() {
     if handles_freed() == FREED_BEFORE.load(Relaxed) {
         *FIRST_FREED_AT.lock() = Some(Instant::now());
     }
-    // Collections take turns, so this needs no atomic addition.
-    FREED.store(handles_freed().wrapping_add(1), Relaxed);
+    FREED.store(handles_freed() + 1, Relaxed);
 }
 
 #[inline]
@@ -107,11 +126,9 @@ pub fn fiber_poll_interval() -> Option<Duration> {
 #[inline]
 pub fn collect_if_due() -> Result<()> {
     collect_for_gpus()?;
-    if memory::live_bytes().abs_diff(NOTED.load(Relaxed)) >= MIB || is_due() || out_of_memory::has_run_out() {
-        collect_and_report()
-    } else {
-        Ok(())
-    }
+    let has_moved =
+        memory::live_bytes().abs_diff(NOTED.load(Relaxed)) >= MIB || MADE.load(Relaxed) >= DUE_AT_HANDLE.load(Relaxed);
+    if has_moved || is_due() || out_of_memory::has_run_out() { collect_and_report() } else { Ok(()) }
 }
 
 #[inline]
@@ -159,11 +176,15 @@ fn collect_and_report() -> Result<()> {
         out_of_memory::forget_shortage();
         collect(true)?;
     }
-    // While Ruby's own collections come first, none would be timed again.
-    if SEEN_COLLECTIONS.swap(ruby::gc_count(), Relaxed) != ruby::gc_count() && GROWTH.load(Relaxed) > CACHED_GROWTH {
-        GROWTH.store(CACHED_GROWTH.max(GROWTH.load(Relaxed) / 2), Relaxed);
+    if SEEN_COLLECTIONS.load(Relaxed) != ruby::gc_count() {
+        // Or else, while Ruby's own collections come first, none would ever be timed again.
+        if MICROSECONDS.load(Relaxed) > QUICK_GC_MICROSECONDS {
+            set_usual_time(MICROSECONDS.load(Relaxed) / 2);
+        }
+        note_collection(HANDLES_LEFT_TO_RUBY);
     }
-    if is_due() {
+    let has_many_handles = MADE.load(Relaxed) >= DUE_AT_HANDLE.load(Relaxed);
+    if is_due() || has_many_handles {
         HAS_CLEARED.store(false, Relaxed);
         if !ruby::is_gc_disabled() {
             let began = Instant::now();
@@ -176,6 +197,7 @@ fn collect_and_report() -> Result<()> {
             }
         }
         LOW_WATER.store(memory::live_bytes(), Relaxed);
+        note_collection(if has_many_handles { LEAST_HANDLES } else { HANDLES_LEFT_TO_RUBY });
     }
     let live = memory::live_bytes();
     LOW_WATER.fetch_min(live, Relaxed);
@@ -183,6 +205,12 @@ fn collect_and_report() -> Result<()> {
     NOTED.store(live, Relaxed);
     report(live.min(MAJOR_LOW_WATER.fetch_min(live, Relaxed) + REPORTED_GROWTH));
     Ok(())
+}
+
+fn note_collection(least_handles: usize) {
+    SEEN_COLLECTIONS.store(ruby::gc_count(), Relaxed);
+    let handles = least_handles.max(MICROSECONDS.load(Relaxed) * HANDLES_PER_MICROSECOND_OF_GC);
+    DUE_AT_HANDLE.store(MADE.load(Relaxed) + handles, Relaxed);
 }
 
 /// For just after a minor collection. Only a major one frees an array that an old object has held.
@@ -198,7 +226,7 @@ fn is_major_due() -> bool {
 /// For when the queue has been drained. What it pinned has become garbage, though memory has not grown, and lazy arrays may
 /// be all that is left of the users of their inputs.
 pub fn collect_after_drain() -> Result<()> {
-    static SEEN_FREED: AtomicU32 = AtomicU32::new(0);
+    static SEEN_FREED: AtomicUsize = AtomicUsize::new(0);
     if has_grown_from(&DRAINED_LOW_WATER, GROWTH_IN_A_WAIT) && engine::pending_ops() == 0 && !ruby::is_gc_disabled() {
         collect(false)?;
     } else if SEEN_FREED.load(Relaxed) != handles_freed() {
@@ -217,7 +245,11 @@ fn report(bytes: usize) {
 fn adapt_growth(overhead: Duration) {
     static LAST_MICROSECONDS: AtomicUsize = AtomicUsize::new(0);
     let latest = overhead.as_micros() as usize;
-    let usual = LAST_MICROSECONDS.swap(latest, Relaxed).min(latest);
+    set_usual_time(LAST_MICROSECONDS.swap(latest, Relaxed).min(latest));
+}
+
+fn set_usual_time(usual: usize) {
+    MICROSECONDS.store(usual, Relaxed);
     let most = if usual <= QUICK_GC_MICROSECONDS { CACHED_GROWTH } else { MOST_GROWTH };
     GROWTH.store(usual.saturating_mul(GROWTH_PER_MICROSECOND_OF_GC).clamp(LEAST_GROWTH, most), Relaxed);
 }
@@ -239,6 +271,7 @@ pub fn collect_if_many_shared() -> Result<()> {
 pub fn collect(is_major: bool) -> Result<bool> {
     // A finalizer that calls Belay must not find a collection still due.
     LOW_WATER.store(memory::live_bytes(), Relaxed);
+    note_collection(HANDLES_LEFT_TO_RUBY);
     // Sharing a core with a worker would double the time for which a reactor stands still.
     let _core = is_major.then(engine::reserve_core);
     if is_major {
@@ -246,7 +279,7 @@ pub fn collect(is_major: bool) -> Result<bool> {
     }
     let is_drained = engine::pending_ops() == 0;
     ruby::start_gc(is_major)?;
-    SEEN_COLLECTIONS.store(ruby::gc_count(), Relaxed);
+    note_collection(HANDLES_LEFT_TO_RUBY);
     if is_drained {
         DRAINED_LOW_WATER.store(memory::live_bytes(), Relaxed);
     }

@@ -1,7 +1,6 @@
 //! `Belay::NDArray` objects: each owns one [`Array`].
 
 use std::cell::OnceCell;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use belay_core::bail;
 use belay_tensor::Array;
@@ -18,7 +17,6 @@ struct Contents {
 }
 
 static CLASS: Class<Contents> = Class::new(c"Belay::NDArray");
-static MADE: AtomicU32 = AtomicU32::new(0);
 
 impl DataTypeFunctions for Contents {
     fn size(&self) -> usize {
@@ -53,10 +51,8 @@ fn wrap_as(gvl: Gvl, array: Array, is_view: bool) -> Result<Value> {
     static MOST: out_of_memory::HighWater = out_of_memory::HighWater::new();
     array.check_axes()?;
     array.publish(fiber::scope_id());
-    let made = MADE.load(Relaxed);
-    out_of_memory::check_count(&MOST, made.wrapping_sub(gc::handles_freed()) as usize, "arrays")?;
-    // The GVL is held, so this needs no atomic addition.
-    MADE.store(made.wrapping_add(1), Relaxed);
+    out_of_memory::check_count(&MOST, gc::live_handles(), "arrays")?;
+    gc::note_handle_made();
     let can_grow_old = gc::may_promote(array.storage_bytes());
     Ok(CLASS.wrap(gvl, Contents { array, leaf: OnceCell::new(), is_view }, can_grow_old))
 }

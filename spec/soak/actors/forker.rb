@@ -9,8 +9,7 @@ module Soak
   # Forks in the middle of a program, which both processes then finish. The child runs a second one too.
   class Forker < Actor
     # A thread that a full queue blocks at the fork has copied its Array argument, which the child never releases.
-    # Nor does it release the one piece that a save is writing to the disk.
-    MOST_STRANDED_BYTES = (Board::SLOTS * 4096) + (256 << 10)
+    MOST_STRANDED_BYTES = Board::SLOTS * 4096
 
     def run = spread(1) { fork_in(new_episode(%i[shared large], callbacks: false)) }
 

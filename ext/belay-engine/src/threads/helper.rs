@@ -8,7 +8,7 @@ use crate::graph::claim::{SHORT_COST, short_ops_in_a_row};
 use crate::graph::{graph, ready};
 use crate::pause::{self, Active};
 use crate::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use crate::sync::{Instant, hint, statics};
+use crate::sync::{Instant, hint, statics, thread};
 
 /// After so many short ops in a row, the queue is taken to hold a chain of them.
 const CHAIN_FROM: u32 = 32;
@@ -55,6 +55,10 @@ fn advance_chain() -> bool {
         // A worker has it. Taking turns, or even the lock, would move its data from core to core.
         while !is_over() {
             hint::spin_loop();
+        }
+        if short_ops_in_a_row() == count {
+            // That worker may be waiting for this very core.
+            thread::yield_now();
         }
         CAUGHT_UP_AT.store(count, Relaxed);
     } else {

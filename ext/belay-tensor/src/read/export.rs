@@ -9,8 +9,8 @@ use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use belay_core::Result;
+use belay_engine::Watch;
 use belay_engine::pause::Active;
-use belay_engine::{Slot, Watch};
 
 use crate::storage::{Holder, Ownership, Snapshot, piece_bytes, read_piece};
 use crate::{Array, Call};
@@ -49,18 +49,18 @@ impl Export {
     pub fn write_to(&self, out: &mut dyn Write) -> io::Result<()> {
         assert!(self.watch.signal.has_fired() && self.watch.failure.get().is_none());
         let (size, region, mut done) = (self.array.dtype().size(), self.array.region(), 0);
+        let mut piece = Vec::new();
         while done < self.array.nbytes() {
             let active = Active::enter();
             let length = piece_bytes(&self.snapshot.stale.lock()).min(self.array.nbytes() - done);
-            let mut slot = Slot::take(length).map_err(|_| io::ErrorKind::OutOfMemory)?;
-            let (piece, base) = (&mut slot.as_bytes_mut()[..length], self.base.load(Acquire).cast_const());
+            piece.try_reserve_exact(length.saturating_sub(piece.len()))?;
+            piece.resize(length, 0);
+            let base = self.base.load(Acquire).cast_const();
             // SAFETY: as in `bytes`, except that later writes can reach the memory once the snapshot is stale.
-            unsafe { read_piece(|| self.snapshot.stale.lock(), (base, region, size), done / size, piece) };
+            unsafe { read_piece(|| self.snapshot.stale.lock(), (base, region, size), done / size, &mut piece) };
             drop(active);
-            let written = out.write_all(piece);
-            let _active = Active::enter();
-            drop(slot);
-            done += written.map(|()| length)?;
+            out.write_all(&piece)?;
+            done += length;
         }
         Ok(())
     }
