@@ -71,7 +71,7 @@ module Footprint
     def figures
       PROGRAMS.map { |name, program| Targets::Figure.new(name, megabytes(program), "MB", LIMIT_MB) } +
         Ring::MEGABYTES.flat_map { |size| rings(size) } +
-        [Targets::Figure.new("Idle after heavy work, beyond an idle process", megabytes(IDLE, "VmRSS") - idle, "MB", 10),
+        [Targets::Figure.new("After heavy work and 3 s, beyond idle", megabytes(IDLE, "VmRSS") - idle, "MB", 10),
          Targets::Figure.new("Live memory over that of 300 fused results that are kept", Float(run(KEPT)), "", 1.7)]
     end
 
@@ -82,14 +82,17 @@ module Footprint
     end
 
     def megabytes(program, field = "VmHWM")
-      Integer(run("#{program}\nBelay.wait_all; print File.read('/proc/self/status')")[/^#{field}:\s*(\d+)/, 1]) * 1024 / 1e6
+      Integer(run("#{program}\nBelay.wait_all; print File.read('/proc/self/status')")[/^#{field}:\s*(\d+)/,
+                                                                                      1]) * 1024 / 1e6
     end
 
     # One that has started its threads and paged in the same code.
     def idle = @idle ||= megabytes("ring = Ring.new(1); Ring::WRITES.each_key { ring.write(_1) && ring.statistic }")
 
     def rings(size)
-      programs = Ring::WRITES.to_h { |kind, name| [name, "#{20_000 / size}.times { ring.write(:#{kind}) && ring.statistic }"] }
+      programs = Ring::WRITES.to_h do |kind, name|
+        [name, "#{20_000 / size}.times { ring.write(:#{kind}) && ring.statistic }"]
+      end
       programs["rows during a save"] = <<~RUBY
         require "tmpdir"
         Dir.mktmpdir do |dir|
@@ -99,7 +102,8 @@ module Footprint
       RUBY
       programs.map do |name, program|
         peak = megabytes("ring = Ring.new(#{size})\n#{program}")
-        Targets::Figure.new("#{size} MB ring, #{name}: peak beyond an idle process, over the ring", (peak - idle) / size, "", 1.2)
+        Targets::Figure.new("#{size} MB ring, #{name}: peak beyond idle, over the ring",
+                            (peak - idle) / size, "", 1.2)
       end
     end
   end

@@ -66,7 +66,7 @@ module Latency
         EventMachine.add_periodic_timer(Writer::TICK) { @ring.write(:row) }
         EventMachine.add_periodic_timer(seconds / RATE) { analyse }
       end
-      [figure("Analyses at #{RATE} times the rate: time between results, in analyses", SECONDS / seconds / @ages.size, "", 2),
+      [figure("At #{RATE} times the rate, time between results, in analyses", SECONDS / seconds / @ages.size, "", 2),
        figure("Oldest of those #{@ages.size} results, in analyses", @ages.max / 1e9 / seconds, "", 3)]
     end
 

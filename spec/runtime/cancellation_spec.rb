@@ -100,7 +100,9 @@ RSpec.describe "Belay.cancellable" do
 
     it "and says that it stopped nothing if all is needed" do
       ring = zeros(1, 2)
-      job = Latch.hold { |latched| Belay.cancellable { ring.add!(blocked(latched)) }.tap { expect(_1.cancel).to be(false) } }
+      job = Latch.hold do |latched|
+        Belay.cancellable { ring.add!(blocked(latched)) }.tap { expect(_1.cancel).to be(false) }
+      end
       expect(job.value.to_a).to eq([[2, 2]])
     end
 
@@ -117,7 +119,13 @@ RSpec.describe "Belay.cancellable" do
     it "into an array that another fiber made while the block ran" do
       other = nil
       Latch.hold do |latched|
-        Belay.cancellable { (other = Fiber.new { Belay.cancellable { zeros(1, 2) }.value }.resume).add!(blocked(latched)) }.cancel
+        Belay.cancellable do
+          (other = Fiber.new do
+             Belay.cancellable do
+               zeros(1, 2)
+             end.value
+           end.resume).add!(blocked(latched))
+        end.cancel
       end
       expect(other.to_a).to eq([[2, 2]])
     end
@@ -132,6 +140,33 @@ RSpec.describe "Belay.cancellable" do
         end.cancel
       end
       expect([weight.grad.to_a, weight.to_a]).to eq([[[2], [2]], [[0.5], [0.5]]])
+    end
+
+    it "into what an older optimizer or array comes to keep" do
+      used, unused = Array.new(2) { Belay.ones(300, 300, dtype: :float32).attach_grad }
+      late = Belay.ones(300, 300, dtype: :float32)
+      optimizer = Belay::Optimizer::Adam.new({ used:, unused: })
+      state = optimizer.state
+      Latch.hold do |latched|
+        state["optimizer.v1.exp_avg.unused"].add!(latched)
+        Belay.cancellable do
+          optimizer.load_state(state)
+          late.attach_grad(:add)
+          Belay.record { used.sum }.backward
+          optimizer.step
+        end.cancel
+      end
+      expect([optimizer.state["optimizer.v1.exp_avg.unused"].min.item, optimizer.state["optimizer.v1.step"].item,
+              late.grad.max.item]).to eq([1, 1, 0])
+    end
+
+    it "of a backward pass that is still being queued when the time is up" do
+      Belay.configure { _1.max_pending_ops = 8 }
+      leaves = Array.new(20) { Belay.ones(1, 1, dtype: :float32).attach_grad(:add) }
+      loss = Belay.record { leaves.reduce(:+) }
+      seed = Latch.timed(0.1)
+      Belay.cancellable(timeout: 0.01) { loss.backward(seed) }
+      expect(leaves.map { _1.grad.item }).to all(eq(1))
     end
 
     it "of a save, which the future waits for" do
@@ -213,6 +248,25 @@ RSpec.describe "Belay.cancellable" do
       end
     end
 
+    it "ends a block at its next read, even one that need not wait" do
+      ready = zeros(3).wait
+      [:to_a, :wait, ->(it) { it[0] }].each do |read|
+        expect { Belay.cancellable(timeout: 0) { read.to_proc.call(ready) } }.to cancelled
+      end
+    end
+
+    it "does not hold in a child that the block forks" do
+      expect(output_of(<<~RUBY)).to eq(%w[[[2.0]] ran true])
+        Belay.cancellable(timeout: 0) do
+          child = fork do
+            p (Latch.timed + 1).to_a
+            Latch.timed.on_ready { puts "ran" }
+          end
+          p Process.wait2(child).last.success?
+        end
+      RUBY
+    end
+
     it "ends a block that has filled the queue" do
       Belay.configure { _1.max_pending_ops = 50 }
       Latch.hold { |latched| expect { Belay.cancellable(timeout: 0.01) { loop { blocked(latched) } } }.to cancelled }
@@ -220,7 +274,11 @@ RSpec.describe "Belay.cancellable" do
 
     it "leaves a shorter wait its own error" do
       Latch.hold do |latched|
-        expect { Belay.cancellable(timeout: 100) { blocked(latched).wait(timeout: 0) } }.to raise_error(Belay::TimeoutError)
+        expect do
+          Belay.cancellable(timeout: 100) do
+            blocked(latched).wait(timeout: 0)
+          end
+        end.to raise_error(Belay::TimeoutError)
       end
     end
 
@@ -277,12 +335,23 @@ RSpec.describe "Belay.cancellable" do
     end
   end
 
+  it "cancels any number of jobs behind one input, in any order, and leaves the others their turn" do
+    jobs = Latch.hold do |latched|
+      Array.new(3000) { |k| Belay.cancellable { (latched + k) * 2 }.tap { _1.cancel unless (k % 7).zero? } }
+    end
+    expect((0...3000).step(7).map { jobs[_1].value.item }).to eq((2..6000).step(14).to_a)
+  end
+
   it "belongs to its fiber" do
     others = nil
     Latch.hold do |latched|
       device = latched.device
       work = -> { Belay.with_device(device) { blocked(latched) } }
-      expect(Belay.cancellable { others = [Fiber.new { work.call }.resume, Thread.new(&work).value] }.cancel).to be(false)
+      expect(Belay.cancellable do
+               others = [Fiber.new do
+                           work.call
+                         end.resume, Thread.new(&work).value]
+             end.cancel).to be(false)
     end
     expect(others.map(&:to_a)).to all(eq([[2, 2]]))
   end

@@ -27,7 +27,7 @@ RSpec.describe "A program that runs for long", device: :cpu, default_float: :flo
       lull = -> { 30.times { Belay.ones(1 << 22).wait } }
       2.times { burst.call && lull.call }
       majors = 0
-      GC.singleton_class.prepend(Module.new { define_method(:start) { |full_mark:| super(full_mark:).tap { majors += 1 if full_mark } } })
+      GC.singleton_class.prepend(Module.new { define_method(:start) { |**how| super(**how).tap { majors += 1 if how[:full_mark] } } })
       4.times { burst.call && lull.call }
       p majors
     RUBY
@@ -69,7 +69,7 @@ RSpec.describe "A program that runs for long", device: :cpu, default_float: :flo
     profile = FusionClock.profile do
       Latch.hold do |latched|
         lazy = Belay.zeros(1, 1).broadcast_to([1024, 1024]) + latched
-        5.times { FusionClock.tick }
+        15.times { FusionClock.tick }
         lazy.sum
       end
     end

@@ -99,7 +99,9 @@ RSpec.describe "a small write to an array that has snapshots", device: :cpu do
   end
 
   it "gives old values through any view, after any mixture of writes, small and large" do
-    views = [:itself, :T, ->(a) { a[100..400] }, ->(a) { a[true, (0..).step(3)] }, ->(a) { a.flip(axis: 1)[3..300, 200..] },
+    views = [:itself, :T, ->(a) { a[100..400] }, ->(a) { a[true, (0..).step(3)] }, lambda { |a|
+                                                                                     a.flip(axis: 1)[3..300, 200..]
+                                                                                   },
              ->(a) { a[0..299, :new, true].broadcast_to([300, 2, side]) }, ->(a) { a[4] }].map(&:to_proc)
     large = [->(a, _) { a.add!(1) }, ->(a, k) { a[0..200] = k }, ->(a, k) { a[a > 200_000] = k },
              ->(a, k) { 3000.times { |j| a[j % side, j % 509] = k + j } }]
@@ -108,7 +110,8 @@ RSpec.describe "a small write to an array that has snapshots", device: :cpu do
     late = []
     400.times do |k|
       views.sample(random:).then { |view| late << [temporary(view.call(ring)), (view.call(plain) - 1).wait] }
-      (random.rand(25).zero? ? large : writes.values).sample(random:).then { |write| [ring, plain].each { write.call(_1, k) } }
+      write = (random.rand(25).zero? ? large : writes.values).sample(random:)
+      [ring, plain].each { write.call(_1, k) }
       late.delete_at(random.rand(late.size)).then { |found, wanted| expect(found).to eq(wanted) } if late.size > 12
     end
     expect(ring).to eq(plain)

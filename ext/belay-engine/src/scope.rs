@@ -15,7 +15,7 @@ statics! {
 }
 
 /// A scope and the outermost one around it, by their numbers. The default stands for none.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ScopeId {
     pub outermost: u64,
     pub number: u64,
@@ -26,6 +26,8 @@ pub struct Scope {
     pub id: ScopeId,
     pub watch: Watch,
     outer: Option<Arc<Self>>,
+    /// The number of the last scope that was opened within it, or its own.
+    last_within: AtomicU64,
     pub(crate) timeout: OnceLock<Timer>,
 }
 
@@ -34,7 +36,13 @@ impl Scope {
     pub fn open(outer: Option<Arc<Self>>) -> Arc<Self> {
         let number = OPENED.fetch_add(1, Relaxed) + 1;
         let id = ScopeId { outermost: outer.as_ref().map_or(number, |outer| outer.id.outermost), number };
-        Arc::new(Self { id, watch: Watch::default(), outer, timeout: OnceLock::new() })
+        outer.iter().flat_map(|outer| outer.outwards()).for_each(|outer| outer.last_within.store(number, Relaxed));
+        Arc::new(Self { id, watch: Watch::default(), outer, last_within: number.into(), timeout: OnceLock::new() })
+    }
+
+    /// The id of the last scope within it. Those between its own and that one are within it too.
+    pub(crate) fn last_id(&self) -> ScopeId {
+        ScopeId { number: self.last_within.load(Relaxed), ..self.id }
     }
 
     /// For a task of this scope, which is open. `made_in` has the innermost open scope at the making of each output.
@@ -65,9 +73,13 @@ pub struct Ticket {
 }
 
 impl Ticket {
-    /// Whether the task was queued within `scope`, and writes only what was made there.
+    pub(crate) fn scope_id(&self) -> ScopeId {
+        self.scope.id
+    }
+
+    /// Whether the task, which was queued within `scope`, writes only what was made there.
     pub(crate) fn belongs_to(&self, scope: &Scope) -> bool {
-        scope.id.number <= self.oldest_output && self.scope.outwards().any(|it| it.id.number == scope.id.number)
+        scope.id.number <= self.oldest_output
     }
 
     /// Fails the task, and the scopes from its own out to the one that is being cancelled.

@@ -56,6 +56,7 @@ pub fn submit(mut task: Task) -> Result<()> {
         graph.backlog.remove(std::mem::ManuallyDrop::new(slot).0);
     }
     let id = graph.insert(task.accesses, task.body, task.cost, demand, task.label);
+    graph.scoped.extend(task.ticket.as_ref().map(|ticket| (ticket.scope_id(), id)));
     let node = graph.nodes.at(id);
     (node.ticket, node.has_effect) = (task.ticket, task.has_effect);
     workers::wake_if_needed(graph);

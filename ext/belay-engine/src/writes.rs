@@ -104,7 +104,7 @@ fn route_under_lock(
     let sequence = batch.sequence;
     for used in uses.iter_mut().filter(|used| used.blocks_batch != sequence && used.region.overlaps(&region)) {
         used.blocks_batch = sequence;
-        graph.nodes.order(used.task, task, is_on_gpu);
+        graph.nodes.order(used.task, task, is_on_gpu, true);
     }
     record(batch);
     Ok(Some(Route::Logged))
@@ -125,7 +125,7 @@ fn open_batch(
     let tracker = &mut graph.trackers[key];
     graph.nodes.attach(task, key, tracker, true);
     if let Some(log) = &tracker.log {
-        graph.nodes.order(log.last_task, task, stream.is_some());
+        graph.nodes.order(log.last_task, task, stream.is_some(), true);
     }
     let log = tracker.log.get_or_insert_with(|| Box::new(Log::new(task)));
     graph.backlog.logged += log.open(batch, task);

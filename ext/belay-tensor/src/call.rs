@@ -12,7 +12,7 @@ pub trait Caller {
     /// The innermost scope that the call is made in.
     fn scope(&self) -> Option<ScopeId>;
 
-    /// Whether garbage has been collected for this call, or cannot be.
+    /// Whether this call has already been refused for the sake of a garbage collection.
     fn has_collected(&self) -> bool;
 }
 

@@ -8,11 +8,8 @@ use belay_core::{Layout, Region, Result, bail};
 use belay_engine::{self as engine, Memory, Task};
 
 use crate::lazy::{self, Registry};
-use crate::storage::{Duty, Holder, Ownership, Recorder, Snapshot, Storage, Uninit};
+use crate::storage::{COLLECTED_FROM, Duty, Holder, Ownership, Recorder, Snapshot, Storage, Uninit};
 use crate::{Array, Call, exec};
-
-/// A copy of this many bytes is worth a garbage collection, which usually shows that nothing needs it.
-const COLLECTED_FROM: usize = 4 << 20;
 
 /// What a write would add to an undo log.
 #[derive(Clone, Copy, PartialEq)]

@@ -60,7 +60,8 @@ pub fn wait_or_collect(error: Error, shortages: &mut usize) -> Result<()> {
             belay_tensor::materialize_pending();
             wait::until(&engine::when_not_full(), None)
         }
-        ErrorKind::Collect => gc::collect(false).map(drop),
+        ErrorKind::Collect if gc::is_good_time()? => gc::collect(false).map(drop),
+        ErrorKind::Collect => Ok(()),
         ErrorKind::MemoryFull if reclaim(shortages)? => Ok(()),
         _ => Err(error.into()),
     }

@@ -63,23 +63,55 @@ pub fn set_recording_mode(new: Value) -> Result<Value> {
 /// A block of `Belay.cancellable` that is running.
 pub struct Block {
     pub scope: Arc<Scope>,
+    /// The scope that new arrays count as made in.
+    pub made_in: ScopeId,
     /// The earliest of its own and those of the blocks around it, with the error to raise then.
     pub timeout: Option<(Instant, Error)>,
 }
 
 /// Makes no Ruby object.
 #[inline]
-pub fn with_block<T>(read: impl FnOnce(&Block) -> T) -> Option<T> {
+pub fn with_block<T>(body: impl FnOnce(&mut Block) -> T) -> Option<T> {
     if BLOCK_COUNT.load(Relaxed) == 0 {
         return None;
     }
     let number = ruby::fiber_local_fixnum(&BLOCK)? as u64;
-    BLOCKS.lock().get(&number).map(read)
+    BLOCKS.lock().get_mut(&number).map(body)
 }
 
 #[inline]
 pub fn scope_id() -> Option<ScopeId> {
-    with_block(|block| block.scope.id)
+    with_block(|block| block.made_in)
+}
+
+/// Raises if the fiber's block has run out of time.
+#[inline]
+pub fn check_timeout() -> Result<()> {
+    let passed =
+        |block: &mut Block| block.timeout.as_ref().filter(|(at, _)| *at <= Instant::now()).map(|it| it.1.clone());
+    with_block(passed).flatten().map_or(Ok(()), |error| Err(error.into()))
+}
+
+/// For a step that must not be left half done, or that the program has not asked for.
+pub fn without_timeout<T>(body: impl FnOnce() -> T) -> T {
+    replacing(|block| &mut block.timeout, None, body)
+}
+
+/// For arrays that something older than the block will keep, and that must not be cancelled with it.
+pub fn making_in<T>(scope: ScopeId, body: impl FnOnce() -> T) -> T {
+    replacing(|block| &mut block.made_in, scope, body)
+}
+
+fn replacing<F, T>(field: fn(&mut Block) -> &mut F, value: F, body: impl FnOnce() -> T) -> T {
+    let before = with_block(|block| std::mem::replace(field(block), value));
+    let outcome = body();
+    before.and_then(|before| with_block(|block| *field(block) = before));
+    outcome
+}
+
+/// A child may never leave the block that it was forked in.
+pub fn forget_after_fork() {
+    BLOCKS.lock().values_mut().for_each(|block| block.timeout = None);
 }
 
 /// Runs `body` with this as the fiber's innermost block.

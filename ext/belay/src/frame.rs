@@ -60,7 +60,7 @@ impl Caller for Frame<'_> {
     }
 
     fn has_collected(&self) -> bool {
-        self.has_collected.get() || ruby::is_gc_disabled()
+        self.has_collected.get()
     }
 }
 
@@ -199,7 +199,7 @@ impl<'a> Frame<'a> {
         drop(record);
         backpressure::note_queued();
         if settings::is_serial() {
-            wait::without_timeout(&belay_tensor::when_drained())?;
+            fiber::without_timeout(|| wait::until(&belay_tensor::when_drained(), None))?;
         }
         if gc::should_wake_dispatcher() {
             dispatcher::wake();

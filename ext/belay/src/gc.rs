@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use belay_core::Device;
 use belay_tensor::cuda::memory::pressure;
+use belay_tensor::storage::IS_COLLECTION_WANTED;
 use belay_tensor::{cuda, engine, memory};
 use parking_lot::Mutex;
 
@@ -32,6 +33,8 @@ const GROWTH_IN_A_WAIT: usize = 32 * MIB;
 const SURVIVORS_ALLOWED: usize = 96 * MIB;
 /// Memory that only comes back to a level that was in use before is given this many minor collections to fall again.
 const MINORS_AT_A_KNOWN_LEVEL: usize = 8;
+/// Marking this many objects at once takes over 10 ms.
+const LARGE_HEAP_OBJECTS: usize = 500_000;
 /// Ruby answers 16 MiB of reported growth with a major collection, which stalls a reactor and frees no more than a minor
 /// one. So it is told of growth beyond this only just before a major collection that is due anyway.
 const REPORTED_GROWTH: usize = 8 * MIB;
@@ -99,7 +102,7 @@ fn has_grown_from(low_water: &AtomicUsize, growth: usize) -> bool {
 
 #[inline]
 fn is_due() -> bool {
-    has_grown_from(&LOW_WATER, GROWTH.load(Relaxed))
+    has_grown_from(&LOW_WATER, GROWTH.load(Relaxed)) || IS_COLLECTION_WANTED.load(Relaxed)
 }
 
 /// Whether a thread that is waiting should collect. It can usually leave that to the next call, by when the result that
@@ -142,15 +145,16 @@ fn is_memory_low() -> bool {
 /// since writes never collect and would each pay for it. But when memory is low, any that allocates may collect.
 #[inline]
 pub fn clear_stack_if_due(allocates: bool) {
-    #[cold]
-    #[inline(never)]
-    fn clear() {
-        HAS_CLEARED.store(is_due(), Relaxed);
-        black_box(&mut [0_u8; 8 << 10]);
-    }
     if (is_due() && !HAS_CLEARED.load(Relaxed)) || (allocates && (is_memory_low() || out_of_memory::has_run_out())) {
-        clear();
+        clear_stack();
     }
+}
+
+#[cold]
+#[inline(never)]
+fn clear_stack() {
+    HAS_CLEARED.store(is_due(), Relaxed);
+    black_box(&mut [0_u8; 8 << 10]);
 }
 
 pub fn collect_if_overdue() -> Result<()> {
@@ -182,11 +186,12 @@ fn collect_and_report() -> Result<()> {
             set_usual_time(MICROSECONDS.load(Relaxed) / 2);
         }
         note_collection(HANDLES_LEFT_TO_RUBY);
+        note_if_major()?;
     }
     let has_many_handles = MADE.load(Relaxed) >= DUE_AT_HANDLE.load(Relaxed);
     if is_due() || has_many_handles {
-        HAS_CLEARED.store(false, Relaxed);
-        if !ruby::is_gc_disabled() {
+        IS_COLLECTION_WANTED.store(false, Relaxed);
+        if is_good_time()? {
             let began = Instant::now();
             FREED_BEFORE.store(handles_freed(), Relaxed);
             collect(false)?;
@@ -197,6 +202,7 @@ fn collect_and_report() -> Result<()> {
             }
         }
         LOW_WATER.store(memory::live_bytes(), Relaxed);
+        HAS_CLEARED.store(false, Relaxed);
         note_collection(if has_many_handles { LEAST_HANDLES } else { HANDLES_LEFT_TO_RUBY });
     }
     let live = memory::live_bytes();
@@ -213,6 +219,26 @@ fn note_collection(least_handles: usize) {
     DUE_AT_HANDLE.store(MADE.load(Relaxed) + handles, Relaxed);
 }
 
+/// Takes what is live now for what the latest major collection left, if that one is news.
+fn note_if_major() -> Result<()> {
+    static SEEN_MAJORS: AtomicUsize = AtomicUsize::new(0);
+    let majors = ruby::gc_stat("major_gc_count")?;
+    if SEEN_MAJORS.swap(majors, Relaxed) != majors {
+        [&MAJOR_LOW_WATER, &KNOWN_LEVEL].iter().for_each(|level| level.store(memory::live_bytes(), Relaxed));
+    }
+    Ok(())
+}
+
+/// For a collection that only saves memory. While memory allows, it does not cut short the steps of Ruby's own major one.
+pub fn is_good_time() -> Result<bool> {
+    let has_doubled = || has_grown_from(&MAJOR_LOW_WATER, MAJOR_LOW_WATER.load(Relaxed).max(2 * SURVIVORS_ALLOWED));
+    Ok(!ruby::is_gc_disabled() && (has_doubled() || !is_heap_large()? || !ruby::is_gc_marking()?))
+}
+
+fn is_heap_large() -> Result<bool> {
+    Ok(ruby::gc_stat("heap_live_slots")? >= LARGE_HEAP_OBJECTS)
+}
+
 /// For just after a minor collection. Only a major one frees an array that an old object has held.
 fn is_major_due() -> bool {
     static MINORS_ABOVE: AtomicUsize = AtomicUsize::new(0);
@@ -227,7 +253,7 @@ fn is_major_due() -> bool {
 /// be all that is left of the users of their inputs.
 pub fn collect_after_drain() -> Result<()> {
     static SEEN_FREED: AtomicUsize = AtomicUsize::new(0);
-    if has_grown_from(&DRAINED_LOW_WATER, GROWTH_IN_A_WAIT) && engine::pending_ops() == 0 && !ruby::is_gc_disabled() {
+    if has_grown_from(&DRAINED_LOW_WATER, GROWTH_IN_A_WAIT) && engine::pending_ops() == 0 && is_good_time()? {
         collect(false)?;
     } else if SEEN_FREED.load(Relaxed) != handles_freed() {
         // Ruby has collected by itself.
@@ -278,14 +304,15 @@ pub fn collect(is_major: bool) -> Result<bool> {
         report(memory::live_bytes());
     }
     let is_drained = engine::pending_ops() == 0;
-    ruby::start_gc(is_major)?;
+    IS_COLLECTION_WANTED.store(false, Relaxed);
+    // The collector's own frames have gaps too.
+    clear_stack();
+    ruby::start_gc(is_major, !is_major && is_heap_large()?)?;
     note_collection(HANDLES_LEFT_TO_RUBY);
     if is_drained {
         DRAINED_LOW_WATER.store(memory::live_bytes(), Relaxed);
     }
-    if is_major {
-        [&MAJOR_LOW_WATER, &KNOWN_LEVEL].iter().for_each(|level| level.store(memory::live_bytes(), Relaxed));
-    }
+    note_if_major()?;
     Ok(belay_tensor::materialize_retained())
 }
 

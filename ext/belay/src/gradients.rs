@@ -22,7 +22,7 @@ pub fn init(belay: RModule, native: RModule, class: RClass) {
         ("recording_mode=", method!(1, |_, [mode]| fiber::set_recording_mode(mode))),
         ("attach_grad", method!(3, |_, arguments| attach(arguments))),
         ("absent_gradient?", method!(1, |_, [it]| Ok(handle::get(&it)?.is_absent_gradient()))),
-        ("backward", method!(3, |_, arguments| backward(arguments))),
+        ("backward", method!(3, |_, arguments| fiber::without_timeout(|| backward(arguments)))),
     ];
     ruby::define_singleton(native, &private);
     let methods = [
@@ -51,7 +51,9 @@ fn attach([this, buffer, mode]: [Value; 3]) -> Result<Value> {
         let gradient = || match target_of(this) {
             _ if !buffer.is_nil() => handle::get_writable(&buffer).cloned(),
             Some(target) => frame.attempt(|call| target.zero(call)).map(|()| target.gradient.clone()),
-            None => frame.attempt(|call| create::full(call, leaf.shape(), &ZERO, Some(leaf.dtype()))),
+            None => fiber::making_in(leaf.storage().made_in(), || {
+                frame.attempt(|call| create::full(call, leaf.shape(), &ZERO, Some(leaf.dtype())))
+            }),
         };
         let target = adds.map(|adds| gradient().map(|gradient| (gradient, adds))).transpose()?;
         // Another thread may have made the handle a leaf while this one waited for memory.

@@ -63,7 +63,7 @@ fn init(ruby: &Ruby) -> Result<(), magnus::Error> {
     operations::init(ruby, belay, class)?;
     future::init(belay, native)?;
     callbacks::init(belay, native);
-    cancellable::init(belay);
+    cancellable::init(belay, native);
     exit::init(native);
     runtime::init(belay, native);
     device::init(belay, native);

@@ -6,7 +6,7 @@ use belay_tensor::{Array, Call, Operand};
 
 use crate::frame::Frame;
 use crate::ruby::{self, List, Result, Value};
-use crate::{handle, operand, out_of_memory, wait};
+use crate::{fiber, handle, operand, out_of_memory, wait};
 
 const BYTES_PER_RUBY_ARRAY: usize = 40;
 /// A strided array of more elements is packed by the workers rather than with the GVL held.
@@ -14,6 +14,7 @@ const MOST_PACKED_HERE: usize = 4096;
 
 pub fn wait<'gvl>(this: Value<'gvl>, arguments: &[Value]) -> Result<Value<'gvl>> {
     let (array, deadline) = (handle::get(&this)?, wait::deadline("wait", arguments)?);
+    fiber::check_timeout()?;
     if !array.is_at_rest() {
         ruby::check_stack()?;
         await_outcome(&Frame::new("wait", this), array, deadline)?;
@@ -31,6 +32,7 @@ fn await_outcome(frame: &Frame, array: &Array, deadline: wait::Deadline) -> Resu
 
 /// The values as of now, in an array that is ready until Ruby code next runs, or in a flat copy of its own.
 fn evaluated(frame: &Frame, array: &Array, copies: bool) -> Result<Array> {
+    fiber::check_timeout()?;
     let copy = copies.then(|| frame.attempt(|call| array.copy_for_reading(call, &[array.size()]))).transpose()?;
     let array = frame.attempt(|call| copy.as_ref().unwrap_or(array).for_reading(call))?;
     if !array.is_ready() {

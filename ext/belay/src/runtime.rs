@@ -6,7 +6,7 @@ use belay_tensor::{Isa, cuda, engine, memory};
 use magnus::RModule;
 
 use crate::ruby::{self, Gvl, Result, Value};
-use crate::{callbacks, decode, exit, gc, out_of_memory, processes, settings, wait};
+use crate::{callbacks, decode, exit, fiber, gc, out_of_memory, processes, settings, wait};
 
 pub fn init(belay: RModule, native: RModule) {
     let public = [
@@ -79,8 +79,10 @@ fn wait_all(arguments: &[Value]) -> Result<()> {
     }
     callbacks::wait_up_to(last_callback, deadline)?;
     // The program has not asked for this work, so it must not be what a timeout is raised for.
-    let await_freeing =
-        || if deadline.is_none() { wait::without_timeout(&belay_tensor::when_retained_freed()) } else { Ok(()) };
+    let await_freeing = || match deadline {
+        None => fiber::without_timeout(|| wait::until(&belay_tensor::when_retained_freed(), None)),
+        Some(_) => Ok(()),
+    };
     await_freeing()?;
     gc::collect_after_drain()?;
     await_freeing()?;
@@ -101,6 +103,7 @@ fn drain() -> Result<()> {
 /// A daemon has no parent left to report the unseen failures.
 fn after_fork(has_parent: bool) -> Result<()> {
     callbacks::forget_after_fork();
+    fiber::forget_after_fork();
     gc::forget_after_fork();
     exit::forget_after_fork();
     belay_io::forget_after_fork();

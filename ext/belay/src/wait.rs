@@ -8,7 +8,7 @@ use std::task::{Wake, Waker};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use belay_core::{Error, bail, error};
+use belay_core::{bail, error};
 use belay_tensor::engine::{self, Signal};
 
 use crate::ruby::{self, Result, Sleeper, Value};
@@ -50,27 +50,12 @@ fn has_passed(deadline: Deadline) -> bool {
 }
 
 /// Returns once the signal fires, or raises `TimeoutError`. In a `Belay.cancellable` block, it gives up at that timeout too.
-pub fn until(signal: &Signal, deadline: Deadline) -> Result<()> {
-    let timeout = fiber::with_block(|block| block.timeout.clone()).flatten();
-    match timeout.filter(|(at, _)| deadline.is_none_or(|own| *at < own)) {
-        Some((at, error)) => until_or(signal, Some(at), || error),
-        None => until_or(signal, deadline, timeout_error),
-    }
-}
-
-/// As [`until`], for a wait that the program has not asked for, and that no timeout ends.
-pub fn without_timeout(signal: &Signal) -> Result<()> {
-    until_or(signal, None, timeout_error)
-}
-
-fn timeout_error() -> Error {
-    error!(Timeout, "the work did not finish in time; it has not been cancelled")
-}
-
-fn until_or(signal: &Signal, deadline: Deadline, error: impl FnOnce() -> Error) -> Result<()> {
+pub fn until(signal: &Signal, own_deadline: Deadline) -> Result<()> {
     if signal.has_fired() {
         return Ok(());
     }
+    let block_deadline = fiber::with_block(|block| Some(block.timeout.as_ref()?.0)).flatten();
+    let deadline = block_deadline.into_iter().chain(own_deadline).min();
     let has_scheduler = ruby::has_scheduler();
     if has_scheduler || !ruby::is_only_thread() {
         let brief = Instant::now() + HELD_FOR;
@@ -78,7 +63,8 @@ fn until_or(signal: &Signal, deadline: Deadline, error: impl FnOnce() -> Error) 
     }
     while !signal.has_fired() {
         if has_passed(deadline) {
-            return Err(error().into());
+            fiber::check_timeout()?;
+            bail!(Timeout, "the work did not finish in time; it has not been cancelled");
         }
         if has_scheduler { yield_fiber(signal, deadline)? } else { sleep(signal, deadline, true)? }
     }

@@ -9,7 +9,7 @@ module Belay
 
       # A group with nothing to update, which counts every step that the device does not skip.
       def self.counter(kinds, steps)
-        counter = new({ "" => Belay.zeros(0, device: steps.device).attach_grad(:add) }, kinds)
+        counter = new({ "" => Native.lasting { Belay.zeros(0, device: steps.device) }.attach_grad(:add) }, kinds)
         counter.tap { counter.steps[:rest] = steps }
       end
 
@@ -21,8 +21,9 @@ module Belay
         *@starts, length = Native.moment_starts(arrays.map(&:size))
         device = arrays.first.device
         dtype = arrays.first.dtype == :float64 ? :float64 : :float32
-        @moments = Belay.zeros(kinds.size, length, dtype:, device:)
-        @steps = Belay.zeros([], dtype: :int64, device:)
+        # The optimizer keeps these, even if they are made in a block that is then cancelled.
+        @moments = Native.lasting { Belay.zeros(kinds.size, length, dtype:, device:) }
+        @steps = Native.lasting { Belay.zeros([], dtype: :int64, device:) }
         @operands = [arrays, parameters.keys, @moments, @steps]
       end
 

@@ -65,7 +65,11 @@ impl Graph {
     }
 
     fn lacks_memory(&self, node: &Node) -> bool {
-        let is_early = node.dependents.first().is_some_and(|edge| self.nodes.get(edge.task).blockers > 1);
+        let is_early = node
+            .dependents
+            .first()
+            .and_then(|edge| self.nodes.follow(edge))
+            .is_some_and(|edge| self.nodes.get(edge.task).blockers > 1);
         self.backlog.discourages(node.demand.bytes, is_early)
     }
 

@@ -14,6 +14,7 @@ pub mod streams;
 pub mod tracker;
 pub mod worker_pool;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use belay_core::StreamKind;
@@ -30,6 +31,7 @@ use self::tracker::{Tracker, Use};
 use self::worker_pool::WorkerPool;
 use crate::phase::Phase;
 use crate::resource::{self, Access, Memory, Resource};
+use crate::scope::ScopeId;
 use crate::signal::Signal;
 use crate::sync::{Instant, LazyLock, Mutex, MutexGuard, statics};
 use crate::trace::Label;
@@ -64,6 +66,8 @@ pub struct Graph {
     pub backlog: Backlog,
     pub workers: WorkerPool,
     pub completed: u64,
+    /// The tasks that have tickets, by the scope that each was queued in.
+    pub scoped: BTreeSet<(ScopeId, TaskId)>,
     /// Tasks of the host that have started and not completed.
     running: usize,
 }
@@ -104,7 +108,7 @@ impl Graph {
         for (key, region, writes) in &accesses {
             let tracker = &self.trackers[*key];
             let is_early = stream.is_some() && !tracker.device.is_cpu();
-            tracker.blockers(region, *writes).for_each(|blocker| self.nodes.order(blocker, id, is_early));
+            tracker.blockers(region, *writes).for_each(|blocker| self.nodes.order(blocker, id, is_early, *writes));
         }
         for (key, region, writes) in accesses {
             let tracker = &mut self.trackers[key];
@@ -119,7 +123,7 @@ impl Graph {
             tracker.thin_out(|merged| {
                 let id = self.nodes.add(Stage::Join, None, 0, Demand::default(), None);
                 join = Some((id, merged[0].writes));
-                merged.iter().for_each(|used| self.nodes.order(used.task, id, is_on_gpu));
+                merged.iter().for_each(|used| self.nodes.order(used.task, id, is_on_gpu, false));
                 id
             });
             if let Some((join, writes)) = join {
@@ -181,8 +185,7 @@ impl Graph {
     pub fn note_issued(&mut self, task: TaskId) {
         self.nodes.at(task).is_issued = true;
         for at in 0..self.nodes.at(task).dependents.len() {
-            let edge = self.nodes.at(task).dependents[at];
-            if edge.is_early {
+            if let Some(edge) = self.nodes.follow(&self.nodes.get(task).dependents[at]).filter(|edge| edge.is_early) {
                 self.unblock_start(edge.task);
             }
         }
@@ -206,15 +209,19 @@ impl Graph {
             let node = self.nodes.remove(task, &mut deferred.signals);
             self.backlog.ops -= node.demand.is_op as usize;
             self.completed += node.demand.is_op as u64;
-            deferred.ticket = deferred.ticket.or(node.ticket);
+            if let Some(ticket) = node.ticket {
+                self.scoped.remove(&(ticket.scope_id(), task));
+                deferred.ticket = Some(ticket);
+            }
             for &key in &node.trackers {
                 if let Some(memory) = self.detach(task, key as usize, node.is_batch) {
                     deferred.release(memory);
                 }
             }
-            for edge in node.dependents {
+            for edge in &node.dependents {
+                let Some(edge) = self.nodes.follow(edge) else { continue };
                 let next = self.nodes.at(edge.task);
-                next.blockers -= 1;
+                next.remove_blocker(&edge);
                 if next.blockers == 0 && matches!(next.stage, Stage::Join) {
                     finished.push(edge.task);
                 } else if !(edge.is_early && node.is_issued) {

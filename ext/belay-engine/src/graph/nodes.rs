@@ -30,8 +30,12 @@ pub enum Stage {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Edge {
     pub task: TaskId,
+    /// That task's, since one that is cancelled can end first, and its id be used again.
+    sequence: u64,
     /// Whether that task may start as soon as this one is issued, since a GPU will keep them in order.
     pub is_early: bool,
+    /// Whether this one uses what that task writes.
+    is_for_output: bool,
 }
 
 pub struct Node {
@@ -49,7 +53,11 @@ pub struct Node {
     /// Earlier tasks that have not completed, and those of them that keep it from starting.
     pub blockers: u32,
     pub start_blockers: u32,
-    pub dependents: SmallVec<[Edge; 4]>,
+    /// The blockers that use what it writes. Once it `ignores_inputs` it has no others.
+    output_blockers: u32,
+    ignores_inputs: bool,
+    /// Each must go through [`Nodes::follow`].
+    pub dependents: SmallVec<[Edge; 3]>,
     /// First come the `written` ones.
     pub trackers: SmallVec<[u32; 4]>,
     written: u32,
@@ -64,6 +72,17 @@ impl Node {
     /// For a task that is neither a batch nor a join.
     pub fn is_unstarted(&self) -> bool {
         matches!(self.stage, Stage::Queued(_) | Stage::GpuTask(_))
+    }
+
+    /// For a task that will not start. It still waits for the earlier users of its outputs, which must not see them fail.
+    pub fn ignore_inputs(&mut self) {
+        (self.ignores_inputs, self.blockers, self.start_blockers) = (true, self.output_blockers, self.output_blockers);
+    }
+
+    /// Counts off the earlier task of an edge to this one.
+    pub fn remove_blocker(&mut self, edge: &Edge) {
+        self.blockers -= 1;
+        self.output_blockers -= edge.is_for_output as u32;
     }
 
     /// Whether it writes any memory that the other reads or writes.
@@ -96,17 +115,15 @@ impl Nodes {
         &mut self.slab[task as usize]
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (TaskId, &Node)> {
-        self.slab.iter().map(|(task, node)| (task as TaskId, node))
-    }
-
     pub fn is_empty(&self) -> bool {
         self.slab.is_empty()
     }
 
     /// Batches and joins do not count, since they can come to depend on newer tasks.
     pub fn has_older_than(&self, sequence: u64) -> bool {
-        self.iter().any(|(_, node)| node.sequence < sequence && !node.is_batch && !matches!(node.stage, Stage::Join))
+        self.slab
+            .iter()
+            .any(|(_, node)| node.sequence < sequence && !node.is_batch && !matches!(node.stage, Stage::Join))
     }
 
     pub fn next_sequence(&self) -> u64 {
@@ -141,21 +158,47 @@ impl Nodes {
             epoch: self.first_epoch + last as u64,
             blockers: 0,
             start_blockers: 0,
+            output_blockers: 0,
+            ignores_inputs: false,
             dependents: SmallVec::new(),
             trackers: SmallVec::new(),
             written: 0,
         }) as TaskId
     }
 
-    pub fn order(&mut self, before: TaskId, after: TaskId, is_early: bool) {
-        let (edge, earlier) = (Edge { task: after, is_early }, self.at(before));
-        if earlier.dependents.last() != Some(&edge) {
-            earlier.dependents.push(edge);
-            let blocks_start = !(is_early && earlier.is_issued);
-            let later = self.at(after);
-            later.blockers += 1;
-            later.start_blockers += blocks_start as u32;
+    pub fn order(&mut self, before: TaskId, after: TaskId, is_early: bool, is_for_output: bool) {
+        let edge = Edge { task: after, sequence: self.get(after).sequence, is_early, is_for_output };
+        let dependents = &self.get(before).dependents;
+        if dependents.last() == Some(&edge) {
+            return;
         }
+        if dependents.spilled() && dependents.len() == dependents.capacity() {
+            self.prune(before);
+        }
+        let earlier = self.at(before);
+        earlier.dependents.push(edge);
+        let blocks_start = !(is_early && earlier.is_issued);
+        let later = self.at(after);
+        later.blockers += 1;
+        later.start_blockers += blocks_start as u32;
+        later.output_blockers += is_for_output as u32;
+    }
+
+    /// The edge as it now is, unless its task has been cancelled and no longer waits for it.
+    #[inline]
+    pub fn follow(&self, edge: &Edge) -> Option<Edge> {
+        let later = self.slab.get(edge.task as usize).filter(|later| later.sequence == edge.sequence)?;
+        (edge.is_for_output || !later.ignores_inputs)
+            .then_some(Edge { is_early: edge.is_early && !later.ignores_inputs, ..*edge })
+    }
+
+    /// Or else a task that is blocked for long would collect an edge for each one that is cancelled behind it.
+    #[cold]
+    fn prune(&mut self, task: TaskId) {
+        let mut dependents = std::mem::take(&mut self.at(task).dependents);
+        dependents.retain(|edge| self.follow(edge).is_some());
+        dependents.reserve(dependents.len());
+        self.at(task).dependents = dependents;
     }
 
     /// Keeps the tracker in being until the task completes.

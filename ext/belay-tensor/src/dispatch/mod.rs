@@ -100,7 +100,8 @@ fn execute(
     let (updated, read) = inputs.split_at_mut(updated);
     updated.iter().chain(&outputs).try_for_each(|written| written.storage.reserve())?;
     let old_values = replaced.map_or(Ok(None), |out| copy_on_write::swap_out(call, out))?;
-    replaced.inspect(|out| tape::note_write(&out.storage));
+    // Once they have been swapped out this finds no snapshots. But a queued write may have failed since they were looked at.
+    replaced.map_or(Ok(()), |out| before_overwrite(call, out))?;
     if let (Some(written), _) | (None, [written]) = (out, &*updated) {
         separate(call, read, written, old_values.as_ref(), is_map)?;
     }

@@ -30,9 +30,10 @@ use crate::{Array, Call};
 
 /// A pending array is materialized on the second tick after it was made, by when the call that fuses it has come or won't.
 const TICKS_PENDING: u64 = 2;
-/// From this size on it stays pending for as long as it could not start anyway. A thread that is held up between two calls
-/// would otherwise lose much by a chain that is not fused.
+/// From this size on it waits longer, and for as long as it could not start anyway. A thread that a collection or the
+/// scheduler holds up between two calls would otherwise lose much by a chain that is not fused.
 const PATIENT_FROM: usize = 4 << 20;
+const TICKS_OF_PATIENCE: u64 = 10;
 /// A lazy array may keep this many times its own size alive, or `RETAINED_ALWAYS` if that is more.
 const RETAINED_PER_BYTE: usize = 32;
 const RETAINED_ALWAYS: usize = 32 << 20;
@@ -45,6 +46,8 @@ struct LazyArray {
     operation: &'static str,
     /// Its place in the backlog and its pins, until it is fused.
     pending: Option<(QueueSlot, Arc<dyn Lease>)>,
+    /// In ticks.
+    made_at: u64,
     fusions: u32,
     /// Whether a kernel has already computed it on the way to something else.
     was_computed: bool,
@@ -120,7 +123,16 @@ pub fn defer(call: &Call, map: Map, inputs: &[Array], parts: Parts, output: &Arr
     parts.release(&registry, false);
     let (operation, pending) = (lease.operation(), Some((slot, lease)));
     storage.lazy.get_or_insert(
-        || LazyArray { map, inputs, parts, operation, pending, fusions: 0, was_computed: false },
+        || LazyArray {
+            map,
+            inputs,
+            parts,
+            operation,
+            pending,
+            made_at: registry.ticks,
+            fusions: 0,
+            was_computed: false,
+        },
         |_| (),
     );
     storage.lazy.set_flag(true);
@@ -186,8 +198,10 @@ impl Registry {
         self.ticks += 1;
         while self.pending.front().is_some_and(|(due, _)| takes_all || *due <= self.ticks) {
             let Some(storage) = self.pending.pop_front().and_then(|(_, storage)| storage.upgrade()) else { continue };
-            let is_blocked = |lazy: &mut LazyArray| lazy.pending.is_some() && !lazy.can_start();
-            if !takes_all && storage.bytes() >= PATIENT_FROM && storage.with_lazy(is_blocked) == Some(true) {
+            let is_early = |lazy: &mut LazyArray| {
+                lazy.pending.is_some() && (self.ticks < lazy.made_at + TICKS_OF_PATIENCE || !lazy.can_start())
+            };
+            if !takes_all && storage.bytes() >= PATIENT_FROM && storage.with_lazy(is_early) == Some(true) {
                 self.pending.push_back((self.ticks + TICKS_PENDING, Arc::downgrade(&storage)));
             } else {
                 self.queue(&storage, || None);

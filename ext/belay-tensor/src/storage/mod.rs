@@ -34,7 +34,8 @@ pub(crate) use replay::LazyRun;
 pub(crate) use rewind::{piece_bytes, read_piece};
 pub(crate) use run::{Run, Runs};
 pub(crate) use snapshot::{Duty, Holder, Snapshot, Stale};
-pub(crate) use undo_log::{Recorder, log_bytes};
+pub use undo_log::IS_COLLECTION_WANTED;
+pub(crate) use undo_log::{COLLECTED_FROM, Recorder, log_bytes};
 pub use uninit::Uninit;
 pub(crate) use weak_list::WeakList;
 
@@ -161,7 +162,7 @@ impl Storage {
         self.is_published.load(Relaxed) || self.is_gradient.load(Relaxed)
     }
 
-    pub(crate) fn made_in(&self) -> ScopeId {
+    pub fn made_in(&self) -> ScopeId {
         let [outermost, number] = self.made_in.each_ref().map(|part| part.load(Relaxed));
         ScopeId { outermost, number }
     }

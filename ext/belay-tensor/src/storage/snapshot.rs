@@ -7,13 +7,11 @@ use std::sync::{Arc, Weak};
 use belay_core::{Region, Result};
 use parking_lot::Mutex;
 
-use super::undo_log::{UndoLog, Version};
+use super::undo_log::{LOG_SHARE, UndoLog, Version};
 use super::{Array, Recorder, Storage, WeakList};
 
 /// Up to this many bytes, one copy costs less than a log.
 const SMALL_BYTES: usize = 64 << 10;
-/// A log may take one part in this many of what a copy would. Filling it then takes about as long as the copy.
-const LOG_SHARE: usize = 16;
 
 /// Who wants the values.
 pub enum Holder {

@@ -6,6 +6,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 
 use belay_core::{Device, Region, Result, with_word};
@@ -19,6 +20,14 @@ use super::{Run, Storage};
 const HEADER_BYTES: usize = size_of::<[usize; 4]>();
 /// Roughly what a version's lazy arrays take until they are collected.
 const VERSION_BYTES: usize = 1 << 10;
+
+/// A copy of this many bytes is worth a garbage collection, which usually shows that nothing needs it.
+pub const COLLECTED_FROM: usize = 4 << 20;
+/// A log may take one part in this many of what a copy would. Filling it then takes about as long as the copy.
+pub const LOG_SHARE: usize = 16;
+
+/// Set when a large array's log is filling up, for whoever collects garbage to clear.
+pub static IS_COLLECTION_WANTED: AtomicBool = AtomicBool::new(false);
 
 /// What so many runs take in a log, if they have so many bytes of values in all.
 #[inline]
@@ -36,6 +45,8 @@ pub struct Contents {
     /// Bytes that queued writes are yet to add.
     promised: usize,
     element_size: usize,
+    /// Whether it has been three quarters full since it last was not.
+    was_filling: bool,
     /// With the start of each.
     versions: VecDeque<(Weak<Version>, usize)>,
 }
@@ -68,7 +79,10 @@ impl UndoLog {
     /// Its memory is taken at once, since a write that is running cannot be refused.
     pub fn new(bytes: usize, element_size: usize) -> Result<Arc<Self>> {
         let block = Block::new(Device::Cpu.budget().reserve_and_allocate(bytes)?)?;
-        Ok(Arc::new(Self(Contents { block, span: 0..0, promised: 0, element_size, versions: VecDeque::new() }.into())))
+        Ok(Arc::new(Self(
+            Contents { block, span: 0..0, promised: 0, element_size, was_filling: false, versions: VecDeque::new() }
+                .into(),
+        )))
     }
 
     /// `number` must be above those of its earlier versions.
@@ -97,7 +111,11 @@ impl Contents {
     #[inline]
     fn make_room(&mut self, bytes: usize, most: usize) -> bool {
         let most = most.min(self.block.bytes());
-        let fits = |load: usize| load.saturating_add(bytes) <= most;
+        let (fits, is_filling) = (|load: usize| load.saturating_add(bytes) <= most, self.load() > most / 4 * 3);
+        let has_begun_filling = !std::mem::replace(&mut self.was_filling, is_filling) && is_filling;
+        if has_begun_filling && self.trim() > most / 2 && most >= COLLECTED_FROM / LOG_SHARE {
+            IS_COLLECTION_WANTED.store(true, Relaxed);
+        }
         // Unless trimming frees much, it would soon be done again.
         fits(self.load()) || Some(self.trim()).is_some_and(|load| load <= most / 2 && fits(load))
     }

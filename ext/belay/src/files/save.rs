@@ -8,7 +8,7 @@ use belay_tensor::{Array, Watch};
 use super::path_of;
 use crate::frame::Frame;
 use crate::ruby::{self, List, Result, Value};
-use crate::{backpressure, future, handle, operand, out_of_memory, settings, wait};
+use crate::{backpressure, fiber, future, handle, operand, out_of_memory, settings, wait};
 
 /// What is saved alone in a format that needs names goes by the name that NumPy gives it.
 const DEFAULT_NAME: &str = "arr_0";
@@ -24,7 +24,7 @@ pub fn save<'gvl>(path: Value<'gvl>, format: Option<Format>, arrays: Value) -> R
 pub fn save_async<'gvl>(path: Value<'gvl>, arrays: Value) -> Result<Value<'gvl>> {
     let (path, watch) = queue("save_async", path, None, arrays, true)?;
     if settings::is_serial() {
-        wait::without_timeout(&watch.signal)?;
+        fiber::without_timeout(|| wait::until(&watch.signal, None))?;
     }
     future::wrap(watch, None, path)
 }

@@ -52,6 +52,7 @@ pub fn get<'gvl>(this: Value<'gvl>, indices: &[Value]) -> Result<Value<'gvl>> {
     let array = handle::get(&this)?;
     if let Some(positions) = Value::as_fixnums(indices, array.ndim()).filter(|_| !is_recorded(this.gvl(), array)) {
         let offset = array.offset_of(positions)?;
+        fiber::check_timeout()?;
         if let Some(number) = reading_frame(this, array)?.attempt(|call| Ok(array.peek(call, offset)))? {
             return Ok(this.gvl().number(number));
         }

@@ -9,7 +9,7 @@ use magnus::{DataTypeFunctions, RModule};
 use crate::decode::{self, Bound, Signature};
 use crate::frame::Frame;
 use crate::ruby::{self, Class, Gvl, Raise, Result, Value};
-use crate::{handle, operand, reading};
+use crate::{fiber, handle, operand, reading};
 
 const REDUCTIONS: [(&str, Op); 4] =
     [("sum", Op::Add), ("prod", Op::Multiply), ("min", Op::Minimum), ("max", Op::Maximum)];
@@ -97,13 +97,15 @@ fn call<'gvl>(
 /// a full queue refuses, or that is interrupted, does not, since it may be made again.
 fn in_sequence<T>(this: Value, name: &'static str, body: impl FnOnce(&Group, &mut bool) -> Result<T>) -> Result<T> {
     let (group, mut is_queued) = (get(this)?, false);
-    let outcome = body(&group, &mut is_queued);
+    let outcome = fiber::without_timeout(|| body(&group, &mut is_queued));
     if let Err(Raise::Belay(error)) = &outcome
         && !is_queued
-        && !matches!(error.kind(), ErrorKind::Backlog | ErrorKind::Cancelled)
+        && error.kind() != ErrorKind::Backlog
         && !group.is_inherited()
     {
-        Frame::empty(this.gvl(), name).attempt(|call| group.refuse(call, Error::clone(error)))?;
+        fiber::without_timeout(|| {
+            Frame::empty(this.gvl(), name).attempt(|call| group.refuse(call, Error::clone(error)))
+        })?;
     }
     outcome
 }

@@ -34,9 +34,21 @@ pub fn convert_in_ruby<'gvl>(module: &str, method: &str, value: Value<'gvl>) -> 
     Ok(value.gvl().value(call(module, method, (value,))?))
 }
 
-pub fn start_gc(is_major: bool) -> Result<()> {
-    let _: magnus::Value = api().module_gc().funcall("start", (kwargs!(&api(), "full_mark" => is_major),))?;
+/// Ruby may make a minor collection a major one of its own. If that is `incremental` it only begins, and goes on in steps.
+pub fn start_gc(is_major: bool, incremental: bool) -> Result<()> {
+    let options = kwargs!(&api(), "full_mark" => is_major, "immediate_mark" => !incremental);
+    let _: magnus::Value = api().module_gc().funcall("start", (options,))?;
     Ok(())
+}
+
+/// Whether Ruby is between two steps of a major collection. Starting another would finish that at once.
+pub fn is_gc_marking() -> Result<bool> {
+    let state: magnus::Symbol = api().module_gc().funcall("latest_gc_info", (api().to_symbol("state"),))?;
+    Ok(state.name()? == "marking")
+}
+
+pub fn gc_stat(name: &str) -> Result<usize> {
+    Ok(api().gc_stat(name)?)
 }
 
 pub fn gc_count() -> usize {
