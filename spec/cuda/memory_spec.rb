@@ -140,12 +140,13 @@ RSpec.describe "A GPU's memory", :unchecked, default_float: :float32 do
   end
 
   it "gives the driver back an idle cache", :simulated do
-    expect(simulate(<<~RUBY)).to eq([true, 0])
+    expect(simulate(<<~RUBY)).to eq([[true, true], [0, 0]])
       aside { Belay.ones(1 << 20, device: :cuda).to(:cpu).wait && nil }
       GC.start
-      report Belay.stats[:cuda_cached_bytes].positive?
-      await { Belay.stats[:cuda_cached_bytes].zero? }
-      report Belay.stats[:cuda_staging_bytes]
+      held = -> { Belay.stats.values_at(:cuda_cached_bytes, :cuda_staging_bytes) }
+      report held.call.map(&:positive?)
+      await { held.call.sum.zero? }
+      report held.call
     RUBY
   end
 end

@@ -32,7 +32,7 @@ RSpec.describe "Belay.cancellable" do
     end
   end
 
-  it "fails queued work at once, though its inputs are not ready, and gives back its pins and its place" do
+  it "fails queued work at once, though its inputs are not ready, and gives back its pins and its place", :unchecked do
     Latch.hold do |latched|
       before = Belay.stats.slice(:pending_ops, :pinned_handles, :argument_bytes)
       results = nil
