@@ -4,7 +4,7 @@ use crate::{DType, Element, Op, Scalar, with_element};
 
 pub type NodeId = u16;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Step {
     /// An element of the numbered input array.
     Input(u16),
@@ -19,13 +19,14 @@ pub enum Step {
     Select([NodeId; 3]),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Node {
     pub step: Step,
     pub dtype: DType,
 }
 
 impl Node {
+    #[inline]
     pub fn operands(&self) -> &[NodeId] {
         match &self.step {
             Step::Input(_) | Step::Constant(_) | Step::Position => &[],
@@ -33,6 +34,12 @@ impl Node {
             Step::Apply(op, operands) => &operands[..op.arity()],
             Step::Select(operands) => operands,
         }
+    }
+
+    /// A rough count of vector instructions.
+    #[inline]
+    pub fn weight(&self) -> usize {
+        if let Step::Apply(op, _) = self.step { op.weight(self.dtype) } else { 1 }
     }
 }
 
@@ -63,11 +70,17 @@ impl Expr {
     /// Adds a node, or finds the equal one that is already there.
     fn push(&mut self, step: Step, dtype: DType) -> NodeId {
         let node = Node { step, dtype };
-        let found = self.nodes.iter().position(|other| *other == node);
+        let earliest = node.operands().iter().max().map_or(0, |&last| last as usize + 1);
+        let found = self.nodes[earliest..].iter().position(|other| *other == node).map(|at| earliest + at);
         found.unwrap_or_else(|| {
             self.nodes.push(node);
             self.nodes.len() - 1
         }) as NodeId
+    }
+
+    /// Takes back all but the first nodes.
+    pub fn truncate(&mut self, length: usize) {
+        self.nodes.truncate(length);
     }
 
     pub fn input(&mut self, index: usize, dtype: DType) -> NodeId {
@@ -107,17 +120,25 @@ impl Expr {
         self.push(Step::Select([mask, set, clear]), self.dtype_of(set))
     }
 
-    /// Copies in the nodes of `other` that `root` needs, with `input` standing in for each of its inputs.
-    pub fn graft(&mut self, other: &Expr, root: NodeId, mut input: impl FnMut(&mut Expr, usize) -> NodeId) -> NodeId {
-        let nodes = &other.nodes[..=root as usize];
-        let mut needed: SmallVec<[bool; 32]> = (0..nodes.len()).map(|at| at == root as usize).collect();
-        for (at, node) in nodes.iter().enumerate().rev() {
+    /// For each node up to `root`, whether that needs it.
+    #[inline]
+    fn needed_by(&self, root: NodeId) -> SmallVec<[bool; 128]> {
+        let mut all = SmallVec::from_elem(false, root as usize + 1);
+        let needed = &mut all[..];
+        needed[root as usize] = true;
+        for (at, node) in self.nodes[..needed.len()].iter().enumerate().rev() {
             if needed[at] {
                 node.operands().iter().for_each(|&operand| needed[operand as usize] = true);
             }
         }
-        let mut copies = SmallVec::<[NodeId; 32]>::new();
-        for (node, needed) in nodes.iter().zip(needed) {
+        all
+    }
+
+    /// Copies in the nodes of `other` that `root` needs, with `input` standing in for each of its inputs.
+    pub fn graft(&mut self, other: &Expr, root: NodeId, mut input: impl FnMut(&mut Expr, usize) -> NodeId) -> NodeId {
+        let needed = other.needed_by(root);
+        let mut copies = SmallVec::<[NodeId; 32]>::with_capacity(needed.len());
+        for (node, &needed) in other.nodes.iter().zip(&needed) {
             let copy = |operand: NodeId| copies[operand as usize];
             copies.push(match node.step {
                 _ if !needed => 0,
@@ -141,8 +162,11 @@ impl Expr {
     /// As [`Expr::rooted_at`], with no copy if `root` is the last node and every other one is used.
     #[inline]
     pub fn into_rooted_at(self, root: NodeId) -> Expr {
-        let is_used = |id: NodeId| self.nodes[id as usize..].iter().any(|node| node.operands().contains(&id));
-        if root == self.root() && (0..root).all(is_used) { self } else { self.rooted_at(root) }
+        if root == self.root() && self.needed_by(root).iter().all(|&is_needed| is_needed) {
+            self
+        } else {
+            self.rooted_at(root)
+        }
     }
 
     /// The expression whose result is `root`, without the nodes that it does not need.
@@ -161,8 +185,7 @@ impl Expr {
 
     /// A rough count of vector instructions for one element.
     pub fn weight(&self) -> usize {
-        let weigh = |node: &Node| if let Step::Apply(op, _) = node.step { op.weight(node.dtype) } else { 1 };
-        self.nodes.iter().map(weigh).sum()
+        self.nodes.iter().map(Node::weight).sum()
     }
 }
 

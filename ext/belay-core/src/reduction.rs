@@ -1,5 +1,5 @@
 /// The reductions that a device implements. Every other is an expression reduced by one of these.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Reduction {
     Sum,
     Prod,

@@ -1,36 +1,37 @@
-//! What lets one formula serve both float types.
+//! What lets one formula serve both float types, and a code generator.
 
+use std::hint::select_unpredictable;
 use std::num::Wrapping;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
-
-pub use std::hint::select_unpredictable as select;
 
 use crate::Element;
 
 /// `f32` or `f64`.
-pub trait Float:
-    Element
-    + PartialOrd
-    + Neg<Output = Self>
-    + Add<Output = Self>
-    + Sub<Output = Self>
-    + Mul<Output = Self>
-    + Div<Output = Self>
+pub trait Float: Real<Mask = bool> + Element + PartialOrd {}
+
+/// Values that combine bit by bit.
+pub trait Bitwise:
+    Copy + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self> + Not<Output = Self>
+{
+}
+
+impl<T: Copy + BitAnd<Output = T> + BitOr<Output = T> + BitXor<Output = T> + Not<Output = T>> Bitwise for T {}
+
+/// A [`Float`], or a stand-in for one that records what is done with it. So nothing can branch on its value.
+pub trait Real:
+    Copy + Neg<Output = Self> + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
 {
     /// An unsigned integer of the same width, whose arithmetic wraps.
-    type Bits: Copy
-        + PartialEq
+    type Bits: Bitwise
         + Add<Output = Self::Bits>
         + Sub<Output = Self::Bits>
-        + BitAnd<Output = Self::Bits>
-        + BitOr<Output = Self::Bits>
-        + BitXor<Output = Self::Bits>
-        + Not<Output = Self::Bits>
         + Shl<usize, Output = Self::Bits>
         + Shr<usize, Output = Self::Bits>;
+    /// The result of a comparison.
+    type Mask: Bitwise + From<bool>;
 
-    const IS_SINGLE: bool = size_of::<Self>() == 4;
-    const SIGN_BIT: usize = size_of::<Self>() * 8 - 1;
+    const IS_SINGLE: bool;
+    const SIGN_BIT: usize = if Self::IS_SINGLE { 31 } else { 63 };
     const FRACTION_BITS: usize = if Self::IS_SINGLE { 23 } else { 52 };
     const BIAS: f64 = if Self::IS_SINGLE { 127.0 } else { 1023.0 };
     /// From here to its double, the floats are the integers.
@@ -43,43 +44,74 @@ pub trait Float:
     const NAN: Self;
     const MIN_POSITIVE: Self;
 
+    fn nearest(value: f64) -> Self;
     fn bits(self) -> Self::Bits;
     fn with_bits(bits: Self::Bits) -> Self;
     fn mul_add(self, factor: Self, addend: Self) -> Self;
     fn copysign(self, sign: Self) -> Self;
     fn abs(self) -> Self;
     fn sqrt(self) -> Self;
+    fn floor(self) -> Self;
+    fn ceil(self) -> Self;
+    fn round_ties_even(self) -> Self;
     fn trunc(self) -> Self;
+    /// NaN stays NaN, unlike with `min`, which also takes more instructions. A limit that is NaN does nothing.
+    fn at_most(self, limit: Self) -> Self;
+    fn at_least(self, limit: Self) -> Self;
 
-    /// NaN stays NaN, unlike with `min`, which also takes more instructions.
+    fn below(self, other: Self) -> Self::Mask;
+    fn up_to(self, other: Self) -> Self::Mask;
+    fn equals(self, other: Self) -> Self::Mask;
+    fn differs(self, other: Self) -> Self::Mask;
+    fn same_bits(first: Self::Bits, second: Self::Bits) -> Self::Mask;
+    fn select(mask: Self::Mask, set: Self, clear: Self) -> Self;
+
     #[inline(always)]
-    fn at_most(self, limit: Self) -> Self {
-        if self > limit { limit } else { self }
+    fn above(self, other: Self) -> Self::Mask {
+        other.below(self)
     }
 
-    /// NaN stays NaN.
     #[inline(always)]
-    fn at_least(self, limit: Self) -> Self {
-        if self < limit { limit } else { self }
+    #[allow(clippy::wrong_self_convention)]
+    fn is_nan(self) -> Self::Mask {
+        self.differs(self)
     }
 }
 
 macro_rules! floats {
     ($($type:ident $bits:ident),*) => {$(
-        impl Float for $type {
+        impl Float for $type {}
+
+        impl Real for $type {
             type Bits = Wrapping<$bits>;
+            type Mask = bool;
+            const IS_SINGLE: bool = $bits::BITS == 32;
             const ZERO: Self = 0.0;
             const ONE: Self = 1.0;
             const INFINITY: Self = $type::INFINITY;
             const NAN: Self = $type::NAN;
             const MIN_POSITIVE: Self = $type::MIN_POSITIVE;
+            #[inline(always)] fn nearest(value: f64) -> Self { Self::from_f64(value) }
             #[inline(always)] fn bits(self) -> Self::Bits { Wrapping(self.to_bits()) }
             #[inline(always)] fn with_bits(bits: Self::Bits) -> Self { Self::from_bits(bits.0) }
             #[inline(always)] fn mul_add(self, factor: Self, addend: Self) -> Self { self.mul_add(factor, addend) }
             #[inline(always)] fn copysign(self, sign: Self) -> Self { self.copysign(sign) }
             #[inline(always)] fn abs(self) -> Self { self.abs() }
             #[inline(always)] fn sqrt(self) -> Self { self.sqrt() }
+            #[inline(always)] fn floor(self) -> Self { self.floor() }
+            #[inline(always)] fn ceil(self) -> Self { self.ceil() }
+            #[inline(always)] fn round_ties_even(self) -> Self { self.round_ties_even() }
             #[inline(always)] fn trunc(self) -> Self { self.trunc() }
+            #[inline(always)] fn at_most(self, limit: Self) -> Self { if self > limit { limit } else { self } }
+            #[inline(always)] fn at_least(self, limit: Self) -> Self { if self < limit { limit } else { self } }
+            #[inline(always)] fn below(self, other: Self) -> bool { self < other }
+            #[inline(always)] fn up_to(self, other: Self) -> bool { self <= other }
+            #[inline(always)] fn equals(self, other: Self) -> bool { self == other }
+            #[inline(always)] fn differs(self, other: Self) -> bool { self != other }
+            #[inline(always)] fn same_bits(first: Self::Bits, second: Self::Bits) -> bool { first == second }
+            #[inline(always)] fn select(mask: bool, set: Self, clear: Self) -> Self {
+                select_unpredictable(mask, set, clear)
+            }
         }
     )*};
 }
@@ -87,19 +119,24 @@ macro_rules! floats {
 floats!(f32 u32, f64 u64);
 
 #[inline(always)]
-pub fn constant<T: Float>(value: f64) -> T {
-    T::from_f64(value)
+pub fn select<T: Real>(mask: T::Mask, set: T, clear: T) -> T {
+    T::select(mask, set, clear)
+}
+
+#[inline(always)]
+pub fn constant<T: Real>(value: f64) -> T {
+    T::nearest(value)
 }
 
 /// A constant that differs between `f32` and `f64`.
 #[inline(always)]
-pub fn by_width<T: Float>(single: f64, double: f64) -> T {
+pub fn by_width<T: Real>(single: f64, double: f64) -> T {
     constant(if T::IS_SINGLE { single } else { double })
 }
 
 /// `value`, negated if the top bit of `sign` is set.
 #[inline(always)]
-pub fn flip_sign<T: Float>(value: T, sign: T::Bits) -> T {
+pub fn flip_sign<T: Real>(value: T, sign: T::Bits) -> T {
     T::with_bits(value.bits() ^ (sign & (-T::ZERO).bits()))
 }
 
@@ -110,12 +147,12 @@ pub struct Pair<T> {
     pub low: T,
 }
 
-impl<T: Float> Pair<T> {
+impl<T: Real> Pair<T> {
     /// The constant `nearest + rest`.
     #[inline(always)]
     pub fn constant(nearest: f64, rest: f64) -> Self {
-        let high: T = constant(nearest);
-        Self { high, low: constant(nearest - high.cast::<f64>() + rest) }
+        let high = if T::IS_SINGLE { nearest as f32 as f64 } else { nearest };
+        Self { high: constant(high), low: constant(nearest - high + rest) }
     }
 
     #[inline(always)]
@@ -152,13 +189,13 @@ pub struct Polynomial<const SINGLE: usize, const DOUBLE: usize> {
 
 impl<const SINGLE: usize, const DOUBLE: usize> Polynomial<SINGLE, DOUBLE> {
     #[inline(always)]
-    pub fn at<T: Float>(&self, x: T) -> T {
+    pub fn at<T: Real>(&self, x: T) -> T {
         self.scaled_at(T::ONE, x)
     }
 
     /// The value times `scale`, a constant power of two, which costs nothing since it goes into the coefficients.
     #[inline(always)]
-    pub fn scaled_at<T: Float>(&self, scale: T, x: T) -> T {
+    pub fn scaled_at<T: Real>(&self, scale: T, x: T) -> T {
         if T::IS_SINGLE { evaluate(&self.single, scale, x) } else { evaluate(&self.double, scale, x) }
     }
 }
@@ -166,17 +203,18 @@ impl<const SINGLE: usize, const DOUBLE: usize> Polynomial<SINGLE, DOUBLE> {
 /// Horner's rule. A long polynomial takes its high terms two at a time, which halves the chain of dependent
 /// instructions; the low terms, which decide the rounding error, go one by one.
 #[inline(always)]
-fn evaluate<T: Float, C: Element, const N: usize>(coefficients: &[C; N], scale: T, x: T) -> T {
+fn evaluate<T: Real, C: Element, const N: usize>(coefficients: &[C; N], scale: T, x: T) -> T {
     let square = x * x;
     let mut left = N - 1;
-    let mut sum = scale * coefficients[left].cast();
+    let mut sum = scale * constant(coefficients[left].cast());
     while N > 6 && left > 2 {
         left -= 2;
-        sum = sum.mul_add(square, x.mul_add(scale * coefficients[left + 1].cast(), scale * coefficients[left].cast()));
+        let (odd, even) = (constant(coefficients[left + 1].cast()), constant(coefficients[left].cast()));
+        sum = sum.mul_add(square, x.mul_add(scale * odd, scale * even));
     }
     while left > 0 {
         left -= 1;
-        sum = sum.mul_add(x, scale * coefficients[left].cast());
+        sum = sum.mul_add(x, scale * constant(coefficients[left].cast()));
     }
     sum
 }

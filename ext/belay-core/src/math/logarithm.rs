@@ -3,7 +3,7 @@
 use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E, LOG10_2, LOG10_E};
 
 use super::coefficients::{LOG_RATIO, LOG1P};
-use super::float::{Float, Pair, constant, select};
+use super::float::{Pair, Real, constant, select};
 
 /// A positive number as `2^exponent (1 + fraction)`, where `1 + fraction` lies between √½ and √2.
 /// Any other number gives finite parts that mean nothing.
@@ -12,17 +12,17 @@ pub struct Split<T> {
     pub fraction: T,
 }
 
-impl<T: Float> Split<T> {
+impl<T: Real> Split<T> {
     #[inline(always)]
     pub fn new(x: T) -> Self {
-        let subnormal = x < T::MIN_POSITIVE;
+        let subnormal = x.below(T::MIN_POSITIVE);
         let normal = select(subnormal, x * constant(T::INTEGERS), x);
         Self::of_normal(normal, subnormal, -(T::FRACTION_BITS as f64)).0
     }
 
     /// Splits `x`, times 2^shift if `shifted`. Also gives the power of two that was taken out of `x`.
     #[inline(always)]
-    fn of_normal(x: T, shifted: bool, shift: f64) -> (Self, T) {
+    fn of_normal(x: T, shifted: T::Mask, shift: f64) -> (Self, T) {
         let lowest = constant::<T>(FRAC_1_SQRT_2).bits();
         // This carries into the exponent field exactly when the significand is √2 or more.
         let carried = x.bits() + (T::ONE.bits() - lowest);
@@ -58,24 +58,24 @@ impl<T: Float> Split<T> {
 
 /// `log` if `x` is positive and finite, or else what any logarithm of `x` is.
 #[inline(always)]
-fn with_special_logs<T: Float>(x: T, log: T) -> T {
-    let not_positive = select(x == T::ZERO, -T::INFINITY, T::NAN);
-    select(x > T::ZERO, select(x == T::INFINITY, x, log), not_positive)
+fn with_special_logs<T: Real>(x: T, log: T) -> T {
+    let not_positive = select(x.equals(T::ZERO), -T::INFINITY, T::NAN);
+    select(x.above(T::ZERO), select(x.equals(T::INFINITY), x, log), not_positive)
 }
 
 #[inline(always)]
-pub fn log<T: Float>(x: T) -> T {
+pub fn log<T: Real>(x: T) -> T {
     with_special_logs(x, Split::new(x).log())
 }
 
 #[inline(always)]
-pub fn log2<T: Float>(x: T) -> T {
+pub fn log2<T: Real>(x: T) -> T {
     let split = Split::new(x);
     with_special_logs(x, split.log_of_significand().mul_add(constant(LOG2_E), split.exponent))
 }
 
 #[inline(always)]
-pub fn log10<T: Float>(x: T) -> T {
+pub fn log10<T: Real>(x: T) -> T {
     let (split, log10_2) = (Split::new(x), Pair::<T>::constant(LOG10_2, -2.8037281277851704e-18));
     let small_part = split.log_of_significand().mul_add(constant(LOG10_E), split.exponent * log10_2.low);
     with_special_logs(x, split.exponent.mul_add(log10_2.high, small_part))
@@ -83,7 +83,7 @@ pub fn log10<T: Float>(x: T) -> T {
 
 /// log(1 + x), plus ln 2 if `doubled`. A zero may lose its sign.
 #[inline(always)]
-fn log_of_successor<T: Float>(x: T, doubled: bool) -> T {
+fn log_of_successor<T: Real>(x: T, doubled: T::Mask) -> T {
     let sum = Pair::sum(T::ONE, x);
     let (mut split, power) = Split::of_normal(sum.high, doubled, 1.0);
     // What the sum rounded off goes back into the fraction. The cap keeps the reciprocal normal.
@@ -93,15 +93,15 @@ fn log_of_successor<T: Float>(x: T, doubled: bool) -> T {
 }
 
 #[inline(always)]
-pub fn log1p<T: Float>(x: T) -> T {
-    log_of_successor(x, false).copysign(x)
+pub fn log1p<T: Real>(x: T) -> T {
+    log_of_successor(x, false.into()).copysign(x)
 }
 
 #[inline(always)]
-pub fn asinh<T: Float>(x: T) -> T {
+pub fn asinh<T: Real>(x: T) -> T {
     let size = x.abs();
     // Here the result is log 2x to the last bit, and the square might overflow.
-    let huge = size > constant(T::INTEGERS);
+    let huge = size.above(constant(T::INTEGERS));
     let root = size.mul_add(size, T::ONE).sqrt();
     let excess = root - T::ONE;
     // A Newton step restores the bits that the subtraction cancelled. That matters only for roots near 1, where
@@ -112,14 +112,14 @@ pub fn asinh<T: Float>(x: T) -> T {
 }
 
 #[inline(always)]
-pub fn acosh<T: Float>(x: T) -> T {
-    let excess = select(x < T::ONE, T::NAN, x - T::ONE);
-    let huge = x > constant(T::INTEGERS);
+pub fn acosh<T: Real>(x: T) -> T {
+    let excess = select(x.below(T::ONE), T::NAN, x - T::ONE);
+    let huge = x.above(constant(T::INTEGERS));
     log_of_successor(select(huge, excess, excess + excess.mul_add(excess, excess + excess).sqrt()), huge)
 }
 
 #[inline(always)]
-pub fn atanh<T: Float>(x: T) -> T {
+pub fn atanh<T: Real>(x: T) -> T {
     let size = x.abs();
-    (log_of_successor((size + size) / (T::ONE - size), false) * constant(0.5)).copysign(x)
+    (log_of_successor((size + size) / (T::ONE - size), false.into()) * constant(0.5)).copysign(x)
 }

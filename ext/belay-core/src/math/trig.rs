@@ -3,16 +3,16 @@
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
 
 use super::coefficients::{COS, SIN};
-use super::float::{Float, by_width, constant, flip_sign, select};
+use super::float::{Real, by_width, constant, flip_sign, select};
 
 /// Whether reducing `x` takes more digits of π than `sin`, `cos` and `tan` use: it is beyond 2^20, or 2^40 for `f64`.
 #[inline(always)]
-pub fn is_huge_angle<T: Float>(x: T) -> bool {
-    x.abs() > by_width((1u64 << 20) as f64, (1u64 << 40) as f64)
+pub fn is_huge_angle<T: Real>(x: T) -> T::Mask {
+    x.abs().above(by_width((1u64 << 20) as f64, (1u64 << 40) as f64))
 }
 
 /// The size of an angle as a count of quarter turns, and the sine and cosine of what is left.
-struct Turned<T: Float> {
+struct Turned<T: Real> {
     /// The count is in the low bits.
     quarters: T::Bits,
     sin: T,
@@ -21,7 +21,7 @@ struct Turned<T: Float> {
     cos: T,
 }
 
-impl<T: Float> Turned<T> {
+impl<T: Real> Turned<T> {
     #[inline(always)]
     fn new(x: T) -> Self {
         let rounded = x.abs().mul_add(constant(FRAC_2_PI), constant(T::ROUNDER));
@@ -41,8 +41,8 @@ impl<T: Float> Turned<T> {
     }
 
     #[inline(always)]
-    fn is_odd(&self) -> bool {
-        self.quarters << T::SIGN_BIT != T::ZERO.bits()
+    fn is_even(&self) -> T::Mask {
+        T::same_bits(self.quarters << T::SIGN_BIT, T::ZERO.bits())
     }
 
     /// Its top bit is set in the second half of each turn.
@@ -53,20 +53,20 @@ impl<T: Float> Turned<T> {
 }
 
 #[inline(always)]
-pub fn sin<T: Float>(x: T) -> T {
+pub fn sin<T: Real>(x: T) -> T {
     let turned = Turned::new(x);
-    flip_sign(select(turned.is_odd(), turned.cos, turned.sin), turned.half_turns() ^ x.bits())
+    flip_sign(select(turned.is_even(), turned.sin, turned.cos), turned.half_turns() ^ x.bits())
 }
 
 #[inline(always)]
-pub fn cos<T: Float>(x: T) -> T {
+pub fn cos<T: Real>(x: T) -> T {
     let turned = Turned::new(x);
-    flip_sign(select(turned.is_odd(), -turned.sin, turned.cos), turned.half_turns())
+    flip_sign(select(turned.is_even(), turned.cos, -turned.sin), turned.half_turns())
 }
 
 #[inline(always)]
-pub fn tan<T: Float>(x: T) -> T {
+pub fn tan<T: Real>(x: T) -> T {
     let turned = Turned::new(x);
-    let (odd, sin, cos) = (turned.is_odd(), turned.finer_sin, turned.cos);
-    flip_sign(select(odd, -cos, sin) / select(odd, sin, cos), x.bits())
+    let (even, sin, cos) = (turned.is_even(), turned.finer_sin, turned.cos);
+    flip_sign(select(even, sin, -cos) / select(even, cos, sin), x.bits())
 }

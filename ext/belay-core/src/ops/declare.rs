@@ -49,6 +49,14 @@ macro_rules! declare_ops {
                 }
                 None
             }
+
+            /// Its body for floats, if it has one, on operands that may be stand-ins.
+            pub fn formula<T: Real>(self, operands: [T; 3]) -> Option<Formula<T>> {
+                match self {
+                    $(Op::$op => { $(return_formula!($class, $rule, operands, $operands, $body $(, $unusual)?);)+ })+
+                }
+                None
+            }
         }
 
         $(
@@ -77,16 +85,38 @@ macro_rules! slope_of {
     }};
 }
 
+macro_rules! return_formula {
+    (float, $rule:ident, $values:ident, ($($operand:ident),+), $body:expr $(, $unusual:expr)?) => {
+        let [$($operand,)+ ..] = $values;
+        return Some(Formula { outcome: outcome!($rule, $body), is_unusual: None$(.or(Some($unusual)))? });
+    };
+    ($($other:tt)+) => {};
+}
+
+macro_rules! outcome {
+    (Test, $body:expr) => {
+        Outcome::Truth($body)
+    };
+    ($rule:ident, $body:expr) => {
+        Outcome::Number($body)
+    };
+}
+
 macro_rules! for_class {
-    (bool, $then:ident! $arguments:tt) => { for_types!([Bool], $then, $arguments); };
-    (signed, $then:ident! $arguments:tt) => { for_types!([i8, i16, i32, i64], $then, $arguments); };
-    (unsigned, $then:ident! $arguments:tt) => { for_types!([u8, u16, u32, u64], $then, $arguments); };
-    (int, $then:ident! $arguments:tt) => { for_types!([i8, i16, i32, i64, u8, u16, u32, u64], $then, $arguments); };
-    (float, $then:ident! $arguments:tt) => { for_types!([f32, f64], $then, $arguments); };
-    (any, $then:ident! $arguments:tt) => {
-        for_class!(bool, $then! $arguments);
-        for_class!(int, $then! $arguments);
-        for_class!(float, $then! $arguments);
+    (bool, $then:ident! $arguments:tt) => {
+        for_types!([Bool], $then, $arguments);
+    };
+    (signed, $then:ident! $arguments:tt) => {
+        for_types!([i8, i16, i32, i64], $then, $arguments);
+    };
+    (unsigned, $then:ident! $arguments:tt) => {
+        for_types!([u8, u16, u32, u64], $then, $arguments);
+    };
+    (int, $then:ident! $arguments:tt) => {
+        for_types!([i8, i16, i32, i64, u8, u16, u32, u64], $then, $arguments);
+    };
+    (float, $then:ident! $arguments:tt) => {
+        for_types!([f32, f64], $then, $arguments);
     };
 }
 

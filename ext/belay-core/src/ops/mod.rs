@@ -8,6 +8,7 @@ mod table;
 
 pub use table::Op;
 
+use crate::math::Real;
 use crate::{DType, Element, Result, bail};
 
 /// How the operands' common dtype decides the dtype that an op works in, and that of its result.
@@ -62,6 +63,17 @@ pub trait Body<T: Element> {
     fn apply_unusual(operands: [T; 3]) -> Result<Self::Output> {
         Ok(Self::apply(operands))
     }
+}
+
+/// What [`Body::apply`] and [`Body::is_unusual`] give for floats.
+pub struct Formula<T: Real> {
+    pub outcome: Outcome<T>,
+    pub is_unusual: Option<T::Mask>,
+}
+
+pub enum Outcome<T: Real> {
+    Number(T),
+    Truth(T::Mask),
 }
 
 /// Receives a body as a type, so that a back end can compile its loop around it.

@@ -1,8 +1,6 @@
 //! The bodies that are too long for a row of the table.
 
-use std::hint::select_unpredictable as select;
-
-use crate::math::Float;
+use crate::math::{Real, select};
 use crate::{Result, bail};
 
 pub fn zero_division<T>() -> Result<T> {
@@ -29,21 +27,21 @@ pub fn wrapping_power(mut base: u64, mut exponent: u64) -> u64 {
 
 /// Whether the quotient is within three bits of a float's precision, where NumPy's is no longer the exact floor.
 #[inline(always)]
-pub fn has_long_quotient<T: Float>(dividend: T, divisor: T) -> bool {
-    (dividend.abs() >= divisor.abs() * T::from_f64(T::INTEGERS / 4.0)) & (divisor != T::ZERO)
+pub fn has_long_quotient<T: Real>(dividend: T, divisor: T) -> T::Mask {
+    (divisor.abs() * T::nearest(T::INTEGERS / 4.0)).up_to(dividend.abs()) & divisor.differs(T::ZERO)
 }
 
 /// What `floor_divmod` gives, in a form that vectorises. Void if the quotient is long.
 #[inline(always)]
-pub fn short_divmod<T: Float>(dividend: T, divisor: T) -> (T, T) {
+pub fn short_divmod<T: Real>(dividend: T, divisor: T) -> (T, T) {
     let ratio = dividend / divisor;
     let (size, step, count) = (dividend.abs(), divisor.abs(), ratio.abs().trunc());
     // The remainder is representable, so this is exact. A count of 0 must not meet an infinite step.
-    let rest = select(count == T::ZERO, size, count.mul_add(-step, size));
+    let rest = select(count.equals(T::ZERO), size, count.mul_add(-step, size));
     // The division may have rounded up to an integer.
-    let overshot = rest < T::ZERO;
+    let overshot = rest.below(T::ZERO);
     let (count, rest) = (select(overshot, count - T::ONE, count), select(overshot, rest + step, rest));
-    let crosses_zero = (rest > T::ZERO) & ((dividend < T::ZERO) != (divisor < T::ZERO));
+    let crosses_zero = rest.above(T::ZERO) & (dividend.below(T::ZERO) ^ divisor.below(T::ZERO));
     let (count, rest) = (select(crosses_zero, count + T::ONE, count), select(crosses_zero, step - rest, rest));
     (count.copysign(ratio), rest.copysign(divisor))
 }

@@ -1,13 +1,15 @@
 //! One row for each elementwise op: variant, name, operands, dtype rule, weight, CUDA expression (whose helpers are in
 //! kernels/arithmetic.cuh), a body for each class of types, and the gradient of each float operand. `T` is the element
 //! type, `y` the result and `g` its gradient. The Ruby method, the kernels and the fused forms all follow from the row.
+//! A float body is also traced into machine code, so it uses only the methods of `Real`.
 //! The comment above a row is its description, which `rake reference` reads.
 
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10};
 
 use super::scalar::{FloorDivision, has_long_quotient, negative_power, short_divmod, wrapping_power, zero_division};
 use super::slopes::{self, share};
-use super::{Body, BodyVisitor, Rule};
+use super::{Body, BodyVisitor, Formula, Outcome, Rule};
+use crate::math::{Real, select};
 use crate::{Bool, DType, Element, Result, Term, math};
 
 declare_ops! {
@@ -52,12 +54,12 @@ declare_ops! {
     //| The larger of each pair of elements, or NaN if either is NaN.
     //|   Belay.array([1, 5]).maximum([4, 2]).to_a # => [4, 5]
     Maximum "maximum" (a, b) Same 1 "a > b || a != a ? a : b" {
-        bool: Bool(a.0 | b.0); int: a.max(b); float: if (a > b) | a.is_nan() { a } else { b };
+        bool: Bool(a.0 | b.0); int: a.max(b); float: select(a.above(b) | a.is_nan(), a, b);
     } [share(g, a.lt(b), a.eq(b)), share(g, b.lt(a), a.eq(b))]
     //| The smaller of each pair of elements, or NaN if either is NaN.
     //|   Belay.array([1, 5]).minimum([4, 2]).to_a # => [1, 2]
     Minimum "minimum" (a, b) Same 1 "a < b || a != a ? a : b" {
-        bool: Bool(a.0 & b.0); int: a.min(b); float: if (a < b) | a.is_nan() { a } else { b };
+        bool: Bool(a.0 & b.0); int: a.min(b); float: select(a.below(b) | a.is_nan(), a, b);
     } [share(g, a.gt(b), a.eq(b)), share(g, b.gt(a), a.eq(b))]
     //| # Mathematical functions
     //| The angle, from -π to π, of the point whose y is the element and whose x is `other`.
@@ -101,22 +103,22 @@ declare_ops! {
     //| # Comparisons
     //| True where the elements are equal. NaN equals nothing. `==` compares whole arrays instead.
     //|   Belay.array([1, 2, 3]).eq(2).to_a # => [false, true, false]
-    Equal "eq" (a, b) Test 1 "a == b" { any: a == b; }
+    Equal "eq" (a, b) Test 1 "a == b" { bool: a == b; int: a == b; float: a.equals(b); }
     //| True where the elements differ, or either is NaN. `!=` compares whole arrays instead.
     //|   Belay.array([1, 2, 3]).ne(2).to_a # => [true, false, true]
-    NotEqual "ne" (a, b) Test 1 "a != b" { any: a != b; }
+    NotEqual "ne" (a, b) Test 1 "a != b" { bool: a != b; int: a != b; float: a.differs(b); }
     //| True where the element is less than `other`. Unlike `<`, it gives an array even if both sides are 0-d.
     //|   Belay.array([1, 2, 3]).lt(2).to_a # => [true, false, false]
-    Less "lt" (a, b) Test 1 "a < b" { any: a < b; }
+    Less "lt" (a, b) Test 1 "a < b" { bool: a < b; int: a < b; float: a.below(b); }
     //| True where the element is at most `other`. Unlike `<=`, it gives an array even if both sides are 0-d.
     //|   Belay.array([1, 2, 3]).le(2).to_a # => [true, true, false]
-    LessEqual "le" (a, b) Test 1 "a <= b" { any: a <= b; }
+    LessEqual "le" (a, b) Test 1 "a <= b" { bool: a <= b; int: a <= b; float: a.up_to(b); }
     //| True where the element is greater than `other`. Unlike `>`, it gives an array even if both sides are 0-d.
     //|   Belay.array([1, 2, 3]).gt(2).to_a # => [false, false, true]
-    Greater "gt" (a, b) Test 1 "a > b" { any: a > b; }
+    Greater "gt" (a, b) Test 1 "a > b" { bool: a > b; int: a > b; float: a.above(b); }
     //| True where the element is at least `other`. Unlike `>=`, it gives an array even if both sides are 0-d.
     //|   Belay.array([1, 2, 3]).ge(2).to_a # => [false, true, true]
-    GreaterEqual "ge" (a, b) Test 1 "a >= b" { any: a >= b; }
+    GreaterEqual "ge" (a, b) Test 1 "a >= b" { bool: a >= b; int: a >= b; float: b.up_to(a); }
 
     //| # Arithmetic
     //| Changes the sign of each element, as unary `-` does.
@@ -129,23 +131,24 @@ declare_ops! {
     //| Gives -1 for a negative element, 0 for zero and 1 for a positive one. NaN stays NaN.
     //|   Belay.array([-5, 0, 7]).sign.to_a # => [-1, 0, 1]
     Sign "sign" (x) Same 1 "x != x ? x : T((x > 0) - (x < 0))" {
-        signed: x.signum(); unsigned: x != 0; float: if x == 0.0 { 0.0 } else { x.signum() };
+        signed: x.signum(); unsigned: x != 0;
+        float: select(x.equals(T::ZERO), T::ZERO, select(x.is_nan(), x, T::ONE.copysign(x)));
     } [g.zero()]
     //| Multiplies each element by itself.
     //|   Belay.array([-3, 4]).square.to_a # => [9, 16]
     Square "square" (x) Numeric 1 "ring(x) * ring(x)" { int: x.wrapping_mul(x); float: x * x; } [g * (x + x)]
     //| The square root of each element, or NaN for a negative one.
     //|   Belay.array([4, 9]).sqrt.to_a # => [2.0, 3.0]
-    Sqrt "sqrt" (x) Float 6 "sqrt(x)" { float: x.sqrt(); } [g / (y + y)]
+    Sqrt "sqrt" (x) Float 6 "sqrt(x)" { float: math::sqrt(x); } [g / (y + y)]
     //| One divided by the square root of each element.
     //|   Belay.array([4, 16]).rsqrt.to_a # => [0.5, 0.25]
-    Rsqrt "rsqrt" (x) Float 10 "1 / sqrt(x)" { float: 1.0 / x.sqrt(); } [g * -0.5 * y * y.square()]
+    Rsqrt "rsqrt" (x) Float 10 "1 / sqrt(x)" { float: T::ONE / x.sqrt(); } [g * -0.5 * y * y.square()]
     //| One divided by each element. Integers stay integers, so all but 1 and -1 give 0, and 0 is an error.
     //|   Belay.array([2.0, -4.0]).reciprocal.to_a # => [0.5, -0.25]
     Reciprocal "reciprocal" (x) Numeric 4 "reciprocal(x)" {
         signed: if (x == 1) | (x == -1) { x } else { 0 }, unless x == 0 => zero_division();
         unsigned: x == 1, unless x == 0 => zero_division();
-        float: 1.0 / x;
+        float: T::ONE / x;
     } [-g * y.square()]
     //| # Mathematical functions
     //| Raises e to the power of each element.
@@ -232,10 +235,12 @@ declare_ops! {
     IsNan "isnan" (x) Test 1 "x != x" { bool: false; int: false; float: x.is_nan(); }
     //| True where the element is an infinity of either sign.
     //|   Belay.array([1, Float::NAN, Float::INFINITY]).isinf.to_a # => [false, false, true]
-    IsInf "isinf" (x) Test 1 "is_infinite(x)" { bool: false; int: false; float: x.is_infinite(); }
+    IsInf "isinf" (x) Test 1 "is_infinite(x)" { bool: false; int: false; float: x.abs().equals(T::INFINITY); }
     //| True where the element is neither NaN nor an infinity.
     //|   Belay.array([1, Float::NAN, Float::INFINITY]).isfinite.to_a # => [true, false, false]
-    IsFinite "isfinite" (x) Test 1 "x == x && !is_infinite(x)" { bool: true; int: true; float: x.is_finite(); }
+    IsFinite "isfinite" (x) Test 1 "x == x && !is_infinite(x)" {
+        bool: true; int: true; float: x.abs().below(T::INFINITY);
+    }
     //| # Logic and bits
     //| True where the element is zero or false.
     //|   Belay.array([0, 3]).logical_not.to_a # => [true, false]
@@ -245,7 +250,7 @@ declare_ops! {
     //| Replaces each negative element with zero, keeping the dtype.
     //|   Belay.array([-2, 3]).relu.to_a # => [0, 3]
     Relu "relu" (x) Same 1 "x < 0 ? T(0) : x" {
-        bool: x; signed: x.max(0); unsigned: x; float: if x < 0.0 { 0.0 } else { x };
+        bool: x; signed: x.max(0); unsigned: x; float: x.at_least(T::ZERO);
     } [g.unless(y.le(0.0), 0.0)]
     //| The logistic function `1 / (1 + exp(-x))`, from 0 to 1.
     //|   Belay.array([0, 2]).sigmoid.to_a # => [0.5, 0.8808]
