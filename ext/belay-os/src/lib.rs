@@ -2,6 +2,7 @@
 //!
 //! `linux` has every call that only Linux offers, and `portable` has the same functions for any other Unix.
 
+mod executable;
 #[cfg(all(target_os = "linux", not(feature = "portable")))]
 #[path = "linux/mod.rs"]
 mod platform;
@@ -10,6 +11,7 @@ mod platform;
 mod platform;
 mod posix;
 
+pub use executable::Executable;
 pub use platform::*;
 pub use posix::*;
 

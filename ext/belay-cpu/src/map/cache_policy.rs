@@ -18,7 +18,7 @@ impl CachePolicy {
     /// For a whole job's space, whose last operand is the output.
     #[inline]
     pub fn plan(program: &Program, space: &Space) -> Self {
-        let (count, (inputs, output)) = (space.size(), space.operands.split_at(program.sources));
+        let (count, (inputs, output)) = (space.size(), space.operands.split_at(program.sources()));
         let is_huge = |output: &StridedOperand| {
             let in_place = inputs.iter().any(|input| input.start == output.start);
             count.saturating_mul(output.size()) >= HUGE_BYTES

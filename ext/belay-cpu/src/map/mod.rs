@@ -1,11 +1,12 @@
 //! Evaluates an [`Expr`](belay_core::Expr) over arrays, a tile at a time, so that intermediate values stay in cache.
 //!
 //! A [`Program`] is the expression as a list of `loops`, a [`Space`] says where the arrays' elements lie, and `machine`
-//! runs the one over the other.
+//! runs the one over the other. Where it can, `jit` replaces the list with one loop of generated code.
 
 mod axis;
 mod cache_policy;
 pub(crate) mod grid;
+mod jit;
 mod join;
 #[allow(unsafe_code, reason = "its loops have their types erased, and take addresses")]
 mod loops;
@@ -24,6 +25,7 @@ pub use join::JoinJob;
 pub use machine::{MapJob, Operand, apply_contiguous};
 
 pub(crate) use cache_policy::{CachePolicy, FAR_BYTES};
+pub(crate) use jit::{Compiled, GROUP, Request, Sink};
 pub(crate) use loops::{Kernel, canonical, cast_kernel};
 pub(crate) use machine::{Conversion, FillJob};
 pub(crate) use program::Program;

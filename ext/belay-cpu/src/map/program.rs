@@ -1,11 +1,21 @@
 use belay_core::{Expr, Node, NodeId, Scalar, Step, Width};
 use smallvec::SmallVec;
 
+use super::cache_policy::CachePolicy;
+use super::jit::{Compiled, Request, Sink};
 use super::loops::{Kernel, cast_kernel, intermediate_cast, op_kernel, select_kernel};
 use super::pair::Pair;
 use super::space::{Space, StridedOperand};
 use crate::access::View;
 use crate::simd::Isa;
+
+/// With fewer elements, finding the generated code takes longer than it saves.
+const LEAST_GENERATED: usize = 256;
+/// Up to this weight, a lone loop over adjacent elements has no latency to hide and nothing to keep in registers.
+const LIGHT_WEIGHT: usize = 8;
+/// Shorter rows are better taken several to a tile, and more so if each must be aligned to go past the cache.
+const LEAST_COLUMNS: usize = 16;
+const LEAST_COLUMNS_PAST_CACHE: usize = 256;
 
 /// Names a tile's worth of values. The first belong to the operands of the program's space, in order.
 pub(super) type Register = u32;
@@ -25,12 +35,21 @@ pub(super) struct Constant {
     pub width: Width,
 }
 
+/// Generated code, which takes the place of all instructions and constants.
+pub(super) enum Generated {
+    /// It takes the arrays as they lie.
+    Rows(Compiled),
+    /// It takes the registers of the sources and of the result.
+    Tiles(Compiled),
+}
+
 /// An expression as a list of loops over registers.
 pub(crate) struct Program {
     pub(super) instructions: SmallVec<[Instruction; 3]>,
     pub(super) constants: SmallVec<[Constant; 2]>,
-    /// How many operands it reads.
-    pub(super) sources: usize,
+    pub(super) generated: Option<Generated>,
+    /// The node that each operand it reads stands for.
+    pub(crate) leaves: SmallVec<[NodeId; 8]>,
     pub(super) registers: usize,
     /// Where the result is. If there are instructions, the last writes it and no other uses it.
     pub(super) result: Register,
@@ -53,9 +72,65 @@ struct Value {
 impl Program {
     /// The one array of a space with no output, if the program only passes on its elements.
     pub(crate) fn bare_input<'a>(&self, space: &'a Space) -> Option<&'a StridedOperand> {
-        match (&self.instructions[..], &space.operands[..]) {
-            ([], [only]) => Some(only),
+        match &space.operands[..] {
+            [only] if !self.computes() => Some(only),
             _ => None,
+        }
+    }
+
+    /// Whether it does more than pass on an operand or a constant.
+    #[inline(always)]
+    pub(super) fn computes(&self) -> bool {
+        !self.instructions.is_empty() || self.generated.is_some()
+    }
+
+    #[inline(always)]
+    pub(super) fn sources(&self) -> usize {
+        self.leaves.len()
+    }
+
+    /// Switches to generated code, if it can, for a job with this `space`, whose last operand is the output.
+    #[inline]
+    pub(super) fn generate_for_job(&mut self, nodes: &[Node], space: &Space, policy: CachePolicy) {
+        if space.size() < LEAST_GENERATED || !Compiled::is_enabled() {
+            return;
+        }
+        let (least, sink) = if policy.bypasses {
+            (LEAST_COLUMNS_PAST_CACHE, Sink::StorePastCache)
+        } else {
+            (LEAST_COLUMNS, Sink::Store)
+        };
+        match space.shape.last() {
+            Some(&columns) if columns >= least && space.transposed_axis().is_none() => {
+                let is_plain = !policy.bypasses && space.operands.iter().all(|it| it.is_dense(&space.shape));
+                let strides: SmallVec<[_; 8]> = space.column_strides().collect();
+                self.generate(Generated::Rows, nodes, Request { strides: &strides, columns, sink, far: 0 }, is_plain);
+            }
+            _ => self.generate_for_tiles(nodes),
+        }
+    }
+
+    pub(crate) fn generate_for_tiles(&mut self, nodes: &[Node]) {
+        let operands = self.leaves.iter().map(|&leaf| &nodes[leaf as usize]).chain(nodes.last());
+        let strides: SmallVec<[_; 8]> = operands.map(|node| node.dtype.size() as isize).collect();
+        let request = Request { strides: &strides, columns: usize::MAX, sink: Sink::Store, far: 0 };
+        self.generate(Generated::Tiles, nodes, request, true);
+    }
+
+    /// `is_plain` says that a loop could take the arrays just as well.
+    fn generate(&mut self, kind: fn(Compiled) -> Generated, nodes: &[Node], request: Request, is_plain: bool) {
+        let is_worse = match self.instructions.len() {
+            0 => true,
+            // AVX-512's vectors are twice as long as the generated code's.
+            1 if self.weight > LIGHT_WEIGHT => Isa::current() == Isa::Avx512,
+            1 => is_plain && self.constants.is_empty(),
+            _ => false,
+        };
+        if !is_worse && let Some(code) = Compiled::new(nodes, &self.leaves, request) {
+            self.instructions.clear();
+            self.constants.clear();
+            (self.result, self.registers) = (self.sources() as Register, self.sources() + 1);
+            self.generated = Some(kind(code));
         }
     }
 
@@ -69,7 +144,8 @@ impl Program {
         let mut program = Self {
             instructions: SmallVec::new(),
             constants: SmallVec::new(),
-            sources: 0,
+            generated: None,
+            leaves: SmallVec::new(),
             registers: 0,
             result: 0,
             widest: 1,
@@ -82,16 +158,16 @@ impl Program {
             }
             node.operands().iter().for_each(|&operand| values[operand as usize].uses += 1);
             program.widest = program.widest.max(node.dtype.size());
-            program.weight += if let Step::Apply(op, _) = node.step { op.weight(node.dtype) } else { 1 };
+            program.weight += node.weight();
             match node.step {
                 Step::Input(index) => space.operands.push(StridedOperand::of(&inputs[index as usize])),
                 Step::Position => space.operands.push(StridedOperand::positions(&space.shape)),
                 _ => continue,
             }
             values[at].register = program.new_register();
+            program.leaves.push(at as NodeId);
         }
-        program.sources = program.registers;
-        if nodes.len() > program.sources + 1 {
+        if nodes.len() > program.sources() + 1 {
             pair_up(nodes, values);
         }
         program.emit(expr, values);

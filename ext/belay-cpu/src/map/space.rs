@@ -172,6 +172,12 @@ impl Space {
         self.window(&origin, &extents)
     }
 
+    /// Each operand's stride along the last axis. With no axes, any would do.
+    #[inline]
+    pub fn column_strides(&self) -> impl Iterator<Item = isize> {
+        self.operands.iter().map(|operand| operand.strides.last().copied().unwrap_or(0))
+    }
+
     /// An axis along which some array's elements lie closer than along the last: that array is transposed.
     #[inline]
     pub fn transposed_axis(&self) -> Option<usize> {

@@ -1,11 +1,13 @@
 //! An expression evaluator that takes one element at a time.
 
 use belay_core::ops::{Body, BodyVisitor};
-use belay_core::{DType, Element, Expr, Result, Scalar, Step, with_element};
+use belay_core::{DType, Element, Expr, Op, Result, Scalar, Step, with_element};
 
+use super::Compiled;
 use super::loops::canonical;
 use crate::access::View;
-use crate::testing::Array;
+use crate::simd::Isa;
+use crate::testing::{Array, Dice};
 
 pub fn views(arrays: &[Array]) -> Vec<View> {
     arrays.iter().map(|array| array.view.clone()).collect()
@@ -52,6 +54,42 @@ pub fn identity(dtype: DType) -> Expr {
     let mut expr = Expr::default();
     expr.input(0, dtype);
     expr
+}
+
+/// With AVX-512, a lone heavy op keeps its own loop.
+pub fn generates_everything() -> bool {
+    Compiled::is_enabled() && Isa::current() == Isa::Avx2
+}
+
+/// An expression of all the inputs that works only on floats and bools, as generated code does.
+pub fn random_float_expr(dice: &mut Dice, inputs: &[Array], steps: usize, dtype: DType) -> Expr {
+    use Op::{Add, Greater, LogicalAnd, LogicalNot, LogicalOr, LogicalXor, Multiply, Subtract};
+    let mut expr = Expr::default();
+    let mut nodes: Vec<_> = inputs.iter().enumerate().map(|(at, input)| expr.input(at, input.view.dtype)).collect();
+    let first = inputs[0].view.dtype;
+    nodes.push(expr.constant(dice.element(first), first));
+    let mut last = nodes[0];
+    for step in 0..steps.max(inputs.len()) {
+        let other = if step < inputs.len() { nodes[step] } else { dice.pick(&nodes) };
+        let common = expr.dtype_of(last).to_float().promote(expr.dtype_of(other).to_float());
+        let plain = [Add, Subtract, Multiply, Add, Subtract, Multiply, Greater];
+        let choices = dice.pick(&[Op::ALL, &plain, &plain, &[LogicalAnd, LogicalOr, LogicalXor, LogicalNot]]);
+        let op = dice.pick(choices);
+        last = match op.working_dtype(common) {
+            Ok(working) if dice.below(8) > 0 && (working != DType::Bool || dice.below(3) == 0) => {
+                let operands = [last, other].map(|node| expr.cast(node, common)).map(|node| expr.cast(node, working));
+                expr.apply(op, &operands[..op.arity()])
+            }
+            _ => {
+                let mask = expr.cast(dice.pick(&nodes), common);
+                let [set, clear] = [last, other].map(|node| expr.cast(node, common.widened()));
+                expr.select(mask, set, clear)
+            }
+        };
+        nodes.push(last);
+    }
+    let root = expr.cast(last, dtype);
+    expr.rooted_at(root)
 }
 
 #[track_caller]

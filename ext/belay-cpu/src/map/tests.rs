@@ -27,7 +27,7 @@ fn run(expr: &Expr, inputs: &[Array], output: &Array) -> Result<usize> {
 
 /// Checks the result, or the kind of error, and that the gaps in the output's storage are untouched.
 #[track_caller]
-fn check(expr: &Expr, inputs: &[Array], output: &Array) {
+pub(super) fn check(expr: &Expr, inputs: &[Array], output: &Array) {
     let layout = &output.view.layout;
     let (mut expected, values) = (output.whole_storage(), evaluate(expr, inputs, layout.size()));
     let context = (expr, views(inputs), layout);
@@ -38,7 +38,7 @@ fn check(expr: &Expr, inputs: &[Array], output: &Array) {
     }
 }
 
-fn applying(op: Op, dtype: DType) -> Expr {
+pub(super) fn applying(op: Op, dtype: DType) -> Expr {
     let mut expr = Expr::default();
     let operands: Vec<_> = (0..op.arity()).map(|index| expr.input(index, dtype)).collect();
     expr.apply(op, &operands);

@@ -2,13 +2,14 @@ use std::ops::Range;
 
 use belay_core::{DType, Element, Expr, Job, Reduction, Result, Shape, Step, Width, with_element};
 
+use super::generated::Generated;
 use super::kernels::Kernels;
 use super::lanes::{Accumulators, Cursor};
 use super::order::{Cell, Order, arrange, flatten};
 use super::reducers::Settings;
 use crate::access::Scratch;
 use crate::access::View;
-use crate::map::{CachePolicy, FAR_BYTES, Kernel, MapJob, Program, Space, StridedOperand, cast_kernel, grid};
+use crate::map::{CachePolicy, Compiled, FAR_BYTES, Kernel, MapJob, Program, Space, StridedOperand, cast_kernel, grid};
 use crate::memory::Block;
 use crate::simd::Isa;
 use crate::simd::LINE;
@@ -20,6 +21,9 @@ const MOST_SLOTS: usize = 2048;
 const STAGE_BYTES: usize = 512 << 10;
 /// How many times longer than usual a chunk may be, so that a cell need not be split.
 const CHUNK_SLACK: usize = 4;
+const GENERATED_SLACK: usize = 16;
+/// With fewer elements, planning for generated code takes longer than it saves.
+const LEAST_GENERATED: usize = 8192;
 
 thread_local! {
     static ACCUMULATORS: Scratch = const { Scratch::new() };
@@ -56,7 +60,10 @@ impl ReduceJob {
     ) -> Self {
         let divisor = divisor.unwrap_or(1.0);
         if !shape.contains(&0) {
-            return Self(Work::Reduce(Reducing::new(reduction, expr, inputs, shape, reduced, divisor, output)));
+            // SAFETY: the caller guarantees it.
+            return Self(Work::Reduce(unsafe {
+                Reducing::new(reduction, expr, inputs, shape, reduced, divisor, output)
+            }));
         }
         let value = if matches!(reduction, Reduction::Prod | Reduction::Min) { 1.0 } else { 0.0 / divisor };
         let mut fill = Expr::default();
@@ -66,6 +73,11 @@ impl ReduceJob {
         );
         // SAFETY: the caller guarantees it.
         Self(Work::Fill(unsafe { MapJob::new(&fill, &[], output) }))
+    }
+
+    #[cfg(test)]
+    pub(super) fn is_generated(&self) -> bool {
+        matches!(&self.0, Work::Reduce(job) if job.generated.is_some())
     }
 }
 
@@ -89,6 +101,8 @@ impl Job for ReduceJob {
 struct Reducing {
     program: Program,
     space: Space,
+    /// It takes whole cells, and leaves nothing for the program to do.
+    generated: Option<Generated>,
     /// Whether the values are those of one dense array that is too large for the nearer caches.
     is_far: bool,
     order: Order,
@@ -116,8 +130,10 @@ unsafe impl Send for Reducing {}
 unsafe impl Sync for Reducing {}
 
 impl Reducing {
+    /// # Safety
+    /// As for [`ReduceJob::new`].
     #[inline]
-    fn new(
+    unsafe fn new(
         reduction: Reduction,
         expr: &Expr,
         inputs: &[View],
@@ -135,22 +151,35 @@ impl Reducing {
             _ => expr.root(),
         };
         let mut space = Space::new(shape);
-        let program = Program::compile(expr, root, inputs, &mut space);
+        let mut program = Program::compile(expr, root, inputs, &mut space);
         let (axes, middle) = arrange(shape, reduced);
         space.permute(&axes);
         let order = Order::new(&space.shape, middle);
         let (kernels, flip) = Kernels::choose(reduction, expr.dtype_of(root));
-        let slice = grid::cell_shape(&order.cell, program.chunk_size() * CHUNK_SLACK, None);
-        let result = if kernels.result.is_float() { kernels.result } else { output.dtype };
+        let mut slice = grid::cell_shape(&order.cell, program.chunk_size() * CHUNK_SLACK, None);
+        let (nodes, cell_size) = (&expr.nodes()[..=root as usize], order.cell.iter().product::<usize>());
         let is_far = |input: &StridedOperand| input.is_dense(&space.shape) && space.size() * input.size() >= FAR_BYTES;
+        let (is_far, mut generated) = (program.bare_input(&space).is_some_and(is_far), None);
+        if space.size() >= LEAST_GENERATED && Compiled::is_enabled() {
+            if kernels.result.is_float() && cell_size <= program.chunk_size() * GENERATED_SLACK {
+                // SAFETY: the caller guarantees it.
+                generated = unsafe { Generated::new(reduction, nodes, &program, &space, &order, &kernels) };
+            }
+            match generated {
+                Some(_) => slice.clone_from(&order.cell),
+                None => program.generate_for_tiles(nodes),
+            }
+        }
+        let result = if kernels.result.is_float() { kernels.result } else { output.dtype };
         Self {
             settings: Settings { flip, divisor },
             value_width: expr.dtype_of(root).width(),
             rounding: cast_kernel(result, output.dtype, Isa::current()),
             slot_bytes: kernels.sizes.map(|size| (size * order.accumulators()).next_multiple_of(LINE)),
             slices: grid::cell_count(&order.cell, &slice),
-            cells_per_chunk: (program.chunk_size() / order.cell.iter().product::<usize>()).max(1),
-            is_far: program.bare_input(&space).is_some_and(is_far),
+            cells_per_chunk: (program.chunk_size() / cell_size).max(1),
+            is_far,
+            generated,
             slots: None,
             wave: 0..0,
             current_slice: 0,
@@ -182,9 +211,25 @@ impl Reducing {
         if self.current_slice >= slices {
             return Ok(());
         }
+        // SAFETY: the caller guarantees it.
+        unsafe {
+            match &self.generated {
+                Some(generated) => generated.reduce(&self.order, &cell, &self.kernels, accumulators),
+                None => self.feed_slice(&cell, accumulators)?,
+            }
+            if self.order.segments == 1 && self.current_slice + 1 == slices {
+                self.write(&cell, accumulators)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for [`Reducing::reduce_cell`].
+    unsafe fn feed_slice(&self, cell: &Cell, accumulators: Accumulators) -> Result<()> {
         let (mut origin, mut extents) = (cell.origin.clone(), cell.extents.clone());
         grid::locate(&cell.extents, &self.slice, self.current_slice, &mut origin, &mut extents);
-        let mut cursor = Cursor::new(&cell, flatten(&origin, &cell.extents), accumulators, self.settings.flip);
+        let mut cursor = Cursor::new(cell, flatten(&origin, &cell.extents), accumulators, self.settings.flip);
         origin.iter_mut().zip(&cell.origin).for_each(|(start, offset)| *start += offset);
         let window = self.space.window(&origin, &extents);
         cursor.prefetches = self.is_far && window.shape.len() == 1;
@@ -196,9 +241,6 @@ impl Reducing {
                     (self.kernels.feed)(&mut cursor, rows.start, window.size(), gap);
                 }
                 _ => self.stream(&window, &mut |values, count| (self.kernels.feed)(&mut cursor, values, count, 0))?,
-            }
-            if self.order.segments == 1 && self.current_slice + 1 == slices {
-                self.write(&cell, accumulators)?;
             }
         }
         Ok(())

@@ -1,6 +1,6 @@
 use belay_core::{DType, Element, Kind, Reduction};
 
-use super::lanes::{Accumulators, Cursor, feed, finish, merge};
+use super::lanes::{Accumulators, Cursor, clear, feed, finish, halve, merge};
 use super::reducers::*;
 
 /// A [`Reducer`]'s loops, with its types forgotten. Each needs accumulators with space for what it touches.
@@ -8,6 +8,10 @@ use super::reducers::*;
 pub(super) struct Kernels {
     /// Takes in a run of values, with a gap of some bytes after each turn's worth.
     pub feed: unsafe fn(&mut Cursor, *const u8, usize, isize),
+    /// Empties some accumulators.
+    pub clear: unsafe fn(Accumulators, usize),
+    /// Does for some groups, of `ways × inner` accumulators each, what `feed` does after their last values.
+    pub halve: unsafe fn(Accumulators, [usize; 3], Accumulators),
     /// Merges some accumulators of the second row into the first.
     pub merge: unsafe fn(Accumulators, Accumulators, usize),
     /// Turns some accumulators into results, and returns their address.
@@ -56,9 +60,16 @@ impl Kernels {
         (kernels, flip)
     }
 
+    pub fn skip(&self, Accumulators { totals, extras }: Accumulators, count: usize) -> Accumulators {
+        let [total, extra] = self.sizes.map(|size| size * count);
+        Accumulators { totals: totals.wrapping_add(total), extras: extras.wrapping_add(extra) }
+    }
+
     fn of<F: Reducer>() -> Self {
         Self {
             feed: feed::<F>,
+            clear: clear::<F>,
+            halve: halve::<F>,
             merge: merge::<F>,
             finish: finish::<F>,
             result: if F::LOCATES { DType::I64 } else { F::Total::DTYPE },

@@ -6,8 +6,11 @@
 
 use std::marker::PhantomData;
 
+use belay_core::Element;
+
 use super::order::{BATCH, Cell, LANES};
 use super::reducers::{Reducer, Settings, State};
+use crate::map::canonical;
 use crate::simd::{prefetch_in_strands, vectorized};
 
 /// How many runs with gaps between them are read side by side, which keeps more of memory busy.
@@ -92,6 +95,37 @@ impl<F: Reducer> Row<F> {
         // SAFETY: the caller guarantees it.
         unsafe {
             (*self.0.totals.cast::<F::Total>().add(lane), *self.0.extras.cast::<F::Extra>().add(lane)) = state;
+        }
+    }
+
+    /// # Safety
+    /// The lanes exist.
+    #[inline(always)]
+    unsafe fn clear(&self, count: usize) {
+        for lane in 0..count {
+            // SAFETY: the caller guarantees it.
+            unsafe { self.set(lane, F::EMPTY) };
+        }
+    }
+
+    /// Replaces the totals by the results.
+    ///
+    /// # Safety
+    /// The lanes exist.
+    #[inline(always)]
+    unsafe fn finish(&self, count: usize, settings: Settings) {
+        let (results, mut has_nan) = (self.0.totals.cast::<F::Total>(), false);
+        // SAFETY: the caller guarantees it.
+        unsafe {
+            for lane in 0..count {
+                let result = F::finish(self.get(lane), settings);
+                has_nan |= F::Total::DTYPE.is_float() && result.cast::<f64>().is_nan();
+                *results.add(lane) = result;
+            }
+            // In the loop above, this would become a masked store, which is slow on AMD's CPUs.
+            for lane in 0..if has_nan { count } else { 0 } {
+                *results.add(lane) = canonical(*results.add(lane));
+            }
         }
     }
 
@@ -223,7 +257,7 @@ unsafe fn accumulate<F: Reducer, const SINGLE: bool>(
         // SAFETY: a step stays within the run, the group and the row.
         unsafe {
             if taken == 0 {
-                (0..width).for_each(|lane| row.set(lane, F::EMPTY));
+                row.clear(width);
             }
             if SINGLE && lane == 0 && step >= LANES {
                 let mut held = Held::load(&row);
@@ -276,6 +310,26 @@ unsafe fn accumulate<F: Reducer, const SINGLE: bool>(
 }
 
 /// # Safety
+/// There are `count` accumulators.
+pub(super) unsafe fn clear<F: Reducer>(accumulators: Accumulators, count: usize) {
+    // SAFETY: the caller guarantees it.
+    unsafe { vectorized!(Row::<F>::at(accumulators, 0).clear(count)) }
+}
+
+/// # Safety
+/// `row` is as for [`Row::halve_batch`] if one output has `LANES` accumulators. Otherwise it is `results`, and is one
+/// group unless there is only one way.
+pub(super) unsafe fn halve<F: Reducer>(row: Accumulators, [groups, ways, inner]: [usize; 3], results: Accumulators) {
+    // SAFETY: the caller guarantees it.
+    unsafe {
+        vectorized!(match (ways, inner) {
+            (LANES, 1) => Row::<F>::at(row, 0).halve_batch(groups, results),
+            _ => Row::<F>::at(row, 0).halve(ways, inner),
+        })
+    }
+}
+
+/// # Safety
 /// Both rows have `count` accumulators.
 pub(super) unsafe fn merge<F: Reducer>(first: Accumulators, second: Accumulators, count: usize) {
     // SAFETY: the caller guarantees it.
@@ -288,15 +342,13 @@ pub(super) unsafe fn finish<F: Reducer>(accumulators: Accumulators, count: usize
     if F::LOCATES {
         return accumulators.extras;
     }
-    let (row, totals) = (Row::<F>::at(accumulators, 0), accumulators.totals.cast::<F::Total>());
     // SAFETY: the caller guarantees it.
-    let finish =
-        |settings| (0..count).for_each(|lane| unsafe { *totals.add(lane) = F::finish(row.get(lane), settings) });
-    // The constant lets the compiler drop the division.
-    if settings.divisor == 1.0 {
-        finish(Settings { divisor: 1.0, ..settings })
-    } else {
-        finish(settings)
+    unsafe {
+        vectorized!(match settings.divisor {
+            // The constant lets the compiler drop the division.
+            1.0 => Row::<F>::at(accumulators, 0).finish(count, Settings { divisor: 1.0, ..settings }),
+            _ => Row::<F>::at(accumulators, 0).finish(count, settings),
+        });
     }
     accumulators.totals
 }

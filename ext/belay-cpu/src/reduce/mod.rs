@@ -1,8 +1,10 @@
 //! Reduces an expression's values over some axes, in an order that the shape alone decides.
 //!
 //! `order` cuts the array into cells, `lanes` reduces one cell with an operation from `reducers`, and `job` merges the
-//! cells' results in sequence.
+//! cells' results in sequence. Where it can, `generated` takes the place of `lanes`.
 
+#[allow(unsafe_code, reason = "it runs generated code on accumulators whose types are erased")]
+mod generated;
 #[allow(unsafe_code, reason = "it runs programs and reductions whose types are erased")]
 mod job;
 mod kernels;

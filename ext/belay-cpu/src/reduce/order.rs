@@ -16,7 +16,7 @@ const SHORT_RUN: usize = 64;
 /// The accumulators that one long row is spread over.
 pub(super) const LANES: usize = 32;
 /// How many such rows are halved together.
-pub(super) const BATCH: usize = 16;
+pub(super) const BATCH: usize = 32;
 /// The most accumulators that a few columns are spread over.
 const COLUMN_LANES: usize = 512;
 
@@ -71,6 +71,10 @@ impl Order {
         fit(0, spare_outputs.min(spare_depth));
         let segments = grid::cell_count(&shape[middle.clone()], &cell[middle]);
         Self { cells: grid::cell_count(shape, &cell), shape: Shape::from_slice(shape), cell, groups, segments }
+    }
+
+    pub fn reduced(&self) -> Range<usize> {
+        self.groups[1].clone()
     }
 
     /// The cell at `index`. The first is the largest.

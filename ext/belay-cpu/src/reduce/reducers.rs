@@ -2,9 +2,8 @@
 
 use std::marker::PhantomData;
 
-use belay_core::{DType, Element, Scalar};
-
-use crate::map::canonical;
+use belay_core::math::{add_compensated, greater_of};
+use belay_core::{Element, Scalar};
 
 /// What a reduction needs to know at run time.
 #[derive(Clone, Copy)]
@@ -62,7 +61,7 @@ macro_rules! plain_reducers {
 
             #[inline(always)]
             fn finish(($result, ()): State<Self>, $settings: Settings) -> $total {
-                canonical($finish)
+                $finish
             }
         }
     )+};
@@ -87,10 +86,8 @@ impl Reducer for DoubleSum {
     const EMPTY: State<Self> = (0.0, 0.0);
 
     #[inline(always)]
-    fn accumulate((total, error): State<Self>, value: f64, _: u64, _: u64) -> State<Self> {
-        let sum = total + value;
-        let added = sum - total;
-        (sum, error + ((total - (sum - added)) + (value - added)))
+    fn accumulate(state: State<Self>, value: f64, _: u64, _: u64) -> State<Self> {
+        add_compensated(state, value, |a, b| a - b)
     }
 
     #[inline(always)]
@@ -100,7 +97,7 @@ impl Reducer for DoubleSum {
 
     #[inline(always)]
     fn finish((total, error): State<Self>, settings: Settings) -> f64 {
-        canonical(if error.is_finite() { total + error } else { total } / settings.divisor)
+        (if error.is_finite() { total + error } else { total }) / settings.divisor
     }
 }
 
@@ -113,22 +110,24 @@ pub(super) trait Key: Element + PartialOrd {
         Self::from_word(self.to_word() ^ flip as Scalar)
     }
 
-    #[inline(always)]
-    #[allow(clippy::neg_cmp_op_on_partial_ord, clippy::eq_op)]
-    fn beats(self, other: Self) -> bool {
-        if const { matches!(Self::DTYPE, DType::F32 | DType::F64) } {
-            !(self <= other) & (other == other)
-        } else {
-            self > other
-        }
-    }
+    fn beats(self, other: Self) -> bool;
+
+    fn greater(self, other: Self) -> Self;
 }
 
 macro_rules! keys {
-    ($($type:ty: $least:ident),+) => { $(impl Key for $type { const LEAST: Self = <$type>::$least; })+ };
+    ($($type:ty),+: $least:ident, |$a:ident, $b:ident| $beats:expr, $greater:path) => {$(
+        #[allow(clippy::neg_cmp_op_on_partial_ord)]
+        impl Key for $type {
+            const LEAST: Self = <$type>::$least;
+            #[inline(always)] fn beats(self, $b: Self) -> bool { let $a = self; $beats }
+            #[inline(always)] fn greater(self, other: Self) -> Self { $greater(self, other) }
+        }
+    )+};
 }
 
-keys!(i8: MIN, i16: MIN, i32: MIN, i64: MIN, f32: NEG_INFINITY, f64: NEG_INFINITY);
+keys!(i8, i16, i32, i64: MIN, |a, b| a > b, Ord::max);
+keys!(f32, f64: NEG_INFINITY, |a, b| !(a <= b) & !b.is_nan(), greater_of);
 
 pub(super) struct Greatest<T>(PhantomData<T>);
 
@@ -145,12 +144,12 @@ impl<T: Key> Reducer for Greatest<T> {
 
     #[inline(always)]
     fn merge((first, ()): State<Self>, (second, ()): State<Self>) -> State<Self> {
-        (if second.beats(first) { second } else { first }, ())
+        (first.greater(second), ())
     }
 
     #[inline(always)]
     fn finish((best, ()): State<Self>, settings: Settings) -> T {
-        canonical(best.flipped(settings.flip))
+        best.flipped(settings.flip)
     }
 }
 

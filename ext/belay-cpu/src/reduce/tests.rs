@@ -206,6 +206,46 @@ fn the_bits_depend_on_neither_strides_nor_fusion() {
     }
 }
 
+/// The same values, with a step that no code is generated for.
+fn interpreted(expr: &Expr) -> Expr {
+    let (mut expr, root) = (expr.clone(), expr.root());
+    let position = expr.position();
+    expr.select(position, root, root);
+    expr
+}
+
+#[test]
+fn generated_code_gives_the_bits_of_the_interpreter() {
+    use Reduction::{Max, Min, Prod, Sum};
+    let (dice, mut generated) = (&mut Dice(7), 0);
+    let more: &[&[usize]] = &[&[300, 10, 32], &[21, 5, 67], &[700, 13], &[131_081], &[1311, 200]];
+    for mut case in [LARGE, &[&[2_100_003]]].into_iter().chain([more; 8]).flat_map(|shapes| cases(Sum, shapes)) {
+        // Values near 1 keep a product finite, and it shows a change of order in its last bits.
+        for (reduction, is_tame) in [(Prod, true), (Sum, dice.below(2) == 0), (dice.pick(&[Min, Max]), false)] {
+            let dtype = dice.pick(&[DType::F32, DType::F64]);
+            let inputs = [0; 2].map(|_| {
+                Array::from_words(dtype, dice.awkward_layout(case.shape, true), |_| match is_tame {
+                    true => word_of(1.0 + dice.word() as i64 as f64 * 1e-22, dtype),
+                    false if dice.below(200) > 0 => word_of(dice.pick(&[0.0, -0.0, 0.1, -1e9]), dtype),
+                    false => dice.element(dtype),
+                })
+            });
+            let mut expr = identity(dtype);
+            if !is_tame {
+                expr = random_float_expr(dice, &inputs, 3, dtype);
+            } else if dice.below(3) > 0 {
+                let divisor = expr.input(1, dtype);
+                expr.apply(Op::Divide, &[0, divisor]);
+            }
+            (case.reduction, case.divisor) = (reduction, None);
+            generated += case.job(&expr, &inputs, dtype).0.is_generated() as usize;
+            let [actual, expected] = [&expr, &interpreted(&expr)].map(|it| case.run_as(it, &inputs, dtype).unwrap());
+            assert_same(&actual, &expected, (reduction, &expr, views(&inputs), &case.reduced));
+        }
+    }
+    assert!(generated > 200 || !generates_everything(), "{generated}");
+}
+
 #[test]
 fn columns_of_rows_with_gaps_reduce_as_those_of_a_dense_copy() {
     let dice = &mut Dice(6);

@@ -37,7 +37,7 @@ impl MapJob {
     pub unsafe fn new(expr: &Expr, inputs: &[View], output: View) -> Self {
         debug_assert_eq!(expr.dtype(), output.dtype);
         let mut space = Space::new(&output.layout.shape);
-        let program = Program::compile(expr, expr.root(), inputs, &mut space);
+        let mut program = Program::compile(expr, expr.root(), inputs, &mut space);
         space.operands.push(StridedOperand::of(&output));
         let finished = space.size() == 0;
         if !finished {
@@ -48,7 +48,13 @@ impl MapJob {
         let staged = staged_transpose::cell_shape(&program, &space, policy);
         let (is_staged, budget) = (staged.is_some(), (space.size() / FEWEST_CHUNKS).clamp(usual / FINEST_CUT, usual));
         let cell = staged.unwrap_or_else(|| grid::cell_shape(&space.shape, budget, space.transposed_axis()));
+        program.generate_for_job(expr.nodes(), &space, policy);
         Self { program, space, cell, policy, is_staged, finished }
+    }
+
+    #[cfg(test)]
+    pub(crate) fn is_generated(&self) -> bool {
+        self.program.generated.is_some()
     }
 }
 

@@ -1,5 +1,9 @@
 //! Where a running program keeps its values, and where it leaves them.
 
+use belay_core::Result;
+
+use crate::map::jit::Walk;
+use crate::map::program::{Generated, Program};
 use crate::map::space::StridedOperand;
 
 /// Where results go.
@@ -15,4 +19,24 @@ pub(super) struct Register {
     pub home: *mut u8,
     /// The address of the tile that was last gathered into `home`. A broadcast meets the same one again and again.
     pub gathered: Option<*mut u8>,
+}
+
+impl Program {
+    /// Computes one tile.
+    ///
+    /// # Safety
+    /// Each register's values are `count` elements. The result's are apart from the last instruction's operands.
+    #[inline(always)]
+    pub(super) unsafe fn compute(&self, registers: &[Register], count: usize) -> Result<()> {
+        // SAFETY: the caller guarantees it. The code was made for adjacent elements in these registers.
+        unsafe {
+            if let Some(Generated::Tiles(code)) = &self.generated {
+                code.run(registers.iter().map(|it| Walk { start: it.values, row: 0, turn: 0 }), [1, 1, count]);
+            }
+            self.instructions.iter().try_for_each(|instruction| {
+                let operands = instruction.operands.map(|at| registers[at as usize].values.cast_const());
+                instruction.kernel.run(registers[instruction.result as usize].values, operands, count)
+            })
+        }
+    }
 }

@@ -57,7 +57,7 @@ impl Sweep<'_, '_> {
         space.shape.last().is_some_and(|length| length * program.widest >= LEAST_ROW_BYTES)
             && space.operands.iter().all(|operand| operand.width.is_some())
             && match sink {
-                Sink::Store(output) => is_adjacent(output) && !program.instructions.is_empty(),
+                Sink::Store(output) => is_adjacent(output) && program.computes(),
                 Sink::Stream(_) => true,
             }
     }
@@ -104,7 +104,7 @@ impl Sweep<'_, '_> {
     unsafe fn run_row(&mut self, runs: &[Run], length: usize) -> Result<()> {
         let Self { program, policy, tile, .. } = *self;
         let (registers, instructions) = (&mut *self.registers, &program.instructions[..]);
-        let ((sources, output), result) = (runs.split_at(program.sources), program.result as usize);
+        let ((sources, output), result) = (runs.split_at(program.sources()), program.result as usize);
         let reads_output = |output: &Run| {
             let mut operands = instructions.last().into_iter().flat_map(|last| last.operands);
             operands.any(|at| sources.get(at as usize).is_some_and(|source| source.start == output.start))
@@ -135,13 +135,10 @@ impl Sweep<'_, '_> {
                     }
                 }
                 let target = output.first().map_or(null_mut(), |output| output.at(column));
-                if !instructions.is_empty() {
+                if program.computes() {
                     registers[result].values = if direct.is_some() { target } else { registers[result].home };
                 }
-                for instruction in instructions {
-                    let operands = instruction.operands.map(|at| registers[at as usize].values.cast_const());
-                    instruction.kernel.run(registers[instruction.result as usize].values, operands, count)?;
-                }
+                program.compute(registers, count)?;
                 let values = registers[result].values;
                 match &mut self.sink {
                     Sink::Stream(consume) => {

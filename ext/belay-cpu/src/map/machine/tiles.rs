@@ -11,7 +11,7 @@ use super::sweep::Sweep;
 use crate::access::Scratch;
 use crate::map::cache_policy::CachePolicy;
 use crate::map::grid;
-use crate::map::program::Program;
+use crate::map::program::{Generated, Program};
 use crate::map::space::{Space, StridedOperand, copy_of};
 use crate::simd::{Fence, LINE, copy_past_cache};
 
@@ -33,7 +33,13 @@ impl Program {
     /// output. The contract of a `View` holds for each operand, except that an input may be the output itself.
     pub(crate) unsafe fn store(&self, space: &Space, policy: CachePolicy) -> Result<()> {
         let _fence = if policy.bypasses { Some(Fence) } else { None };
-        let (output, inputs) = (&space.operands[self.sources], &space.operands[..self.sources]);
+        if let Some(Generated::Rows(code)) = &self.generated {
+            assert!(code.suits(space));
+            // SAFETY: the caller guarantees it, and the policy is the one that chose the code's stores.
+            unsafe { if policy.bypasses { code.run_aligned(space) } else { code.run_over(space, 1, |_| 0) } };
+            return Ok(());
+        }
+        let (output, inputs) = (&space.operands[self.sources()], &space.operands[..self.sources()]);
         if let ([only], [], false) = (&self.instructions[..], &self.constants[..], policy.bypasses) {
             let is_apart = |input: &StridedOperand| input.is_dense(&space.shape) && input.start != output.start;
             if output.is_dense(&space.shape) && inputs.iter().all(is_apart) {
@@ -141,11 +147,11 @@ impl Machine<'_, '_> {
         };
         // SAFETY: the caller guarantees it. No loop writes to an operand of its own.
         unsafe {
-            for (operand, register) in self.operands[..self.program.sources].iter().zip(&mut *self.registers) {
+            for (operand, register) in self.operands[..self.program.sources()].iter().zip(&mut *self.registers) {
                 let source = operand.at(origin);
                 if operand.is_dense(extents) {
                     register.values = source;
-                } else if writes_directly && instructions.is_empty() {
+                } else if writes_directly && !self.program.computes() {
                     register.values = target;
                     gather(target, operand, source, extents);
                 } else {
@@ -155,14 +161,12 @@ impl Machine<'_, '_> {
                     }
                 }
             }
-            if let Some(last) = instructions.last() {
-                writes_directly &= last.operands.iter().all(|&at| self.registers[at as usize].values != target);
+            if self.program.computes() {
+                let mut operands = instructions.last().into_iter().flat_map(|last| last.operands);
+                writes_directly &= operands.all(|at| self.registers[at as usize].values != target);
                 self.registers[result].values = if writes_directly { target } else { self.registers[result].home };
             }
-            for instruction in instructions {
-                let operands = instruction.operands.map(|at| self.registers[at as usize].values.cast_const());
-                instruction.kernel.run(self.registers[instruction.result as usize].values, operands, count)?;
-            }
+            self.program.compute(self.registers, count)?;
             let values = self.registers[result].values;
             match &mut self.sink {
                 Sink::Stream(consume) => consume(values, count),

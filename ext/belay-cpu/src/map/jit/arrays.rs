@@ -1,0 +1,106 @@
+//! Loads and stores elements, at any stride and up to the end of a row.
+
+use std::mem::offset_of;
+
+use smallvec::SmallVec;
+
+use super::frame::{Frame, Vector};
+use super::graph::{Kind, Lanes, Place, Source, Value, compute, push};
+use super::spec::{GROUP, Sink, Spec};
+use super::x86;
+
+/// One value for each of a block's columns.
+pub type Registers = SmallVec<[Value; 8]>;
+
+/// The columns that one round of a loop takes.
+#[derive(Clone, Copy)]
+pub struct Block<'a> {
+    pub spec: &'a Spec,
+    pub groups: usize,
+    /// Whether it is one group, within which the row ends.
+    pub is_partial: bool,
+}
+
+/// How many elements of this size a register takes. Those of under 32 bits leave some of it idle.
+fn lanes(size: usize) -> usize {
+    GROUP.min(size_of::<Vector>() / size)
+}
+
+impl Block<'_> {
+    pub fn registers(&self, size: usize) -> usize {
+        self.groups * GROUP / lanes(size)
+    }
+
+    /// The block's register number `at`, of an operand whose elements have this size.
+    pub fn load(&self, operand: usize, size: usize, at: usize) -> Value {
+        let place = Place { operand, column: at * lanes(size) };
+        let source = Source::Array(place);
+        match (self.spec.strides[operand], self.is_partial, size) {
+            (0, ..) => {
+                let first = Source::Array(Place { operand, column: 0 });
+                push(Kind::Load(x86::BROADCAST[size.ilog2() as usize], first), &[])
+            }
+            (stride, ..) if stride != size as i32 => self.gather(place, size),
+            (_, false, 1) => push(Kind::Load(x86::LOAD_64, source), &[]),
+            (_, false, 2) => push(Kind::Load(x86::LOAD.xmm(), source), &[]),
+            (_, false, _) => push(Kind::Memory(source), &[]),
+            (_, true, 1 | 2) => self.gather(place, size),
+            (_, true, _) => push(Kind::Load(x86::MASKED_LOAD, source), &[mask(place, size)]),
+        }
+    }
+
+    pub fn store(&self, operand: usize, size: usize, at: usize, value: Value) {
+        let whole = if self.spec.sink == Sink::StorePastCache { x86::STORE_PAST_CACHE } else { x86::STORE };
+        let place = Place { operand, column: at * lanes(size) };
+        match size {
+            // A masked store is slower on AMD's CPUs.
+            _ if self.is_partial || self.spec.strides[operand] != size as i32 => self.scatter(place, size, value),
+            1 => push(Kind::Store(x86::STORE_64, place), &[value]),
+            2 => push(Kind::Store(whole.xmm(), place), &[value]),
+            _ => push(Kind::Store(whole, place), &[value]),
+        };
+    }
+
+    /// How many registers a reduction's totals take, and its extras after them.
+    pub fn accumulators(&self) -> usize {
+        self.spec.strides[self.spec.sources..].iter().map(|&size| self.registers(size as usize)).sum()
+    }
+
+    /// Whether a reduction keeps its accumulators in registers from turn to turn. A long expression needs those more.
+    pub fn carries(&self) -> bool {
+        const MOST_WEIGHT: usize = 16;
+        self.spec.weight() <= MOST_WEIGHT
+    }
+
+    pub fn load_accumulator(&self, at: usize) -> Value {
+        let size = self.spec.strides[self.spec.sources] as usize;
+        self.load(self.spec.sources + at / self.registers(size), size, at % self.registers(size))
+    }
+
+    pub fn store_accumulator(&self, at: usize, value: Value) {
+        let size = self.spec.strides[self.spec.sources] as usize;
+        self.store(self.spec.sources + at / self.registers(size), size, at % self.registers(size), value);
+    }
+
+    fn halves(&self, first: Place, size: usize) -> [Lanes; 2] {
+        let half = |column| Lanes { first: Place { column, ..first }, size, is_partial: self.is_partial };
+        [half(first.column), half(first.column + lanes(size) / 2)]
+    }
+
+    fn gather(&self, first: Place, size: usize) -> Value {
+        let [lower, upper] = self.halves(first, size);
+        let lower = push(Kind::Gather(lower), &[]);
+        if size < 4 { lower } else { compute(x86::JOIN_HALVES, &[lower, push(Kind::Gather(upper), &[])]) }
+    }
+
+    fn scatter(&self, first: Place, size: usize, value: Value) -> Value {
+        let [lower, upper] = self.halves(first, size);
+        let stored = push(Kind::Scatter(lower), &[value]);
+        if size < 4 { stored } else { push(Kind::Scatter(upper), &[compute(x86::UPPER_HALF, &[value])]) }
+    }
+}
+
+fn mask(place: Place, size: usize) -> Value {
+    let index = if size == 4 { 0 } else { 1 + place.column / lanes(size) };
+    push(Kind::Memory(Source::Frame(offset_of!(Frame, masks) + index * size_of::<Vector>())), &[])
+}
