@@ -10,15 +10,31 @@ use crate::Array;
 use crate::primitive::{Inputs, Map};
 use crate::storage::Storage;
 
-/// A chain stops growing at these sizes, where its values would no longer stay in the first-level cache.
-const MOST_NODES: usize = 40;
-const MOST_INPUTS: usize = 8;
-/// A lazy array that more expressions than this want is materialized instead, even if none of them has run yet.
+/// A chain stops growing at these sizes. Each op copies the chain so far, and its first use waits for its code.
+#[derive(Clone, Copy)]
+struct Limits {
+    nodes: usize,
+    inputs: usize,
+    weight: usize,
+}
+
+const CPU_LIMITS: Limits = Limits { nodes: 128, inputs: 16, weight: 192 };
+const GPU_LIMITS: Limits = Limits { nodes: 40, inputs: 8, weight: usize::MAX };
+/// A lazy array that more separate expressions than this want is materialized instead, even if none of them has run yet.
 const MOST_FUSIONS: u32 = 3;
 
-/// The lazy arrays that an expression has fused, directly or within another, each with its operation's name.
+/// The lazy arrays that an expression has fused. Each has its own, so a chain shares them with the shorter ones.
 #[derive(Default)]
-pub struct Parts(Vec<(Weak<Storage>, &'static str)>);
+pub struct Parts {
+    direct: SmallVec<[Arc<Part>; 2]>,
+    depth: usize,
+}
+
+struct Part {
+    storage: Weak<Storage>,
+    operation: &'static str,
+    within: SmallVec<[Arc<Part>; 2]>,
+}
 
 /// The lazy inputs that are left must be materialized.
 #[inline]
@@ -29,14 +45,19 @@ pub fn fuse(map: &mut Map, inputs: &mut Inputs) -> Parts {
     let (_registry, size, mut fused) = (lock(), map.shape.iter().product::<usize>(), Fusion::default());
     // Inputs that no node uses are kept too, and in order: they decide which failure the result gets.
     let nodes = inputs.iter().enumerate().map(|(at, input)| {
-        let to_come = (map.expr.nodes().len(), inputs.len() - at - 1);
+        let limits = if input.device().is_cpu() { CPU_LIMITS } else { GPU_LIMITS };
+        let room = Limits {
+            nodes: limits.nodes.saturating_sub(map.expr.nodes().len()),
+            inputs: limits.inputs.saturating_sub(inputs.len() - at - 1),
+            weight: limits.weight.saturating_sub(map.expr.weight()),
+        };
         // Under a broadcast each of its elements would be computed many times.
         let is_used_once = input.size() == size;
         let graft =
-            |lazy: &mut LazyArray| (is_used_once && fused.fits(lazy, input, to_come)).then(|| fused.graft(lazy, input));
+            |lazy: &mut LazyArray| (is_used_once && fits(lazy, input)).then(|| fused.graft(lazy, input, room))?;
         input.storage.with_lazy(graft).flatten().unwrap_or_else(|| fused.input(input))
     });
-    let nodes: SmallVec<[NodeId; MOST_INPUTS]> = nodes.collect();
+    let nodes: SmallVec<[NodeId; 8]> = nodes.collect();
     let root = fused.expr.graft(&map.expr, map.expr.root(), |_, index| nodes[index]);
     (map.expr, *inputs) = (fused.expr.into_rooted_at(root), fused.inputs);
     fused.parts
@@ -62,41 +83,55 @@ impl Fusion {
         self.expr.input(index, array.dtype())
     }
 
-    fn fits(&self, lazy: &LazyArray, view: &Array, (nodes_to_come, inputs_to_come): (usize, usize)) -> bool {
-        let new_inputs = lazy.inputs.iter().filter(|input| self.position_of(&input.view.lock()).is_none()).count();
-        view.shape() == &lazy.map.shape[..]
-            && view.is_contiguous()
-            && !lazy.was_computed
-            && lazy.fusions < MOST_FUSIONS
-            && self.expr.nodes().len() + lazy.map.expr.nodes().len() + nodes_to_come <= MOST_NODES
-            && self.parts.0.len() + lazy.parts.0.len() < MOST_NODES
-            && self.inputs.len() + new_inputs + inputs_to_come <= MOST_INPUTS
-    }
-
-    fn graft(&mut self, lazy: &mut LazyArray, view: &Array) -> NodeId {
-        lazy.fusions += 1;
-        for part in lazy.parts.0.iter().chain([&(Arc::downgrade(&view.storage), lazy.operation)]) {
-            if !self.parts.0.iter().any(|other| other.0.ptr_eq(&part.0)) {
-                self.parts.0.push(part.clone());
-            }
+    /// Changes nothing if there is no room. What the two expressions share takes room only once.
+    fn graft(&mut self, lazy: &mut LazyArray, view: &Array, room: Limits) -> Option<NodeId> {
+        let (nodes_before, inputs_before) = (self.expr.nodes().len(), self.inputs.len());
+        let nodes: SmallVec<[NodeId; 8]> = lazy.inputs.iter().map(|it| self.input(&it.view.lock())).collect();
+        // The first has no equals to look for, and keeps its inputs' numbers.
+        let root = if nodes_before == 0 && self.inputs.len() == nodes.len() {
+            self.expr.clone_from(&lazy.map.expr);
+            self.expr.root()
+        } else {
+            self.expr.graft(&lazy.map.expr, lazy.map.expr.root(), |_, index| nodes[index])
+        };
+        let is_new = self.expr.nodes().len() > nodes_before;
+        let is_too_long =
+            self.expr.nodes().len().max(lazy.parts.depth) > room.nodes || self.expr.weight() > room.weight;
+        if is_too_long || self.inputs.len() > room.inputs || (is_new && lazy.fusions >= MOST_FUSIONS) {
+            self.expr.truncate(nodes_before);
+            self.inputs.truncate(inputs_before);
+            return None;
         }
-        let nodes: SmallVec<[NodeId; MOST_INPUTS]> = lazy.inputs.iter().map(|it| self.input(&it.view.lock())).collect();
-        self.expr.graft(&lazy.map.expr, lazy.map.expr.root(), |_, index| nodes[index])
+        lazy.fusions += is_new as u32;
+        let (storage, within) = (Arc::downgrade(&view.storage), lazy.parts.direct.clone());
+        self.parts.direct.push(Arc::new(Part { storage, operation: lazy.operation, within }));
+        self.parts.depth = self.parts.depth.max(lazy.parts.depth + 1);
+        Some(root)
     }
 }
 
+fn fits(lazy: &LazyArray, view: &Array) -> bool {
+    view.shape() == &lazy.map.shape[..] && view.is_contiguous() && !lazy.was_computed
+}
+
 impl Parts {
+    pub(super) fn is_empty(&self) -> bool {
+        self.direct.is_empty()
+    }
+
     /// For when the kernel that computes them has been launched.
     #[inline]
     pub fn commit(&self) {
-        if !self.0.is_empty() {
+        if !self.is_empty() {
             self.release(&lock(), true);
         }
     }
 
     /// They leave the backlog and give up their pins, once what fused them has been accepted.
     pub(super) fn release(&self, _: &Registry, are_computed: bool) {
-        for storage in self.0.iter().filter_map(|(storage, _)| storage.upgrade()) {
+        // Those within others were released when they were fused.
+        let changed = if are_computed { self.all() } else { self.direct.iter().map(Arc::as_ref).collect() };
+        for storage in changed.iter().filter_map(|part| part.storage.upgrade()) {
             storage.with_lazy(|lazy| {
                 lazy.was_computed |= are_computed;
                 lazy.pending.take().inspect(|_| storage.unreserve())
@@ -104,9 +139,24 @@ impl Parts {
         }
     }
 
+    /// Each once, after those within it.
+    fn all(&self) -> SmallVec<[&Part; 16]> {
+        fn visit<'a>(parts: &'a [Arc<Part>], found: &mut SmallVec<[&'a Part; 16]>) {
+            for part in parts {
+                if !found.iter().rev().any(|other| other.storage.ptr_eq(&part.storage)) {
+                    visit(&part.within, found);
+                    found.push(part);
+                }
+            }
+        }
+        let mut found = SmallVec::new();
+        visit(&self.direct, &mut found);
+        found
+    }
+
     /// The name of the kernel that ends in `operation`, for a profile.
     pub fn name_with(&self, operation: &'static str) -> String {
-        let names: Vec<_> = self.0.iter().map(|part| part.1).chain([operation]).collect();
-        if self.0.is_empty() { operation.into() } else { format!("fused({})", names.join(" ")) }
+        let names: Vec<_> = self.all().iter().map(|part| part.operation).chain([operation]).collect();
+        if self.is_empty() { operation.into() } else { format!("fused({})", names.join(" ")) }
     }
 }
