@@ -61,24 +61,42 @@ impl Launch {
     }
 
     #[inline(always)]
-    pub fn run(mut self, call: &Call) -> Result<()> {
-        let is_on_cpu = gpu::stream_for(&self).is_none();
-        if self.cost > INLINE_COST || !is_on_cpu || !self.operands.uses().all(|(it, writes)| it.is_clear(writes)) {
+    pub fn run(self, call: &Call) -> Result<()> {
+        if !self.can_run_inline(INLINE_COST) {
             return self.submit(call.lease(), None, !call.is_admitted()).map(|()| call.admit());
         }
+        self.run_inline(call, || call.lease());
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn can_run_inline(&self, most_cost: u64) -> bool {
+        self.cost <= most_cost
+            && gpu::stream_for(self).is_none()
+            && self.operands.uses().all(|(it, writes)| it.is_clear(writes))
+    }
+
+    #[inline(always)]
+    fn run_inline(mut self, _: &Call, lease: impl Fn() -> Arc<dyn Lease>) {
         let began = trace::is_on().then(Instant::now);
         // SAFETY: no task uses these elements, and none can be queued during this call.
         let outcome = unsafe { self.start_on_host(true) };
-        self.finish_on_host(outcome.map(drop), || call.lease().origin());
-        began.inspect(|&began| trace::record(label(self.name, &*call.lease()), began));
+        self.finish_on_host(outcome.map(drop), || lease().origin());
+        began.inspect(|&began| trace::record(label(self.name, &*lease()), began));
         engine::count_inline();
-        Ok(())
     }
 
     /// Whatever the backlog. The output is a result, which has no values to keep even if the program already holds it.
     pub fn queue_result(mut self, lease: Arc<dyn Lease>, slot: Option<QueueSlot>) -> Result<()> {
         self.operands.protection = None;
         self.submit(lease, slot, false)
+    }
+
+    /// As [`Launch::queue_result`], for one that [`Launch::can_run_inline`].
+    pub fn run_result(mut self, call: &Call, lease: Arc<dyn Lease>) {
+        assert!(self.can_run_inline(u64::MAX));
+        self.operands.protection = None;
+        self.run_inline(call, || lease.clone());
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use belay_core::{Expr, NodeId};
 use smallvec::SmallVec;
 
-use super::{LazyArray, Registry, lock};
+use super::{LazyArray, Registry, lock, payoff};
 use crate::Array;
 use crate::primitive::{Inputs, Map};
 use crate::storage::Storage;
@@ -103,6 +103,7 @@ impl Fusion {
             return None;
         }
         lazy.fusions += is_new as u32;
+        payoff::note_fused();
         let (storage, within) = (Arc::downgrade(&view.storage), lazy.parts.direct.clone());
         self.parts.direct.push(Arc::new(Part { storage, operation: lazy.operation, within }));
         self.parts.depth = self.parts.depth.max(lazy.parts.depth + 1);

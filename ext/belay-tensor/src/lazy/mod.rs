@@ -9,6 +9,7 @@
 //! that write a lazy storage and read storages that have snapshots, so a call that finds neither needs no lock.
 
 mod fuse;
+mod payoff;
 mod retained;
 
 use std::collections::VecDeque;
@@ -21,6 +22,7 @@ use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 
 pub use fuse::{Parts, fuse};
+pub use payoff::is_eager;
 pub use retained::materialize_retained;
 
 use crate::exec::{INLINE_COST, Launch};
@@ -70,10 +72,12 @@ pub fn set_enabled(enabled: bool) {
     IS_ENABLED.store(enabled, Relaxed);
 }
 
-/// Whether a map is too large to run inline, and may wait to be fused.
+/// Whether a map is large enough to be worth fusing, and may wait for that.
 #[inline]
 pub fn should_defer(map: &Map, inputs: &[Array], output: &Array) -> bool {
-    map.cost(inputs, Some(output)) as u64 > INLINE_COST && can_defer(map, inputs, output)
+    let is_large = inputs.iter().chain([output]).any(|it| output.size() * it.dtype().size() >= payoff::LAZY_BYTES);
+    (is_large && output.device().is_cpu() || map.cost(inputs, Some(output)) as u64 > INLINE_COST)
+        && can_defer(map, inputs, output)
 }
 
 fn can_defer(map: &Map, inputs: &[Array], output: &Array) -> bool {
@@ -121,7 +125,7 @@ pub fn materialize(call: &Call, storage: &Arc<Storage>) -> Result<()> {
 /// As [`materialize`], even if memory looks short.
 pub fn materialize_regardless(call: &Call, storage: &Arc<Storage>) {
     if storage.is_lazy() {
-        lock().queue(storage, || Some(call.lease()));
+        lock().queue(None, storage, || Some(call.lease()));
     }
 }
 
@@ -139,21 +143,30 @@ impl Registry {
         if storage.is_lazy() && !self.is_pending(storage) {
             storage.reserve()?;
         }
-        self.queue(storage, || Some(call.lease()));
+        self.queue(Some(call), storage, || Some(call.lease()));
         Ok(())
     }
 
-    /// A pending array has its own lease. Any other is queued only if `lease` gives one.
-    fn queue(&self, storage: &Arc<Storage>, lease: impl FnOnce() -> Option<Arc<dyn Lease>>) {
+    /// A pending array has its own lease. Any other is queued only if `lease` gives one. A call may run it inline.
+    fn queue(&self, call: Option<&Call>, storage: &Arc<Storage>, lease: impl FnOnce() -> Option<Arc<dyn Lease>>) {
         let Some((slot, own)) = storage.with_lazy(|lazy| lazy.pending.take().unzip()) else { return };
         let Some(lease) = own.or_else(lease) else { return };
         let LazyArray { map, inputs, parts, operation, .. } = *storage.lazy.take().expect("it is lazy");
         parts.release(self, true);
         let output = Array::over(storage.clone(), Layout::contiguous(&map.shape));
         let inputs: Inputs = inputs.iter().map(|input| input.get()).collect();
+        // No other call can look at it meanwhile, and only an array that is not lazy can be written inline.
+        call.inspect(|_| storage.lazy.set_flag(false));
         let launch = Launch::new(Primitive::Map(map), inputs, [output].into()).and_then(|mut launch| {
             launch.name = trace::is_on().then(|| parts.name_with(operation));
-            launch.queue_result(lease, slot)
+            match call.filter(|_| launch.can_run_inline(payoff::NEEDED_INLINE_COST)) {
+                Some(call) => {
+                    parts.is_empty().then(payoff::note_wasted);
+                    launch.run_result(call, lease);
+                    Ok(())
+                }
+                None => launch.queue_result(lease, slot),
+            }
         });
         launch.expect("the inputs are on the output's device, and broadcast to its shape");
         storage.lazy.set_flag(false);
@@ -164,7 +177,7 @@ impl Registry {
         self.ticks += 1;
         while self.pending.front().is_some_and(|(due, _)| takes_all || *due <= self.ticks) {
             if let Some(storage) = self.pending.pop_front().and_then(|(_, storage)| storage.upgrade()) {
-                self.queue(&storage, || None);
+                self.queue(None, &storage, || None);
             }
         }
         !self.pending.is_empty()

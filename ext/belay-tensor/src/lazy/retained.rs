@@ -46,7 +46,7 @@ pub fn materialize_retained() -> bool {
     let mut has_queued = false;
     let fits = |storage: &Storage| storage.reserve().or_else(|_| storage.allocate_with_slack()).is_ok();
     for (storage, operation) in wasteful.iter().filter(|(storage, _)| fits(storage)) {
-        registry.queue(storage, || Some(Arc::new(NameOnly(operation))));
+        registry.queue(None, storage, || Some(Arc::new(NameOnly(operation))));
         has_queued = true;
     }
     has_queued
