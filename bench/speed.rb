@@ -10,8 +10,8 @@ module Speed
   ROOT = File.expand_path("..", __dir__)
   SCRATCH = File.join(ROOT, "tmp/bench")
   LIBRARIES = {
-    belay: "Belay", numpy: "NumPy", torch: "PyTorch", numexpr: "numexpr", pandas: "pandas", numo: "Numo",
-    mxnet: "mxnet.rb"
+    belay: "Belay", numpy: "NumPy", torch: "PyTorch", torch_compile: "torch.compile", jax: "jax.jit",
+    numexpr: "numexpr", pandas: "pandas", numo: "Numo", mxnet: "mxnet.rb"
   }.freeze
 
   # A library could not load, or could not do a piece of work.

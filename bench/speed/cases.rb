@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "inference_cases"
+require_relative "program_cases"
 require_relative "training_cases"
 
 module Speed

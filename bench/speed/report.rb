@@ -12,13 +12,22 @@ module Speed
     end
 
     def to_s
-      sections = { "Targets" => comparison("targeted"), "Other work" => comparison("general"), "Scaling" => scaling,
+      sections = { "Whole programs" => programs, "Targets" => comparison("targeted"),
+                   "Other work" => comparison("general"), "Scaling" => scaling,
                    "Between two processes" => processes, "Errors and differences" => list(rows.flat_map(&:notes)),
                    "Hardware and versions" => list(setting) }
       sections.compact.map { |title, body| "### #{title}\n\n#{body}\n" }.join("\n")
     end
 
     private
+
+    def programs
+      ratios = rows.select { |row| row.group == "programs" }.filter_map(&:ratio)
+      return comparison("programs") if ratios.empty?
+
+      mean = Math.exp(ratios.sum { |ratio| Math.log(ratio) } / ratios.size)
+      "#{comparison("programs")}\n\nThe geometric mean of these ratios is #{format("%.2f", mean)}."
+    end
 
     def comparison(group)
       libraries = @record[:versions].keys

@@ -40,8 +40,8 @@ module Speed
     end
 
     def selection
-      groups = { "targeted" => Cases::TARGETED, "general" => Cases::GENERAL, "scaling" => Cases::SCALING,
-                 "processes" => Processes::CASES }
+      groups = { "programs" => ProgramCases.all, "targeted" => Cases::TARGETED, "general" => Cases::GENERAL,
+                 "scaling" => Cases::SCALING, "processes" => Processes::CASES }
       all = groups.flat_map { |group, cases| [group].product(cases) }
       chosen = all.select { |group, work| @only.match?(group) || @only.match?(work.name.delete("`")) }
       chosen.empty? ? raise(ArgumentError, "no case matches #{@only.source}") : chosen

@@ -5,11 +5,14 @@ require "io/wait"
 module Speed
   # One library's process. It is stopped between requests, so that its threads cannot spin while another is timed.
   class Worker
-    PATIENCE = 120
+    PATIENCE = 300
     # Inherited settings that would hold a peer to fewer cores or to older kernels.
     HANDICAPS = %w[OPENBLAS_CORETYPE OPENBLAS_L2_SIZE OPENBLAS_NUM_THREADS OMP_NUM_THREADS MKL_NUM_THREADS].freeze
     PEER_ENVIRONMENT = {
       **HANDICAPS.to_h { |name| [name, nil] },
+      "TORCHINDUCTOR_CACHE_DIR" => File.join(SCRATCH, "inductor"),
+      # With no pool of compiling processes, which would run on while the worker is stopped.
+      "TORCHINDUCTOR_COMPILE_THREADS" => "1",
       "NUMPY_MADVISE_HUGEPAGE" => "1",
       "THP_MEM_ALLOC_ENABLE" => "1",
       # Freed blocks stay with malloc, on huge pages, so that a peer's next result costs no page faults.

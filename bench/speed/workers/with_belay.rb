@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "programs"
 require_relative "server"
 require_relative "training"
 

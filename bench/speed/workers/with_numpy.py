@@ -1,6 +1,8 @@
 """NumPy, with the functions that it lacks written to make few temporaries."""
 
 import numpy as np
+from programs import Source
+from scipy.special import erf
 from server import Server
 
 
@@ -25,4 +27,6 @@ def topk(a: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     return a[indices], indices
 
 
-Server(np.__version__, {"np": np, "softmax": softmax, "layer_norm": layer_norm, "topk": topk}).serve()
+programs = Source(np, erf, lambda x: 1 / (1 + np.exp(-x)), lambda x: 1 / np.sqrt(x)).staged()
+names = {"np": np, "softmax": softmax, "layer_norm": layer_norm, "topk": topk, "programs": programs}
+Server(np.__version__, names).serve()

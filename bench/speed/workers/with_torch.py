@@ -2,8 +2,12 @@
 
 import numpy as np
 import torch
+from programs import Source
 from server import Server
 from training import Training, Update
+
+SOURCE = Source(torch, torch.erf, torch.sigmoid, torch.rsqrt)
+VERSION = f"{torch.__version__} ({torch.get_num_threads()} threads)"
 
 
 def array(numbers: np.ndarray, dtype: str) -> torch.Tensor:
@@ -15,6 +19,7 @@ def describe(result: torch.Tensor) -> tuple[str, np.ndarray]:
     return str(result.dtype).removeprefix("torch."), result.double().numpy()
 
 
-with torch.inference_mode():
-    names = {"torch": torch, "Training": Training, "Update": Update}
-    Server(f"{torch.__version__} ({torch.get_num_threads()} threads)", names, array, describe).serve()
+if __name__ == "__main__":
+    with torch.inference_mode():
+        names = {"torch": torch, "Training": Training, "Update": Update, "programs": SOURCE.staged()}
+        Server(VERSION, names, array, describe).serve()
