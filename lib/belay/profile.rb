@@ -18,8 +18,11 @@ module Belay
       end
     end
 
-    Span = Struct.new(:run, :name, :origin, :thread, :role, :start, :duration)
-    private_constant :Span
+    Span = Struct.new(:run, :name, :origin, :shapes, :thread, :role, :start, :duration)
+    HEADINGS = ["runs", "total ms", "mean us", "share", "line", "shapes", "operation"].freeze
+    # So many columns, from the first, are numbers.
+    FIGURES = 4
+    private_constant :Span, :HEADINGS, :FIGURES
 
     class << self
       private
@@ -60,10 +63,13 @@ module Belay
       @entries = entries.sort_by { |entry| -entry.seconds }.freeze
     end
 
+    # A row for each operation, line of the program and combination of shapes, slowest first.
     def to_s
-      header = "#{"runs".rjust(8)} #{"total ms".rjust(11)} #{"mean us".rjust(11)} #{"share".rjust(6)}  operation"
-      total = entries.sum(&:seconds)
-      lines = [header, *entries.map { |entry| line_for(entry, total) }]
+      columns = [HEADINGS, *rows].transpose.map.with_index do |cells, at|
+        width = cells.map(&:size).max
+        cells.map { |cell| at < FIGURES ? cell.rjust(width) : cell.ljust(width) }
+      end
+      lines = columns.transpose.map { |cells| cells.join("  ").rstrip }
       lines << "The trace was full, and #{@dropped} later spans are left out." if @dropped.positive?
       lines.join("\n")
     end
@@ -71,10 +77,17 @@ module Belay
 
     private
 
-    def line_for(entry, total)
-      format("%<runs>8d %<total>11.3f %<mean>11.1f %<share>5.1f%%  %<name>s",
-             runs: entry.runs, total: entry.seconds * 1e3, mean: entry.seconds * 1e6 / entry.runs,
-             share: entry.seconds * 100 / total, name: entry.name)
+    def rows
+      total = entries.sum(&:seconds)
+      groups = @spans.group_by { |span| [span.name, span.origin, span.shapes] }.values
+      pairs = groups.map { |spans| [Entry.__send__(:new, spans.first.name, spans), spans.first] }
+      pairs.sort_by { |entry, _| -entry.seconds }.map { |entry, span| cells_for(entry, span, total) }
+    end
+
+    def cells_for(entry, span, total)
+      [entry.runs.to_s, format("%.3f", entry.seconds * 1e3), format("%.1f", entry.seconds * 1e6 / entry.runs),
+       format("%.1f%%", entry.seconds * 100 / total), File.basename(span.origin[/, queued at (.*)\z/m, 1].to_s),
+       span.shapes, entry.name]
     end
 
     # Chrome's trace event format, which Perfetto reads.
@@ -88,7 +101,7 @@ module Belay
 
     def event_for(span)
       { ph: "X", cat: "belay", name: span.name, pid: Process.pid, tid: span.thread,
-        ts: span.start.round(3), dur: span.duration.round(3), args: { call: span.origin } }
+        ts: span.start.round(3), dur: span.duration.round(3), args: { call: span.origin, shapes: span.shapes } }
     end
   end
 end

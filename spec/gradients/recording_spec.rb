@@ -141,7 +141,7 @@ RSpec.describe "Gradients" do
         loss = Belay.record { ((x * 2) + 1).abs * -3 }.tap { Belay.wait_all }
         Belay.profile { loss.backward }.entries.flat_map { [_1.name] * _1.runs }.sort
       end
-      expect(kernels).to eq(["fused(* +)", "fused(#{(["backward"] * 5).join(" ")})"])
+      expect(kernels).to eq(["fused(* +)", "fused(backward grad(*) grad(abs) grad(*) backward)"])
       expect(x.grad.eq(-6).all?).to be(true)
     end
 

@@ -18,6 +18,8 @@ statics! {
 pub struct Label {
     pub name: String,
     pub origin: String,
+    /// Of what it reads and writes.
+    pub shapes: String,
 }
 
 pub struct Span {

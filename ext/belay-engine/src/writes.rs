@@ -65,7 +65,8 @@ struct NewBatch {
 impl NewBatch {
     #[cold]
     fn new(lease: Arc<dyn Lease>) -> Self {
-        let label = trace::is_on().then(|| Arc::new(Label { name: "logged writes".into(), origin: lease.origin() }));
+        let label = || Arc::new(Label { name: "logged writes".into(), origin: lease.origin(), shapes: String::new() });
+        let label = trace::is_on().then(label);
         Self { lease, label }
     }
 }

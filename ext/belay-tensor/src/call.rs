@@ -6,6 +6,9 @@ use belay_engine::{Lease, ScopeId};
 
 /// What a call can ask of the program.
 pub trait Caller {
+    /// The name that the program called it by.
+    fn operation(&self) -> &'static str;
+
     /// It is asked for only if something is queued or fails.
     fn lease(&self) -> Arc<dyn Lease>;
 
@@ -22,6 +25,7 @@ pub struct Call<'a> {
     device: Cell<Device>,
     is_admitted: Cell<bool>,
     is_recording: Cell<bool>,
+    step: Cell<Option<&'static str>>,
 }
 
 impl<'a> Call<'a> {
@@ -30,7 +34,7 @@ impl<'a> Call<'a> {
     /// touch memory directly once it has seen that no queued task does.
     #[inline]
     pub unsafe fn new(caller: &'a dyn Caller, device: Device) -> Self {
-        Self { caller, device: device.into(), is_admitted: false.into(), is_recording: false.into() }
+        Self { caller, device: device.into(), is_admitted: false.into(), is_recording: false.into(), step: None.into() }
     }
 
     /// Has its operations recorded for gradients, or not.
@@ -70,6 +74,16 @@ impl<'a> Call<'a> {
 
     pub fn is_admitted(&self) -> bool {
         self.is_admitted.get()
+    }
+
+    /// What a profile calls the work that it is queuing now.
+    pub fn name(&self) -> &'static str {
+        self.step.get().unwrap_or_else(|| self.caller.operation())
+    }
+
+    /// Gives the rest of its work another name.
+    pub(crate) fn rename(&self, step: &'static str) {
+        self.step.set(Some(step));
     }
 
     pub fn lease(&self) -> Arc<dyn Lease> {

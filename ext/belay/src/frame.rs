@@ -51,6 +51,10 @@ pub struct Frame<'a> {
 }
 
 impl Caller for Frame<'_> {
+    fn operation(&self) -> &'static str {
+        self.operation
+    }
+
     fn lease(&self) -> Arc<dyn Lease> {
         self.record()
     }

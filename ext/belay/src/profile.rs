@@ -22,7 +22,7 @@ pub fn init(native: RModule) {
     ruby::define_singleton(native, &methods);
 }
 
-/// `[spans, dropped]`, each span being `[run, name, origin, thread, role, start, duration]` in microseconds.
+/// `[spans, dropped]`, each span being `[run, name, origin, shapes, thread, role, start, duration]` in microseconds.
 fn spans_of<'gvl>(gvl: Gvl<'gvl>, trace: &Trace) -> Result<Value<'gvl>> {
     out_of_memory::check_list(trace.spans.len(), BYTES_PER_RUN)?;
     let (mut runs, mut threads) = (FxHashMap::default(), FxHashMap::default());
@@ -34,7 +34,7 @@ fn spans_of<'gvl>(gvl: Gvl<'gvl>, trace: &Trace) -> Result<Value<'gvl>> {
         let [start, duration] =
             [span.began - trace.began, span.ended - span.began].map(|time| time.as_secs_f64() * 1e6);
         let role = span.thread.name().and_then(|name| name.strip_prefix("belay-")).unwrap_or("Ruby thread");
-        spans.push((run, &*span.label.name, &*span.label.origin, thread, role, start, duration));
+        spans.push((run, &*span.label.name, &*span.label.origin, &*span.label.shapes, thread, role, start, duration));
     }
     Ok(gvl.value((spans.value(), trace.dropped)))
 }

@@ -106,7 +106,7 @@ fn execute(
         separate(call, read, written, old_values.as_ref(), is_map)?;
     }
     let mut launch = Launch::new(primitive, inputs, outputs.clone())?;
-    (launch.name, launch.scratch) = (trace::is_on().then(|| parts.name_with(call.lease().operation())), scratch);
+    (launch.name, launch.scratch) = (trace::is_on().then(|| parts.name_with(call.name())), scratch);
     launch.recorder = recorder;
     old_values.into_iter().for_each(|old| launch.set_old_values(old));
     launch.run(call)?;

@@ -8,7 +8,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use belay_core::{Progress, Result, bail};
 use belay_engine::{self as engine, Body, Collective, Lease, Task, trace};
 
-use super::{Operands, Propagation, label};
+use super::{Operands, Propagation};
 use crate::{Array, Call};
 
 /// The future has the input and the output to itself, as a kernel does, but must look for a failed input. It wakes its
@@ -27,7 +27,7 @@ pub fn queue_collective(call: &Call, mut op: CollectiveOp, input: Option<&Array>
     let mut operands = Operands::new(input.into_iter().cloned().collect(), [output.clone()].into(), Propagation::Whole);
     let (mut accesses, lease) = (operands.declare(), call.lease());
     accesses.extend(op.fenced.drain(..).filter_map(|array| array.access(true)));
-    let (label, refusable) = (trace::is_on().then(|| label(None, &*lease)), !call.is_admitted());
+    let (label, refusable) = (trace::is_on().then(|| operands.label(None, &*lease)), !call.is_admitted());
     let body = Body::Collective(Box::new(Polled {
         op,
         is_eager: Arc::default(),

@@ -9,8 +9,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use belay_core::{Reservation, Result, bail};
-use belay_engine::trace::{self, Label};
-use belay_engine::{self as engine, Body, Lease, Memory, QueueSlot, SHORT_COST, Task};
+use belay_engine::{self as engine, Body, Lease, Memory, QueueSlot, SHORT_COST, Task, trace};
 
 pub use collective::{CollectiveOp, queue_collective};
 pub use operands::when_positions_checked;
@@ -89,7 +88,7 @@ impl Launch {
         // SAFETY: no task uses these elements, and none can be queued during this call.
         let outcome = unsafe { self.start_on_host(true) };
         self.finish_on_host(outcome.map(drop), || lease().origin());
-        began.inspect(|&began| trace::record(label(self.name, &*lease()), began));
+        began.inspect(|&began| trace::record(self.operands.label(self.name, &*lease()), began));
         engine::count_inline();
     }
 
@@ -115,7 +114,7 @@ impl Launch {
         has_effect: bool,
     ) -> Result<()> {
         let (accesses, cost) = (self.operands.declare(), self.cost);
-        let label = trace::is_on().then(|| label(self.name.take(), &*lease));
+        let label = trace::is_on().then(|| self.operands.label(self.name.take(), &*lease));
         let ticket =
             lease.scope().map(|scope| scope.ticket(self.operands.outputs.iter().map(|it| it.storage.made_in())));
         let body = match gpu::stream_for(&self) {
@@ -142,10 +141,6 @@ fn are_sound(primitive: &Primitive, inputs: &[Array], outputs: &[Array]) -> bool
         && all().all(|array| array.storage.holds(&array.layout))
         && inputs.iter().all(|input| (input.device() == outputs[0].device()) != is_transfer)
         && outputs.iter().all(|output| output.storage.device() == outputs[0].device())
-}
-
-fn label(name: Option<String>, lease: &dyn Lease) -> Arc<Label> {
-    Arc::new(Label { name: name.unwrap_or_else(|| lease.operation().into()), origin: lease.origin() })
 }
 
 /// A copy of an array that is not lazy, in which just those elements have failed that have there. A broadcast stays one.

@@ -5,7 +5,8 @@ use std::sync::{Arc, OnceLock, Weak};
 use belay_core::{Layout, Result, bail};
 use belay_cpu::index::Observer;
 use belay_cpu::memory::headroom;
-use belay_engine::{self as engine, Access, Failure, Memory, Signal};
+use belay_engine::trace::Label;
+use belay_engine::{self as engine, Access, Failure, Lease, Memory, Signal};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
@@ -77,6 +78,19 @@ impl Operands {
         let mut accesses = SmallVec::new();
         self.uses().filter_map(|(array, writes)| array.access(writes)).for_each(|access| accesses.push(access));
         accesses
+    }
+
+    /// For a profile. With no `name`, it has that of its call.
+    #[cold]
+    pub fn label(&self, name: Option<String>, lease: &dyn Lease) -> Arc<Label> {
+        const MOST_SHOWN: usize = 3;
+        let list = |arrays: &[Array]| {
+            let shown = arrays.iter().take(MOST_SHOWN).map(|array| format!("{:?}", array.unbroadcast().shape()));
+            shown.chain((arrays.len() > MOST_SHOWN).then(|| "...".into())).collect::<Vec<_>>().join(" ")
+        };
+        let shapes = format!("{} -> {} {}", list(&self.inputs), self.outputs[0].dtype(), list(&self.outputs));
+        let name = name.unwrap_or_else(|| lease.operation().into());
+        Arc::new(Label { name, origin: lease.origin(), shapes: shapes.trim_start().into() })
     }
 
     /// The arrays whose values the outputs depend on.

@@ -1,9 +1,11 @@
 //! A backward pass. It is made of small steps, any of which can be refused and tried again, as a call can.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use belay_core::{Layout, Number, Result, bail};
+use belay_engine::trace;
+use parking_lot::Mutex;
 
 use super::accumulator::{Accumulator, order_in_node};
 use super::vjp;
@@ -96,6 +98,9 @@ impl Backward {
             Step::Vjp(operation, at, gradient) => {
                 let edge = &operation.edges[*at];
                 call.move_to(gradient.device());
+                if trace::is_on() {
+                    call.rename(gradient_name(operation.name));
+                }
                 let gradient = vjp(call, operation, edge, gradient, || self.sole_target(edge))?;
                 self.steps.push(Step::Accumulate(edge.node.clone(), edge.layout.clone(), gradient));
             }
@@ -180,6 +185,12 @@ impl Backward {
             _ => None,
         }
     }
+}
+
+/// Each is made once, and there are no more of them than operations.
+fn gradient_name(operation: &'static str) -> &'static str {
+    static NAMES: Mutex<BTreeMap<&str, &str>> = Mutex::new(BTreeMap::new());
+    NAMES.lock().entry(operation).or_insert_with(|| format!("grad({operation})").leak())
 }
 
 fn check(source: &Source) -> Result<()> {

@@ -125,7 +125,7 @@ pub fn defer(call: &Call, map: Map, inputs: &[Array], parts: Parts, output: &Arr
     let (lease, storage, mut registry) = (call.lease(), &output.storage, lock());
     let inputs = inputs.iter().map(|input| Snapshot::new(input, Holder::Lazy(Arc::downgrade(storage)))).collect();
     parts.release(&registry, false);
-    let (operation, pending) = (lease.operation(), Some((slot, lease)));
+    let (operation, pending) = (call.name(), Some((slot, lease)));
     storage.lazy.get_or_insert(
         || LazyArray {
             map,

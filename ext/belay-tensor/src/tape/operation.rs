@@ -14,6 +14,8 @@ use crate::storage::{Holder, Snapshot};
 use crate::{Array, Call, exec};
 
 pub struct Operation {
+    /// That of its call.
+    pub name: &'static str,
     pub primitive: Primitive,
     pub edges: SmallVec<[Edge; 2]>,
     /// A place for each input, and then one for the result.
@@ -53,7 +55,7 @@ impl Operation {
         | Primitive::SumOfSquares { .. }
         | Primitive::Scale { .. } = primitive
         {
-            return Ok(Source::Opaque(call.lease().operation()));
+            return Ok(Source::Opaque(call.name()));
         }
         // No pass can come through, so nothing is saved. Or else a running sum of gradients would keep every one.
         if edges.iter().any(|edge| matches!(*edge.node.source.lock(), Source::Gradient)) {
@@ -74,7 +76,7 @@ impl Operation {
                 }
             }
         }
-        Ok(Source::Operation(Arc::new(Self { primitive, edges, saved })))
+        Ok(Source::Operation(Arc::new(Self { name: call.name(), primitive, edges, saved })))
     }
 
     pub fn input_count(&self) -> usize {

@@ -45,7 +45,7 @@ pub fn record_opaque(
     write: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let is_opaque = output.dtype().is_float() && input.is_some_and(Array::is_tracked);
-    replace(call, output, is_opaque.then(|| Source::Opaque(call.lease().operation())), write)
+    replace(call, output, is_opaque.then(|| Source::Opaque(call.name())), write)
 }
 
 /// With no source, the new values are constant.
