@@ -9,8 +9,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use belay_core::{Reservation, Result, bail};
-use belay_engine::trace::{self, Label};
-use belay_engine::{self as engine, Body, Lease, Memory, QueueSlot, SHORT_COST, Task};
+use belay_engine::{self as engine, Body, Lease, Memory, QueueSlot, SHORT_COST, Task, trace};
 
 pub use collective::{CollectiveOp, queue_collective};
 pub use operands::when_positions_checked;
@@ -60,26 +59,50 @@ impl Launch {
     }
 
     #[inline(always)]
-    pub fn run(mut self, call: &Call) -> Result<()> {
-        let is_on_cpu = gpu::stream_for(&self).is_none();
-        let is_clear = || self.operands.uses().all(|(it, writes)| it.is_clear(writes));
-        if self.cost > SHORT_COST || !is_on_cpu || !(is_clear() || engine::catch_up(is_clear)) {
+    pub fn run(self, call: &Call) -> Result<()> {
+        if !(self.suits_inline(SHORT_COST) && (self.is_clear() || engine::catch_up(|| self.is_clear()))) {
             let has_effect = self.operands.outputs.iter().any(|output| output.storage.is_visible());
             return self.submit(call.lease(), None, !call.is_admitted(), has_effect).map(|()| call.admit());
         }
+        self.run_inline(call, || call.lease());
+        Ok(())
+    }
+
+    pub fn can_run_inline(&self, most_cost: u64) -> bool {
+        self.suits_inline(most_cost) && self.is_clear()
+    }
+
+    #[inline(always)]
+    fn suits_inline(&self, most_cost: u64) -> bool {
+        self.cost <= most_cost && gpu::stream_for(self).is_none()
+    }
+
+    #[inline(always)]
+    fn is_clear(&self) -> bool {
+        self.operands.uses().all(|(it, writes)| it.is_clear(writes))
+    }
+
+    #[inline(always)]
+    fn run_inline(mut self, _: &Call, lease: impl Fn() -> Arc<dyn Lease>) {
         let began = trace::is_on().then(Instant::now);
         // SAFETY: no task uses these elements, and none can be queued during this call.
         let outcome = unsafe { self.start_on_host(true) };
-        self.finish_on_host(outcome.map(drop), || call.lease().origin());
-        began.inspect(|&began| trace::record(label(self.name, &*call.lease()), began));
+        self.finish_on_host(outcome.map(drop), || lease().origin());
+        began.inspect(|&began| trace::record(self.operands.label(self.name, &*lease()), began));
         engine::count_inline();
-        Ok(())
     }
 
     /// Whatever the backlog. The output is a result, which has no values to keep even if the program already holds it.
     pub fn queue_result(mut self, lease: Arc<dyn Lease>, slot: Option<QueueSlot>) -> Result<()> {
         self.operands.protection = None;
         self.submit(lease, slot, false, false)
+    }
+
+    /// As [`Launch::queue_result`], for one that [`Launch::can_run_inline`].
+    pub fn run_result(mut self, call: &Call, lease: Arc<dyn Lease>) {
+        assert!(self.can_run_inline(u64::MAX));
+        self.operands.protection = None;
+        self.run_inline(call, || lease.clone());
     }
 
     #[inline(always)]
@@ -91,7 +114,7 @@ impl Launch {
         has_effect: bool,
     ) -> Result<()> {
         let (accesses, cost) = (self.operands.declare(), self.cost);
-        let label = trace::is_on().then(|| label(self.name.take(), &*lease));
+        let label = trace::is_on().then(|| self.operands.label(self.name.take(), &*lease));
         let ticket =
             lease.scope().map(|scope| scope.ticket(self.operands.outputs.iter().map(|it| it.storage.made_in())));
         let body = match gpu::stream_for(&self) {
@@ -118,10 +141,6 @@ fn are_sound(primitive: &Primitive, inputs: &[Array], outputs: &[Array]) -> bool
         && all().all(|array| array.storage.holds(&array.layout))
         && inputs.iter().all(|input| (input.device() == outputs[0].device()) != is_transfer)
         && outputs.iter().all(|output| output.storage.device() == outputs[0].device())
-}
-
-fn label(name: Option<String>, lease: &dyn Lease) -> Arc<Label> {
-    Arc::new(Label { name: name.unwrap_or_else(|| lease.operation().into()), origin: lease.origin() })
 }
 
 /// A copy of an array that is not lazy, in which just those elements have failed that have there. A broadcast stays one.

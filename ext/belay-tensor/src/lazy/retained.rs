@@ -62,7 +62,7 @@ fn queue_if_it_fits(registry: &Registry, storage: &Arc<Storage>) -> Option<()> {
     let lease: Arc<dyn Lease> = Arc::new(NameOnly(operation, can_start.then(shared_scope)));
     storage.restore_inputs(|| lease.clone()).ok()?;
     storage.reserve().or_else(|_| storage.allocate_with_slack()).ok()?;
-    registry.queue(storage, || Some(lease));
+    registry.queue(None, storage, || Some(lease));
     Some(())
 }
 
