@@ -37,7 +37,7 @@ RSpec.describe "Generated code", :linux, :unchecked, device: :cpu do
 
   before do
     has_avx2 = File.read("/proc/cpuinfo").match?(/\bavx2\b/) && ENV["BELAY_SIMD"] != "baseline"
-    skip "no code is generated here" if !has_avx2 || ENV["BELAY_JIT"] == "0"
+    skip "no code is generated here" if !has_avx2 || ENV["BELAY_JIT"] == "false"
   end
 
   def outcome(script, **env)
@@ -49,7 +49,7 @@ RSpec.describe "Generated code", :linux, :unchecked, device: :cpu do
   end
 
   it "gives the bits of the interpreter, on any number of threads" do
-    expected, none = outcome(program, BELAY_JIT: "0", BELAY_ENGINE: "serial")
+    expected, none = outcome(program, BELAY_JIT: "false", BELAY_ENGINE: "serial")
     expect([expected.size, none]).to eq([340, 0])
     [{ BELAY_THREADS: "1" }, { BELAY_THREADS: "5" }, { BELAY_ENGINE: "serial" }].each do |env|
       digests, bytes = outcome(program, **env)
@@ -59,7 +59,7 @@ RSpec.describe "Generated code", :linux, :unchecked, device: :cpu do
 
   it "is done without where executable memory is forbidden" do
     forbid = "begin; syscall(157, 65, 1, 0, 0, 0); rescue SystemCallError; exit 77; end # PR_SET_MDWE\n"
-    expect(outcome(forbid + program)).to eq(outcome(program, BELAY_JIT: "0"))
+    expect(outcome(forbid + program)).to eq(outcome(program, BELAY_JIT: "false"))
   end
 
   it "takes bounded memory however many expressions there are" do
@@ -76,5 +76,9 @@ RSpec.describe "Generated code", :linux, :unchecked, device: :cpu do
       outcome("a = Belay.ones(501, 403).wait; #{count}.times { (a[true, 1..] * (_1 + 0.5)).wait }\n#{measure}").last
     end
     expect(sizes).to eq([4096, 4096])
+  end
+
+  it "refuses a BELAY_JIT that is neither true nor false" do
+    expect(run_ruby("", env: { "BELAY_JIT" => "off" }).stderr).to include('BELAY_JIT must be true or false, not "off"')
   end
 end

@@ -55,6 +55,8 @@ static GROWTH: AtomicUsize = AtomicUsize::new(CACHED_GROWTH);
 /// What was live when last looked at, and what Ruby has been told of.
 static NOTED: AtomicUsize = AtomicUsize::new(0);
 static REPORTED: AtomicUsize = AtomicUsize::new(0);
+/// The least that was live since Belay's last major collection, which is when Ruby was last told of everything.
+static REPORTED_LOW_WATER: AtomicUsize = AtomicUsize::new(0);
 static SEEN_COLLECTIONS: AtomicUsize = AtomicUsize::new(usize::MAX);
 static HAS_CLEARED: AtomicBool = AtomicBool::new(false);
 /// How many handles have been made and freed. Only a thread with the GVL changes them.
@@ -209,7 +211,8 @@ fn collect_and_report() -> Result<()> {
     LOW_WATER.fetch_min(live, Relaxed);
     DRAINED_LOW_WATER.fetch_min(live, Relaxed);
     NOTED.store(live, Relaxed);
-    report(live.min(MAJOR_LOW_WATER.fetch_min(live, Relaxed) + REPORTED_GROWTH));
+    MAJOR_LOW_WATER.fetch_min(live, Relaxed);
+    report(live.min(REPORTED_LOW_WATER.fetch_min(live, Relaxed) + REPORTED_GROWTH));
     Ok(())
 }
 
@@ -311,6 +314,9 @@ pub fn collect(is_major: bool) -> Result<bool> {
     note_collection(HANDLES_LEFT_TO_RUBY);
     if is_drained {
         DRAINED_LOW_WATER.store(memory::live_bytes(), Relaxed);
+    }
+    if is_major {
+        REPORTED_LOW_WATER.store(memory::live_bytes(), Relaxed);
     }
     note_if_major()?;
     Ok(belay_tensor::materialize_retained())

@@ -27,8 +27,9 @@ pub fn init(belay: RModule, native: RModule) {
 }
 
 fn defaults() -> Result<(usize, usize, usize)> {
-    // Chosen now, while the variable is the one that has been checked.
+    // Chosen now, while the variables are those that have been checked.
     Isa::requested().map(|_| Isa::current())?;
+    Isa::generates_code()?;
     let Settings { threads, max_pending_ops, memory_limit, .. } = Settings::default();
     Ok((threads, max_pending_ops, memory_limit))
 }

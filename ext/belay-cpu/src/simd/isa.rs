@@ -30,6 +30,17 @@ impl Isa {
         }
     }
 
+    /// Whether kernels are generated as machine code, which `BELAY_JIT` can forbid.
+    pub fn generates_code() -> Result<bool> {
+        static IS_ALLOWED: LazyLock<Result<bool>> =
+            LazyLock::new(|| match std::env::var_os("BELAY_JIT").unwrap_or_default().to_string_lossy().trim() {
+                "true" | "" => Ok(true),
+                "false" => Ok(false),
+                other => bail!(Argument, "BELAY_JIT must be true or false, not {other:?}"),
+            });
+        IS_ALLOWED.clone().map(|is_allowed| is_allowed && Self::current() >= Self::Avx2)
+    }
+
     /// The best that the CPU has.
     pub fn detect() -> Self {
         #[cfg(target_arch = "x86_64")]

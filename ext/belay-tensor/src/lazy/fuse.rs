@@ -3,6 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use belay_core::{Expr, NodeId};
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
 
 use super::{LazyArray, Registry, lock, payoff};
@@ -142,16 +143,20 @@ impl Parts {
 
     /// Each once, after those within it.
     fn all(&self) -> SmallVec<[&Part; 16]> {
-        fn visit<'a>(parts: &'a [Arc<Part>], found: &mut SmallVec<[&'a Part; 16]>) {
+        fn visit<'a>(
+            parts: &'a [Arc<Part>],
+            seen: &mut FxHashSet<*const Storage>,
+            found: &mut SmallVec<[&'a Part; 16]>,
+        ) {
             for part in parts {
-                if !found.iter().rev().any(|other| other.storage.ptr_eq(&part.storage)) {
-                    visit(&part.within, found);
+                if seen.insert(part.storage.as_ptr()) {
+                    visit(&part.within, seen, found);
                     found.push(part);
                 }
             }
         }
         let mut found = SmallVec::new();
-        visit(&self.direct, &mut found);
+        visit(&self.direct, &mut FxHashSet::with_capacity_and_hasher(self.depth, FxBuildHasher), &mut found);
         found
     }
 

@@ -24,7 +24,7 @@ const VERSION_BYTES: usize = 1 << 10;
 /// A copy of this many bytes is worth a garbage collection, which usually shows that nothing needs it.
 pub const COLLECTED_FROM: usize = 4 << 20;
 /// A log may take one part in this many of what a copy would. Filling it then takes about as long as the copy.
-pub const LOG_SHARE: usize = 16;
+pub const LOG_SHARE: usize = 12;
 
 /// Set when a large array's log is filling up, for whoever collects garbage to clear.
 pub static IS_COLLECTION_WANTED: AtomicBool = AtomicBool::new(false);

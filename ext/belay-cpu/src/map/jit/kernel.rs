@@ -1,7 +1,7 @@
 //! Getting a kernel for an expression, and calling it.
 
 use std::mem::{MaybeUninit, transmute};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use belay_core::{DType, Node, NodeId, Op, Scalar, Step};
 use smallvec::SmallVec;
@@ -41,9 +41,7 @@ pub struct Compiled {
 
 impl Compiled {
     pub fn is_enabled() -> bool {
-        static IS_ENABLED: LazyLock<bool> =
-            LazyLock::new(|| Isa::current() >= Isa::Avx2 && std::env::var_os("BELAY_JIT").is_none_or(|it| it != "0"));
-        *IS_ENABLED
+        Isa::generates_code() == Ok(true)
     }
 
     /// The last of `nodes` is the result, and `sources` are the inputs that it needs.
@@ -82,6 +80,7 @@ impl Compiled {
     /// # Safety
     /// There is a walk for each operand. At each row, turn and column, with the strides that it was made for, each has an
     /// aligned element of its dtype. Nothing else uses the sink's, except that a source may be the very output.
+    /// For `Sink::StorePastCache`, each row of the output starts at a whole group's alignment, and the caller fences.
     #[inline]
     pub unsafe fn run(&self, walks: impl Iterator<Item = Walk>, [rows, turns, columns]: [usize; 3]) {
         assert!(rows > 0 && turns > 0);

@@ -31,11 +31,12 @@ impl Program {
     /// # Safety
     /// `space` is not empty, and is a part of the one that the program was compiled with, plus an operand for the
     /// output. The contract of a `View` holds for each operand, except that an input may be the output itself.
+    /// `policy` is the one that the program was compiled with.
     pub(crate) unsafe fn store(&self, space: &Space, policy: CachePolicy) -> Result<()> {
         let _fence = if policy.bypasses { Some(Fence) } else { None };
         if let Some(Generated::Rows(code)) = &self.generated {
             assert!(code.suits(space));
-            // SAFETY: the caller guarantees it, and the policy is the one that chose the code's stores.
+            // SAFETY: the caller guarantees the operands, and the policy that chose the code's stores.
             unsafe { if policy.bypasses { code.run_aligned(space) } else { code.run_over(space, 1, |_| 0) } };
             return Ok(());
         }
