@@ -29,6 +29,31 @@ RSpec.describe "Fusion", :unchecked, default_float: :float32 do
     expect(kernels { (a * 9).astype(:int32).div(3) }).to eq(["fused(* astype div)"])
   end
 
+  it "counts what the branches of a chain share only once" do
+    names = kernels { 4.times.inject(a) { |x, _| (x * x) + (x * b) - (x / 3) + x }.sum }
+    expect(names).to match([start_with("fused(")])
+  end
+
+  it "runs a long chain over many views as one kernel", device: :cpu do
+    views = [0..-3, 1..-2, 2..].repeated_permutation(2).map { |rows, columns| a[rows, columns] }
+    expect(kernels { views.each_with_index.map { |view, at| ((view * at) + 1).abs.sqrt }.inject(:+) }.size).to eq(1)
+  end
+
+  it "fuses arrays that are too small to be queued", device: :cpu do
+    x = a[0...70].wait
+    expect(kernels { (x * x) + x }).to eq(["fused(* +)"])
+  end
+
+  it "stops putting off single operations that are needed at once, until a chain comes", device: :cpu do
+    x = a[0...70].wait
+    count = ->(&block) { Belay.stats[:completed_ops].then { block.call && (Belay.stats[:completed_ops] - _1) } }
+    FusionClock.stopped do
+      at_once = Array.new(100) { count.call { @sum = x + x }.tap { @sum.wait } }
+      chains = Array.new(40) { count.call { ((x * x) + x).wait } }
+      expect([at_once.sum, chains.last(5)]).to match([be_between(85, 99), [1] * 5])
+    end
+  end
+
   it "stores a node that a second kernel needs" do
     names = kernels { a.exp.then { |shared| 4.times { shared.sum } } }
     expect(names).to eq(["exp", "fused(exp sum)", "sum", "sum", "sum"])
@@ -37,6 +62,16 @@ RSpec.describe "Fusion", :unchecked, default_float: :float32 do
   it "computes a node once rather than under a broadcast" do
     stacked = Belay::Random.normal([3, *shape]).wait
     expect(kernels { stacked + a.exp }).to eq(["+", "exp"])
+  end
+
+  it "gives small views, rows and numbers the same results with and without an expression" do
+    x = a[0...8, 0...24].dup.wait
+    pairs = [[x[true, 3..9], x.flip(axis: 0)[true, 11..17]], [x, x[2]], [x[true, 1..], x[3, 1..]], [2.5, x[true, 5..]],
+             [x.reshape(2, 4, 24), x[5]], [x[true, 0..0], x[0, 0..0]], [x[0...0], x[0]]]
+    results = -> { pairs.product(%i[- / <]).map { |(left, right), op| left.send(op, right).to_a } }
+    planned = nil
+    Belay.profile { planned = results.call }
+    expect(results.call).to eq(planned)
   end
 
   it "fuses nothing in serial mode" do

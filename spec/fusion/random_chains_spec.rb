@@ -2,21 +2,21 @@
 
 # Keeps every intermediate, changes inputs under them, and reads them all at the end.
 class RandomChains
-  SIDE = 301
   DTYPES = %i[float32 float32 float64 float16 bfloat16].freeze
   UNARY = %i[tanh exp abs negative square sin floor].freeze
   BINARY = %i[add subtract multiply divide maximum].freeze
   STEPS = %i[unary unary binary binary binary scalar scalar cast choose reduce read poke update shift spoil].freeze
 
-  def initialize(seed)
+  def initialize(seed, side: 301)
+    @side = side
     @random = Random.new(seed)
     generator = Belay::Random.new(seed)
-    @arrays = Array.new(3) { generator.normal([SIDE, SIDE], dtype: pick(DTYPES)) }
+    @arrays = Array.new(3) { generator.normal([@side, @side], dtype: pick(DTYPES)) }
     @results = []
   end
 
   def digests(steps)
-    steps.times { send(pick(STEPS)) }
+    steps.times { send(pick(self.class::STEPS)) }
     (@results + @arrays).map do |array|
       bytes(array).hash
     rescue IndexError
@@ -35,7 +35,7 @@ class RandomChains
 
   def pick(list) = list.sample(random: @random)
   def any = @random.rand < 0.6 ? pick(@arrays.last(2)) : pick(@arrays)
-  def position = @random.rand(SIDE)
+  def position = @random.rand(@side)
   def view = @random.rand < 0.8 ? any : pick([any.T, any.flip(axis: 1), any[position], any[true, position, :new]])
 
   def unary = @arrays << any.public_send(pick(UNARY))
@@ -50,19 +50,51 @@ class RandomChains
   def shift = pick(@arrays)[1..] = any[..-2] * 0.5
 
   def spoil
-    pick(@arrays)[position][Belay.array([SIDE])] = 0 if @random.rand < 0.2
+    pick(@arrays)[position][Belay.array([@side])] = 0 if @random.rand < 0.2
+  end
+end
+
+# Adds long chains, stencils and reductions through broadcasts.
+class RandomPrograms < RandomChains
+  STEPS = (RandomChains::STEPS - [:spoil] + %i[iterate distances stencil]).freeze
+
+  # Arrays of the smaller side are lazy, but are computed on the spot.
+  def initialize(seed) = super(seed, side: seed.even? ? 301 : 163)
+
+  private
+
+  def iterate = @arrays << @random.rand(2..20).times.inject(any) { |x, _| (x * x.tanh) - (x * @random.rand) + view }
+
+  def distances
+    width = pick([3, 8, 32, 47, 100])
+    gaps = any[true, :new, 0...width] - any[:new, 0...pick([5, 16, 21]), 0...width]
+    @results << gaps.square.sum(axis: 2).public_send(pick(%i[min sum]), axis: 1)
+  end
+
+  def stencil
+    source = any
+    parts = [0..-3, 1..-2, 2..].repeated_permutation(2).map { |rows, columns| source[rows, columns] * @random.rand }
+    @results << parts.sample(@random.rand(2..9), random: @random).inject(:+)
   end
 end
 
 RSpec.describe "Random chains", :unchecked do
-  def digests(engine, seed)
+  def digests(kind, engine, seed)
     Belay.configure { |config| config.engine = engine }
-    RandomChains.new(seed).digests(60).tap { EngineIsolation.drain }
+    kind.new(seed).digests(60).tap { EngineIsolation.drain }
+  end
+
+  def expect_the_bits_of_serial_mode(kind, count)
+    (count * Float(ENV.fetch("BELAY_SPEC_SCALE", 1))).ceil.times do |seed|
+      expect(digests(kind, :async, seed)).to eq(digests(kind, :serial, seed)), "seed #{seed}"
+    end
   end
 
   it "give every intermediate the bits that it has in serial mode" do
-    (60 * Float(ENV.fetch("BELAY_SPEC_SCALE", 1))).ceil.times do |seed|
-      expect(digests(:async, seed)).to eq(digests(:serial, seed)), "seed #{seed}"
-    end
+    expect_the_bits_of_serial_mode(RandomChains, 60)
+  end
+
+  it "do so in long chains, stencils and reductions through broadcasts", device: :cpu do
+    expect_the_bits_of_serial_mode(RandomPrograms, 40)
   end
 end
