@@ -98,8 +98,9 @@ impl Generated {
         let is_far =
             |operand: &StridedOperand| operand.is_dense(&space.shape) && space.size() * operand.size() >= FAR_BYTES;
         let far = space.operands.iter().rev().fold(0, |bits, operand| bits << 1 | is_far(operand) as u32);
-        // Only a single output's turns go through memory in order. For plain columns, that counts for more.
-        if far != 0 && cell.inner > 1 && program.bare_input(&space).is_some() {
+        // Only a single output's turns go through memory in order. And `lanes` reads a plain array as fast as memory
+        // allows, unless it also has a compensated sum to keep up.
+        if far != 0 && program.bare_input(&space).is_some() && (cell.inner > 1 || lanes.widths.len() == 1) {
             return None;
         }
         let (sink, far) = (Sink::Reduce(reduction), if cell.inner == 1 { far } else { 0 });
