@@ -19,12 +19,16 @@ const BINARY: &str = "array, other, out:";
 #[inline]
 pub fn apply_directly<'gvl>(op: Op, operands: &[Value<'gvl>]) -> Option<Result<Value<'gvl>>> {
     let ([first, .., second] | [first @ second]) = operands else { return None };
+    #[inline(always)]
     fn simple<'a>(value: &'a Value) -> Option<Simple<'a>> {
         handle::array_in(value).map(Simple::Array).or_else(|| value.simple_number().map(Simple::Number))
     }
     let simples = [simple(first).filter(|_| operands.len() == op.arity())?, simple(second)?];
-    let receiver = if let Simple::Array(_) = simples[0] { first } else { second };
-    handle::array_in(receiver)?;
+    let receiver = match simples {
+        [Simple::Array(_), _] => first,
+        [_, Simple::Array(_)] => second,
+        _ => return None,
+    };
     let result =
         Frame::new(op.name(), *receiver).attempt(|call| Ok(elementwise::try_apply_directly(call, op, simples)));
     Some(handle::wrap(first.gvl(), result.ok()??).and_then(|result| gc::collect_if_due().map(|()| result)))
