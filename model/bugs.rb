@@ -112,7 +112,7 @@ module Model
       scenario: "cancel_in_place", symptom: "not the serial order" },
     { name: "a cancelled write overtakes a reader that a GPU has yet to run", file: "threads/stream.rs",
       right: "(cancellation.is_err() || it.work.needs_outcomes())", wrong: "it.work.needs_outcomes()",
-      scenario: "cancel_in_place", symptom: "not the serial order" },
+      scenario: "cancel_held_back", symptom: "not the serial order" },
     { name: "a write to an outer block's array is cancelled with the inner block", file: "scope.rs",
       right: "scope.id.number <= self.oldest_output", wrong: "self.oldest_output > 0",
       scenario: "cancel_nested", symptom: "a write was lost" },
@@ -123,7 +123,8 @@ module Model
       right: ".take_while(|it| it.id.number >= scope.id.number)", wrong: "",
       scenario: "cancel_nested", symptom: "failed though it was not cancelled" },
     { name: "a job that could be cancelled ends when its GPU task is issued", file: "threads/stream.rs",
-      right: "node.ticket.clone()", wrong: "graph.nodes.at(task).ticket.take()",
+      right: "node.ticket.clone()",
+      wrong: "graph.nodes.at(task).ticket.take().inspect(|it| _ = graph.scoped.remove(&(it.scope_id(), task)))",
       scenario: "cancel_anywhere", symptom: "ended while its ops had pins" }
   ].map { |bug| Bug.new(checker: "shuttle", **bug) }.freeze
 end

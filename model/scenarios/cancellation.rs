@@ -155,6 +155,17 @@ pub fn in_place() {
     check_cancelled(&ops, &[false, false, true]);
 }
 
+/// The same holds for one that a stream has taken, and is holding back while the GPU has much to do.
+pub fn held_back() {
+    let mut jobs = Jobs::new(Program::new(2, Limits::default(), 1, 3));
+    jobs.submit(op(0, 2));
+    let costly = |source, target| Plan { cost: 1_000_000_000, ..op(source, target) };
+    let job = jobs.run(|jobs| [costly(2, 1), costly(1, 2), costly(3, 1)].into_iter().for_each(|it| _ = jobs.submit(it)));
+    (0..choose(512)).for_each(|_| thread::yield_now());
+    jobs.cancel(job);
+    jobs.finish();
+}
+
 /// A job takes the jobs within it along, and no write to an array that was made outside it, even by a later job.
 pub fn nested() {
     let (mut jobs, mut ops, cancelled) = (on_either_device(5), Vec::new(), choose(3));

@@ -35,6 +35,7 @@ pub const SCENARIOS: &[Scenario] = &[
     ("cancel_running", cancellation::running),
     ("cancel_needed", cancellation::needed),
     ("cancel_in_place", cancellation::in_place),
+    ("cancel_held_back", cancellation::held_back),
     ("cancel_nested", cancellation::nested),
 ];
 

@@ -68,13 +68,7 @@ RSpec.describe "Fusion", :unchecked, default_float: :float32 do
     x = a[0...8, 0...24].dup.wait
     pairs = [[x[true, 3..9], x.flip(axis: 0)[true, 11..17]], [x, x[2]], [x[true, 1..], x[3, 1..]], [2.5, x[true, 5..]],
              [x.reshape(2, 4, 24), x[5]], [x[true, 0..0], x[0, 0..0]], [x[0...0], x[0]]]
-    results = lambda {
-      pairs.product(%i[- / <]).map do |(left, right), op|
-        left.send(op, right).then do
-          [_1.shape, _1.to_a]
-        end
-      end
-    }
+    results = -> { pairs.product(%i[- / <]).map { |(left, right), op| left.send(op, right).to_a } }
     planned = nil
     Belay.profile { planned = results.call }
     expect(results.call).to eq(planned)
