@@ -157,13 +157,21 @@ pub fn in_place() {
 
 /// The same holds for one that a stream has taken, and is holding back while the GPU has much to do.
 pub fn held_back() {
-    let mut jobs = Jobs::new(Program::new(2, Limits::default(), 1, 3));
-    jobs.submit(op(0, 2));
+    let mut jobs = Jobs::new(Program::new(2, Limits::default(), 1, 2));
+    let (gpu, mut ops) = (jobs.program.arrays[1].gpu.clone().expect("it is on the GPU"), Vec::new());
     let costly = |source, target| Plan { cost: 1_000_000_000, ..op(source, target) };
-    let job = jobs.run(|jobs| [costly(2, 1), costly(1, 2), costly(3, 1)].into_iter().for_each(|it| _ = jobs.submit(it)));
-    (0..choose(512)).for_each(|_| thread::yield_now());
-    jobs.cancel(job);
+    gpu.stalled(|| {
+        jobs.submit(op(0, 2));
+        let job = jobs.run(|jobs| ops.extend([costly(2, 1), costly(1, 2), costly(2, 1)].map(|plan| jobs.submit(plan))));
+        while gpu.kernels_waiting() < 3 {
+            thread::yield_now();
+        }
+        (0..choose(32)).for_each(|_| thread::yield_now());
+        jobs.cancel(job);
+        (0..choose(64)).for_each(|_| thread::yield_now());
+    });
     jobs.finish();
+    check_cancelled(&ops, &[false, false, true]);
 }
 
 /// A job takes the jobs within it along, and no write to an array that was made outside it, even by a later job.

@@ -16,10 +16,22 @@ pub struct Gpu(Mutex<Stream>);
 struct Stream {
     waiting: VecDeque<Kernel>,
     finished: usize,
+    is_stalled: bool,
 }
 
 impl Gpu {
     pub const DEVICE: Device = Device::Cuda(0);
+
+    /// It runs nothing until `body` has returned.
+    pub fn stalled(&self, body: impl FnOnce()) {
+        self.0.lock().is_stalled = true;
+        body();
+        self.0.lock().is_stalled = false;
+    }
+
+    pub fn kernels_waiting(&self) -> usize {
+        self.0.lock().waiting.len()
+    }
 }
 
 pub struct Launch {
@@ -53,7 +65,7 @@ impl GpuTask for Launch {
 
     fn is_done(&mut self) -> Result<bool> {
         let mut stream = self.gpu.0.lock();
-        if let Some(kernel) = (choose(3) > 0).then(|| stream.waiting.pop_front()).flatten() {
+        if let Some(kernel) = (choose(3) > 0 && !stream.is_stalled).then(|| stream.waiting.pop_front()).flatten() {
             kernel();
             stream.finished += 1;
         }
