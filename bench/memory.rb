@@ -86,8 +86,8 @@ module Footprint
                                                                                       1]) * 1024 / 1e6
     end
 
-    # One that has started its threads and paged in the same code.
-    def idle = @idle ||= megabytes("ring = Ring.new(1); Ring::WRITES.each_key { ring.write(_1) && ring.statistic }")
+    # One that has started its threads and paged in the same code, less its own ring.
+    def idle = @idle ||= megabytes("ring = Ring.new(1); Ring::WRITES.each_key { ring.write(_1) && ring.statistic }") - 1
 
     def rings(size)
       programs = Ring::WRITES.to_h do |kind, name|

@@ -22,7 +22,7 @@ RSpec.describe "Belay.profile" do
     )
   end
 
-  it "has a row for each line and each combination of shapes" do
+  it "has a row for each line and each combination of shapes", :unchecked do
     wide, narrow, row = [[3, 4], [2, 4], [4]].map { Belay.ones(_1, dtype: :int32).wait }
     profile = Belay.profile do
       [wide, narrow, wide].each { _1 + row }
