@@ -1,0 +1,2 @@
+//! Kernels for Fourier transforms, filters and convolution.
+#![deny(unsafe_code)]

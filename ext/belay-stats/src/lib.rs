@@ -1,0 +1,2 @@
+//! Kernels for sets, groups, gaps and windows.
+#![deny(unsafe_code)]

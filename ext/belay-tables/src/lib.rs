@@ -1,0 +1,2 @@
+//! Reading and writing CSV and Parquet.
+#![deny(unsafe_code)]
