@@ -1498,6 +1498,20 @@ module Belay
   def self.prod(*); end
 
   # :call-seq:
+  #   Belay.ptp(array, axis: nil, keepdims: false, out: nil) -> NDArray
+  #
+  # The largest element less the smallest.
+  #
+  # [axis] One axis or an Array of them; <tt>nil</tt> means all.
+  # [keepdims] Whether each reduced axis stays in the result, with length 1.
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([[4, 9], [2, 3]]).ptp(axis: 1).to_a # => [5, 1]
+  def self.ptp(*); end
+
+  # :call-seq:
   #   Belay.quantile(array, q, axis: nil, keepdims: false, out: nil) -> NDArray
   #
   # The value that lies a fraction <tt>q</tt> of the way through the sorted elements, interpolated linearly.
@@ -3542,6 +3556,20 @@ module Belay
     #
     #   Belay.array([[1, 2], [3, 4]]).prod(axis: 1).to_a # => [2, 12]
     def prod(*); end
+
+    # :call-seq:
+    #   array.ptp(axis: nil, keepdims: false, out: nil) -> NDArray
+    #
+    # The largest element less the smallest.
+    #
+    # [axis] One axis or an Array of them; <tt>nil</tt> means all.
+    # [keepdims] Whether each reduced axis stays in the result, with length 1.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([[4, 9], [2, 3]]).ptp(axis: 1).to_a # => [5, 1]
+    def ptp(*); end
 
     # :call-seq:
     #   array.quantile(q, axis: nil, keepdims: false, out: nil) -> NDArray

@@ -123,7 +123,7 @@ module Belay
 
     def ending(rank)
       signal = rank.status&.termsig
-      return "rank #{rank.number} was killed by SIG#{Signal.signame(signal) || signal}" if signal
+      return "rank #{rank.number} was killed by SIG#{::Signal.signame(signal) || signal}" if signal
 
       "rank #{rank.number} has ended#{" with status #{rank.status.exitstatus}" if rank.failed?}"
     end

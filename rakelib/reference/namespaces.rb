@@ -14,7 +14,7 @@ module Descriptions
       private
 
       def namespace(owner, body)
-        keyword = %w[Belay Belay::Linalg].include?(owner) ? "module" : "class"
+        keyword = %w[Belay Belay::FFT Belay::Linalg Belay::Signal].include?(owner) ? "module" : "class"
         "#{keyword} #{owner.delete_prefix("Belay::")}\n#{body.gsub(/^(?=.)/, "  ")}\nend"
       end
     end

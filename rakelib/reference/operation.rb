@@ -13,7 +13,9 @@ module Descriptions
       "Function" => [["Belay", true, false]],
       "Method" => [["Belay::NDArray", false, true]],
       "Generator" => [["Belay::Random", false, true], ["Belay::Random", true, true]],
-      "Linalg" => [["Belay::Linalg", true, false]]
+      "Linalg" => [["Belay::Linalg", true, false]],
+      "Fft" => [["Belay::FFT", true, false]],
+      "Signal" => [["Belay::Signal", true, false]]
     }.freeze
 
     # One Ruby method that a row defines.
@@ -25,7 +27,8 @@ module Descriptions
     # `overloads` has the result type for each condition.
     attr_reader :name, :section, :parameters, :result, :overloads, :text, :example
 
-    def initialize(name:, scope:, signature:, section:, lines:)
+    # `defaults` has the Ruby text of those that the definition states.
+    def initialize(name:, scope:, signature:, section:, lines:, defaults: {})
       @name = name
       @scope = scope
       @section = section
@@ -34,7 +37,7 @@ module Descriptions
       raise ArgumentError, "#{name} needs a sentence" if text.empty?
       raise ArgumentError, "#{name} needs an example that ends in `# => result`" unless example.last&.include?(" # => ")
 
-      read_parameters(signature, tagged(lines, "@param"))
+      read_parameters(signature, tagged(lines, "@param"), defaults)
       read_results(tagged(lines, "@return"))
     end
 
@@ -48,16 +51,16 @@ module Descriptions
     def in_place? = name.end_with?("!")
 
     # Whether `Belay.operations` lists it.
-    def invocable? = %w[Operation ListOperation Linalg].include?(@scope)
+    def invocable? = %w[Operation ListOperation Linalg Fft Signal].include?(@scope)
 
     private
 
     def tagged(lines, tag) = lines.filter_map { _1[/\A#{tag} (.+)/, 1] }
 
-    def read_parameters(signature, lines)
+    def read_parameters(signature, lines, defaults)
       declarations = lines.flat_map { _1.split("; ") }.to_h { _1.split(": ", 2) }
       declarations = { "array" => "NDArray", **declarations } if in_place?
-      @parameters = signature.split(", ").map { Parameter.new(_1, declarations) }
+      @parameters = signature.split(", ").map { Parameter.new(_1, declarations, defaults) }
       unknown = declarations.keys - parameters.map(&:name)
       raise ArgumentError, "#{name} has no parameter #{unknown.join(" or ")}" if unknown.any?
     end

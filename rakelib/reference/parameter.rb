@@ -39,11 +39,12 @@ module Descriptions
 
     attr_reader :name, :type, :default
 
-    def initialize(word, declarations)
+    def initialize(word, declarations, defaults = {})
       @word = word
       @name = word.delete("*?:!")
       declaration = declarations[name] || COMMON[name] or raise ArgumentError, "#{name} needs a type; add a @param"
       @type, @default = declaration.split(" = ", 2)
+      @default = defaults.fetch(name, @default)
     end
 
     def keyword? = @word.end_with?(":", "!")

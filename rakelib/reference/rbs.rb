@@ -30,7 +30,7 @@ module Descriptions
 
       # An optional positional parameter can also be given by name. Only a single result can go to `out:`.
       def method_type(parameters, result)
-        parameters = parameters.reject { _1.name == "out" } if result.start_with?("[")
+        parameters = parameters.reject { _1.name == "out" } if result.start_with?("[", "Array[", "Hash[")
         positional = parameters.reject(&:keyword?).map { "#{_1.splat? ? "*" : mark(_1)}#{_1.type} #{_1.name}" }
         named = parameters.select { _1.keyword? || _1.optional? }.map { "#{mark(_1)}#{_1.name}: #{_1.type}" }
         "(#{(positional + named).join(", ")}) -> #{result}"

@@ -3,7 +3,7 @@
 require_relative "operation"
 
 module Descriptions
-  # Finds the descriptions in a Rust file. Each is a run of `//|` lines directly above an operation's row:
+  # Finds the descriptions in a file. In Rust, each is a run of `//|` lines directly above an operation's row:
   #
   #   //| # Sorting and searching
   #   //| The `k` largest elements along an axis, and their positions.
@@ -15,8 +15,13 @@ module Descriptions
   # The heading is optional, and lasts until the file's next one. The parameters are those of the row, and `@param`
   # gives a type and a default only where Parameter::COMMON does not. The result is an NDArray unless `@return` says
   # otherwise; `@return TYPE if mode: :r` and `@return TYPE if no keywords` add overloads. The example is indented.
+  #
+  # In Ruby the lines begin with `# |`, and are above a line such as `operation def ptp(array, axis: nil)`. That gives the
+  # defaults, so `@param` gives only types. Every scope but `generator` adds `out:`.
   class Source
-    DESCRIPTION = %r{(?:^ *//\|.*\n)+}
+    MARK = %r{^ *(?://|\# )\| ?}
+    DESCRIPTION = /(?:#{MARK}.*\n)+/
+    DEFINITION = /\A *(?:in_)?(?<scope>\w+) def (?<name>\w+[?!]?)\((?<parameters>[^)]*)\)/
     # A row of the binding has a signature, as a string or a constant. A row of the elementwise table has operands.
     ROW = /\A[^"]*?(?:Scope::(?<scope>\w+),\s*)?"(?<name>\w+[?!]?)"
            (?:,\s*(?:"(?<signature>[^"]+)"|(?<constant>[A-Z_]+))|\ \((?<operands>\w+(?:,\ \w+)?)\))/x
@@ -29,9 +34,9 @@ module Descriptions
     end
 
     def operations
-      section = File.basename(@path, ".rs").tr("_", " ").capitalize
+      section = File.basename(@path, ".*").tr("_", " ").capitalize
       @text.enum_for(:scan, DESCRIPTION).map { Regexp.last_match }.map do |comment|
-        lines = comment[0].lines(chomp: true).map { _1.sub(%r{\A *//\| ?}, "") }
+        lines = comment[0].lines(chomp: true).map { _1.sub(MARK, "") }
         section = lines.shift.delete_prefix("# ") if lines.first.start_with?("# ")
         operation(section, lines, comment.post_match)
       rescue ArgumentError => e
@@ -42,9 +47,23 @@ module Descriptions
     private
 
     def operation(section, lines, code)
+      return ruby_operation(section, lines, code) if @path.end_with?(".rb")
+
       row = ROW.match(code) or raise ArgumentError, "a description must be followed by a row's name and signature"
       Operation.new(name: row[:name], scope: row[:scope] || "Operation", signature: signature(row), section:, lines:)
     end
+
+    def ruby_operation(section, lines, code)
+      found = DEFINITION.match(code) or raise ArgumentError, "a description must be followed by a scope and a def"
+      parameters = found[:parameters].split(/,\s+(?=\*?[a-z_]\w*(?:[:,]| =|\z))/).map { _1.partition(/ = |: ?/) }
+      words = parameters.map { |name, mark, default| "#{name}#{suffix(mark, default)}" }
+      words << "out:" unless found[:scope] == "generator"
+      defaults = parameters.reject { _1.last.empty? }.to_h { _1.values_at(0, 2) }
+      scope = found[:scope].split("_").map(&:capitalize).join
+      Operation.new(name: found[:name], scope:, signature: words.join(", "), section:, lines:, defaults:)
+    end
+
+    def suffix(mark, default) = mark.include?(":") ? (default.empty? && "!") || ":" : mark.strip.tr("=", "?")
 
     def signature(row)
       return row[:signature] if row[:signature]

@@ -8,7 +8,7 @@ RSpec.describe "Operations" do
 
   # Each way to spell the call, with fresh arguments.
   def calls(row)
-    home = Belay::Linalg.respond_to?(row.name) ? Belay::Linalg : Belay
+    home = [Belay, Belay::Linalg, Belay::FFT, Belay::Signal].find { _1.respond_to?(row.name) }
     ways = [->(*arguments, **options) { home.public_send(row.name, *arguments, **options) },
             ->(*arguments, **options) { Belay.invoke(row.name, *arguments, **options) }]
     if home == Belay && arguments_of(row).first.is_a?(Belay::NDArray)

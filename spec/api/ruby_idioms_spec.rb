@@ -67,7 +67,7 @@ RSpec.describe "Ruby's own idioms" do
 
     it "is refused by every operation", :unchecked do
       Belay.operations.each do |name|
-        owner = Belay.respond_to?(name) ? Belay : Belay::Linalg
+        owner = [Belay, Belay::Linalg, Belay::FFT, Belay::Signal].find { _1.respond_to?(name) }
         expect { owner.public_send(name, gaps) {} }.to raise_error(ArgumentError, /takes no block/)
       end
     end

@@ -4,14 +4,13 @@
 module GradientTable
   Row = Struct.new(:name, :shapes, :range, :call, :label)
 
-  NO_FLOAT_RESULT = %i[
-    all any argmax argmin argsort bitwise_and bitwise_or bitwise_xor count_nonzero eq ge gt invert isfinite isinf isnan
-    le left_shift logical_and logical_not logical_or logical_xor lt ne nonzero one_hot right_shift searchsorted
-  ].freeze
   FACTORISATIONS = %i[cholesky det eigh inv lstsq qr solve svd].freeze
 
   class << self
     def rows = @rows ||= []
+
+    # Lists the operations that have no float result, or that make it from no array.
+    def no_gradient(*names) = (@no_gradient ||= []).concat(names)
 
     # With no block, the operation is given the inputs, `with` and the keywords.
     def row(name, *shapes, with: [], range: -2.0..2.0, **options, &call)
@@ -28,6 +27,12 @@ module GradientTable
 
   NAN = Float::NAN
   MASK = [[true, false, true], [false, false, true]].freeze
+
+  no_gradient(*%i[
+                all any argmax argmin argsort bitwise_and bitwise_or bitwise_xor count_nonzero eq ge gt invert isfinite
+                isinf isnan le left_shift logical_and logical_not logical_or logical_xor lt ne nonzero one_hot
+                right_shift searchsorted
+              ])
 
   %i[negative abs sign square reciprocal exp expm1 sin cos tan atan sinh cosh tanh asinh erf floor ceil round trunc
      relu sigmoid silu gelu nan_to_num].each { |name| row name, [2, 3] }
@@ -132,3 +137,5 @@ module GradientTable
   row :cross_entropy, [2, 2, 3], with: [[[0, 2], [1, 1]]]
   row :cross_entropy, [4], with: [1]
 end
+
+Dir[File.join(__dir__, "table/*.rb")].each { |file| require file }

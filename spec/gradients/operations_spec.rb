@@ -22,7 +22,7 @@ RSpec.describe "the gradient of", :unchecked do
           expect { head.backward }.to raise_error(Belay::GradientError, /\A#{name} has no gradient/)
         end
       end
-    elsif !GradientTable::NO_FLOAT_RESULT.include?(name)
+    elsif !GradientTable.no_gradient.include?(name)
       it("#{name} is checked") { expect(rows).not_to be_empty }
     end
 
@@ -62,7 +62,7 @@ RSpec.describe "the gradient of", :unchecked do
   end
 
   it "every name in the tables is an operation's" do
-    listed = GradientTable::NO_FLOAT_RESULT + GradientTable::FACTORISATIONS + GradientTable.rows.map(&:name).uniq
+    listed = GradientTable.no_gradient + GradientTable::FACTORISATIONS + GradientTable.rows.map(&:name).uniq
     expect(listed).to match_array(Belay.operations)
   end
 end

@@ -27,6 +27,6 @@ mod simd;
 #[cfg(test)]
 mod testing;
 
-pub use access::View;
+pub use access::{Chunk, View};
 pub use ndarray;
 pub use simd::{Isa, dispatch};

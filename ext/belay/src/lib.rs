@@ -63,7 +63,7 @@ fn init(ruby: &Ruby) -> Result<(), magnus::Error> {
     ruby::mark_pins_from_now_on();
     let class = handle::init(belay)?;
     ndarray::init(ruby, belay, class)?;
-    operations::init(ruby, belay, class)?;
+    operations::init(ruby, belay, native, class)?;
     future::init(belay, native)?;
     callbacks::init(belay, native);
     cancellable::init(belay, native);

@@ -34,7 +34,7 @@ module Sweep
           arguments = helper.instance_exec(&row.arguments).then { _1.is_a?(Array) ? _1 : [_1] }
           next [] if arguments.grep(Belay::NDArray).any? { _1.size > MOST_ELEMENTS }
 
-          forms(%w[Belay Belay::Linalg], row.name, arguments, row.options)
+          forms(%w[Belay Belay::Linalg Belay::FFT Belay::Signal], row.name, arguments, row.options)
         end
       end
 

@@ -1,19 +1,16 @@
 """Repeats each call that Ruby describes on NumPy, and says how Belay's outcome differs. judge.rb is the other end."""
 
+import importlib
 import json
 import sys
 import warnings
+from pathlib import Path
 
-import elementwise
-import linalg
 import numpy as np
-import ordering
-import reductions
-import scans
-import shapes
 from verdict import objection
 
-FAMILIES = [elementwise, linalg, ordering, reductions, scans, shapes]
+# Each file of calls has a module of references with the same name.
+FAMILIES = [importlib.import_module(path.stem) for path in sorted(Path(__file__).parents[1].glob("calls/*.rb"))]
 REFERENCES = {name: reference for family in FAMILIES for name, reference in family.REFERENCES.items()}
 
 warnings.simplefilter("ignore")

@@ -5,6 +5,7 @@
 //! Elements are plain numbers, so a mistake there, like a write by another process, can only garble them. A kernel
 //! must therefore not count on an element being the same when it reads it again.
 
+mod chunk;
 mod elements;
 mod flat;
 mod scratch;
@@ -12,6 +13,7 @@ mod shared;
 pub(crate) mod strips;
 mod view;
 
+pub use chunk::Chunk;
 pub(crate) use elements::{Elements, Input, Output};
 pub(crate) use flat::{Flat, LONG_RUN};
 pub(crate) use scratch::{Line, Lines, Plain, Scratch};

@@ -17,6 +17,7 @@ pub fn device_for(trace: &Trace) -> Option<Device> {
     };
     let fits = |step: &Step| match step.primitive {
         Primitive::Linalg(problem) if problem.is_long() => false,
+        Primitive::Custom(ref custom) if custom.is_long => false,
         Primitive::Transfer => step.inputs.iter().all(is_uploaded) && step.outputs.iter().all(is_there),
         _ => step.views().all(is_there),
     };

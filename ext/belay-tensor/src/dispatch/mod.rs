@@ -12,7 +12,7 @@ pub use crate::exec::CollectiveOp;
 
 use crate::copy_on_write::Entries;
 use crate::exec::{self, Launch};
-use crate::primitive::{Inputs, Outputs, Primitive};
+use crate::primitive::{CustomOp, Inputs, Outputs, Primitive};
 use crate::storage::{Recorder, Runs, Storage, log_bytes};
 use crate::{Array, Call, backend, copy_on_write, lazy, tape};
 
@@ -26,6 +26,11 @@ pub fn apply(
     out: Option<&Array>,
 ) -> Result<Array> {
     apply_on(call, call.device(), primitive, inputs.into_iter().collect(), out).map(only)
+}
+
+/// The result of an operation that has a kernel of its own.
+pub fn apply_custom(call: &Call, op: impl CustomOp, inputs: &[Array]) -> Result<Array> {
+    apply(call, Primitive::custom(op, inputs), inputs.iter().cloned(), None)
 }
 
 #[inline]

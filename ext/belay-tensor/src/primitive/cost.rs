@@ -46,7 +46,7 @@ impl Primitive {
             Self::Step { count, .. } => 3 * read_list(&outputs[..*count]) + 2 * outputs[*count].nbytes() / 24,
             Self::SumOfSquares { .. } => read_list(inputs),
             Self::Scale { .. } => 2 * read_list(outputs),
-            Self::Custom(custom) => custom.op.cost(inputs).saturating_mul(output.size()),
+            Self::Custom(custom) => custom.op.cost(inputs),
         };
         nanoseconds as u64
     }
@@ -56,6 +56,7 @@ impl Primitive {
     pub(crate) fn scratch_bytes(&self, inputs: &[Array]) -> usize {
         match *self {
             Self::Linalg(problem) => problem.scratch_bytes(),
+            Self::Custom(ref custom) => custom.op.scratch_bytes(),
             Self::Sort { ranking, axis, kept } => {
                 SortJob::scratch_bytes(inputs[0].dtype(), ranking, [inputs[0].size(), inputs[0].shape()[axis], kept])
             }

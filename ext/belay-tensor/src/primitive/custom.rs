@@ -1,55 +1,53 @@
 //! Primitives that are defined whole in one place, in safe code. They run on the CPU, whatever the arrays' device.
 
-use std::any::Any;
 use std::sync::Arc;
 
-use belay_core::{Element, Result, Shape};
-use belay_cpu::ndarray::{ArrayViewD, ArrayViewMutD, LinalgScalar};
+use belay_core::{Result, bail};
 
-use super::Primitive;
+use super::{Primitive, Spec};
 use crate::{Array, Call};
+pub use belay_cpu::Chunk;
 
-/// `f32`, `f64` or `i64`.
-pub trait Real: Element + LinalgScalar {}
+/// A row that takes longer is too much for a short chunk.
+const LONGEST_SHORT_NANOSECONDS: usize = 2_000_000;
 
-impl<T: Element + LinalgScalar> Real for T {}
+/// An operation with one result, whose first axis is split between threads.
+pub trait CustomOp: Send + Sync + 'static {
+    fn result(&self, inputs: &[Array]) -> Spec;
 
-/// The inputs and the one result share a dtype, which is [`Real`].
-pub trait CustomOp: Any + Send + Sync {
-    /// That of the result.
-    fn shape(&self, inputs: &[Array]) -> Shape;
-
-    /// A guess at the nanoseconds that one element of the result takes.
+    /// A guess at the nanoseconds that the whole result takes on one thread.
     fn cost(&self, inputs: &[Array]) -> usize;
 
-    /// Fills `output`, which is the part of the result that begins at `first` on its first axis and holds zeros.
-    fn run<T: Real>(&self, inputs: &[ArrayViewD<T>], first: usize, output: ArrayViewMutD<T>)
-    where
-        Self: Sized;
+    /// A chunk is a multiple of this many rows, unless it is the last.
+    fn rows_together(&self) -> usize {
+        1
+    }
 
-    /// The gradient of `inputs[at]`, from that of the result.
-    fn vjp(&self, call: &Call, inputs: &[Array], at: usize, gradient: &Array) -> Result<Array>;
+    /// The most that one chunk allocates, if that is much.
+    fn scratch_bytes(&self) -> usize {
+        0
+    }
+
+    /// Fills one chunk of the result. The values must not depend on where chunks begin. It must take no lock, since a
+    /// fork does not wait for a chunk that takes over 2 ms: the child runs it again.
+    fn run(&self, chunk: Chunk) -> Result<()>;
+
+    /// The gradient of `inputs[at]`, from that of the result. Only floats have one.
+    fn vjp(&self, _call: &Call, _inputs: &[Array], _at: usize, _gradient: &Array) -> Result<Array> {
+        bail!(Gradient, "this operation has no gradient")
+    }
 }
-
-pub(crate) type Kernel<T> = fn(&dyn Any, &[ArrayViewD<T>], usize, ArrayViewMutD<T>);
 
 #[derive(Clone)]
 pub struct Custom {
     pub(crate) op: Arc<dyn CustomOp>,
-    /// Its `run` for each dtype, since a generic method cannot be called through `dyn`.
-    pub(crate) kernels: (Kernel<f32>, Kernel<f64>, Kernel<i64>),
+    /// Whether the smallest chunk needs a thread of its own.
+    pub(crate) is_long: bool,
 }
 
 impl Primitive {
-    pub fn custom<O: CustomOp>(op: O) -> Self {
-        fn kernel<O: CustomOp, T: Real>(
-            op: &dyn Any,
-            inputs: &[ArrayViewD<T>],
-            first: usize,
-            output: ArrayViewMutD<T>,
-        ) {
-            op.downcast_ref::<O>().expect("a kernel is given its own op").run(inputs, first, output)
-        }
-        Self::Custom(Custom { op: Arc::new(op), kernels: (kernel::<O, f32>, kernel::<O, f64>, kernel::<O, i64>) })
+    pub fn custom(op: impl CustomOp, inputs: &[Array]) -> Self {
+        let chunks = op.result(inputs).shape.first().map_or(1, |rows| rows.div_ceil(op.rows_together()).max(1));
+        Self::Custom(Custom { is_long: op.cost(inputs) / chunks > LONGEST_SHORT_NANOSECONDS, op: Arc::new(op) })
     }
 }

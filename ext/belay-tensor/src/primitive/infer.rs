@@ -126,11 +126,7 @@ impl Primitive {
             (&Self::Scale { count }, [list @ .., factor]) => {
                 none(list.len() == count && is_list(list) && is_packed(factor, DType::F64, &[]))
             }
-            (Self::Custom(custom), [first, others @ ..]) => {
-                let is_real = matches!(first.dtype(), DType::F32 | DType::F64 | DType::I64);
-                let is_valid = is_real && others.iter().all(|other| other.dtype() == first.dtype());
-                one(is_valid, &custom.op.shape(inputs), first.dtype())
-            }
+            (Self::Custom(custom), _) => Some(smallvec![custom.op.result(inputs)]),
             _ => None,
         }
     }

@@ -14,8 +14,7 @@ use belay_core::{DType, Expr, Reduction, Shape};
 use belay_linalg::Problem;
 use smallvec::SmallVec;
 
-pub(crate) use custom::Kernel;
-pub use custom::{Custom, CustomOp, Real};
+pub use custom::{Chunk, Custom, CustomOp};
 pub use indexing::{IndexArray, Indexing};
 pub use infer::Spec;
 

@@ -1,10 +1,10 @@
 //! `convolve`, whole: its row, its kernel and its gradient.
 
-use belay_core::{DType, Result, Shape, bail};
-use belay_tensor::dispatch::apply;
-use belay_tensor::ndarray::{ArrayViewD, ArrayViewMutD, s};
+use belay_core::{DType, Element, Result, bail};
+use belay_tensor::dispatch::apply_custom;
+use belay_tensor::ndarray::{LinalgScalar, s};
 use belay_tensor::ops::view::{flip, reshape};
-use belay_tensor::primitive::{CustomOp, Primitive, Real};
+use belay_tensor::primitive::{Chunk, CustomOp, Spec};
 use belay_tensor::{Array, Call, Operand};
 
 use super::Rows;
@@ -61,27 +61,36 @@ impl Correlate {
         // A long sum would drift in float32. Integers wrap to the same sum at any width.
         let wide = if dtype.is_float() { DType::F64 } else { DType::I64 };
         let inputs = [a.cast(call, wide)?.contiguous(call)?, v.cast(call, wide)?.contiguous(call)?];
-        apply(call, Primitive::custom(self), inputs, None)?.cast(call, dtype)
-    }
-}
-
-impl CustomOp for Correlate {
-    fn shape(&self, _: &[Array]) -> Shape {
-        [self.length][..].into()
+        apply_custom(call, self, &inputs)?.cast(call, dtype)
     }
 
-    fn cost(&self, inputs: &[Array]) -> usize {
-        30 + inputs[0].size().min(inputs[1].size()) / 4
-    }
-
-    fn run<T: Real>(&self, inputs: &[ArrayViewD<T>], first: usize, output: ArrayViewMutD<T>) {
-        let [a, v] = [0, 1].map(|at| inputs[at].slice(s![..]));
-        for (start, sum) in (self.shift + first as isize..).zip(output) {
+    fn sum<T: Element + LinalgScalar>(self, chunk: Chunk) {
+        let [a, v] = [0, 1].map(|at| chunk.input::<T>(at).slice_move(s![..]));
+        for (start, sum) in (self.shift + chunk.first as isize..).zip(chunk.into_output()) {
             let (from, to) = (start.max(0), (start + v.len() as isize).min(a.len() as isize));
             if from < to {
                 *sum = a.slice(s![from..to]).dot(&v.slice(s![from - start..to - start]));
             }
         }
+    }
+}
+
+impl CustomOp for Correlate {
+    fn result(&self, inputs: &[Array]) -> Spec {
+        Spec { shape: [self.length][..].into(), dtype: inputs[0].dtype() }
+    }
+
+    fn cost(&self, inputs: &[Array]) -> usize {
+        self.length.saturating_mul(30 + inputs[0].size().min(inputs[1].size()) / 4)
+    }
+
+    fn run(&self, chunk: Chunk) -> Result<()> {
+        if chunk.output_dtype() == DType::F64 {
+            self.sum::<f64>(chunk)
+        } else {
+            self.sum::<i64>(chunk)
+        }
+        Ok(())
     }
 
     fn vjp(&self, call: &Call, inputs: &[Array], at: usize, gradient: &Array) -> Result<Array> {

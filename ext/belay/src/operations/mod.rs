@@ -41,6 +41,8 @@ enum Scope {
     Generator,
     /// A function of `Belay::Linalg`, and a name for `invoke`.
     Linalg,
+    /// A function of `Belay::Native`, for the operations in lib/ to build on. It has no description.
+    Native,
 }
 
 type Run = Box<dyn for<'a> Fn(&Invocation<'a>) -> Result<Value<'a>> + Send + Sync>;
@@ -81,7 +83,7 @@ impl Rows {
 
 static ROWS: OnceLock<FxHashMap<ID, Row>> = OnceLock::new();
 
-pub fn init(ruby: &Ruby, belay: RModule, class: RClass) -> Result<(), magnus::Error> {
+pub fn init(ruby: &Ruby, belay: RModule, native: RModule, class: RClass) -> Result<(), magnus::Error> {
     let mut rows = Rows::default();
     convolve::declare(&mut rows);
     creation::declare(&mut rows);
@@ -108,6 +110,9 @@ pub fn init(ruby: &Ruby, belay: RModule, class: RClass) -> Result<(), magnus::Er
         if *scope == Scope::Linalg {
             ruby::define_singleton(linalg, &[(name, function)]);
         }
+        if *scope == Scope::Native {
+            ruby::define_singleton(native, &[(name, function)]);
+        }
         if *scope == Scope::Generator {
             ruby::define(generator, &[(name, method)]);
             ruby::define_singleton(generator, &[(name, method)]);
@@ -115,8 +120,7 @@ pub fn init(ruby: &Ruby, belay: RModule, class: RClass) -> Result<(), magnus::Er
     }
     ROWS.get_or_init(|| rows.0.into_iter().map(|row| (ruby.intern(row.name).as_raw(), row)).collect());
     let list = method!(0, |this, []| Ok(List::collect(this.gvl(), names().iter().map(|it| this.gvl().symbol(it)))));
-    let invoke = method!(|this, arguments| invoke(this.gvl(), arguments));
-    ruby::define_singleton(belay, &[("invoke", invoke), ("operations", list)]);
+    ruby::define_singleton(native, &[("operations", list)]);
     Ok(())
 }
 
@@ -128,26 +132,10 @@ fn called_row(gvl: Gvl) -> Result<&'static Row> {
     }
 }
 
-fn operations() -> impl Iterator<Item = &'static Row> {
-    ROWS.get()
-        .into_iter()
-        .flat_map(|rows| rows.values())
-        .filter(|row| matches!(row.scope, Scope::Operation | Scope::ListOperation | Scope::Linalg))
-}
-
+/// Those that `invoke` takes.
 fn names() -> Vec<&'static str> {
-    let mut names: Vec<_> = operations().map(|row| row.name).collect();
-    names.sort_unstable();
-    names
-}
-
-fn invoke<'gvl>(gvl: Gvl<'gvl>, arguments: &[Value<'gvl>]) -> Result<Value<'gvl>> {
-    let [name, arguments @ ..] = arguments else { bail!(Argument, "wrong number of arguments (given 0, expected 1+)") };
-    match name.with_name(|name| operations().find(|row| row.name.as_bytes() == name)) {
-        Some(Some(row)) => row.call(gvl, None, arguments),
-        Some(None) => bail!(Argument, "unknown operation {name}; valid names are {}", names().join(", ")),
-        None => bail!(Type, "an operation's name must be a Symbol or String, not {name}"),
-    }
+    let is_listed = |row: &&Row| matches!(row.scope, Scope::Operation | Scope::ListOperation | Scope::Linalg);
+    ROWS.get().into_iter().flat_map(|rows| rows.values()).filter(is_listed).map(|row| row.name).collect()
 }
 
 impl Row {

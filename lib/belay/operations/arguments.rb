@@ -1,0 +1,57 @@
+# frozen_string_literal: true
+
+module Belay
+  module Operations
+    # Checks of what users pass, with the extension's messages. `what` names the argument in an error.
+    module Arguments
+      # An NDArray as it is, or a new one from what Belay.array takes.
+      def ndarray(value) = (value in NDArray) ? value : Belay.array(value)
+
+      def ndarrays(values, what = "arrays")
+        return values.map { ndarray(_1) } if values in Array
+
+        wrong_type(what, "an Array", values)
+      end
+
+      def integer(value, what)
+        wrong_type(what, "an Integer", value) unless value in Integer
+        value.bit_length < 64 ? value : raise(RangeError, "#{what} does not fit in 64 bits")
+      end
+
+      def natural(value, what)
+        integer(value, what).negative? ? raise(ArgumentError, "#{what} cannot be negative, as #{value} is") : value
+      end
+
+      def float(value, what) = (value in Integer | Float | Rational) ? value.to_f : wrong_type(what, "a number", value)
+      def flag(value, what) = (value in true | false) ? value : wrong_type(what, "true or false", value)
+
+      def symbol(value, what)
+        wrong_type(what, "a Symbol or String", value) unless value in Symbol | String
+        value.to_s.b.to_sym
+      end
+
+      def one_of(value, what, options)
+        return value.to_sym if options.include?(symbol(value, what))
+
+        raise ArgumentError, "unknown #{what} #{value.inspect}; it must be one of #{options.map(&:inspect).join(", ")}"
+      end
+
+      # An axis, counted from the first.
+      def axis_in(ndim, axis, what = "axis")
+        return axis % ndim if (-ndim...ndim).cover?(integer(axis, what))
+
+        raise IndexError, "#{what} #{axis} is out of range for an array with #{ndim} #{ndim == 1 ? "axis" : "axes"}"
+      end
+
+      # The view that has `index` on one axis, and all of the others.
+      def along(array, axis, index) = array[*[true] * axis, index, :rest]
+
+      def wrong_type(what, expected, value)
+        shown = (value in nil | true | false | Symbol | Float) ? value.inspect : "a value of #{class_of(value)}"
+        raise TypeError, "#{what} must be #{expected}, not #{shown}"
+      end
+
+      def class_of(value) = Kernel.instance_method(:class).bind_call(value)
+    end
+  end
+end

@@ -1,0 +1,52 @@
+# frozen_string_literal: true
+
+module Belay
+  module Operations
+    # Calls a Ruby method as the extension calls its own rows: any argument after the first can be given by name, keys
+    # can be Strings, nil stands for a default, and the result goes to `out:`.
+    class Row
+      def initialize(body, out: true)
+        @body = body
+        @positional = body.parameters.filter_map { |kind, name| name if %i[req opt].include?(kind) }
+        @keywords = [*body.parameters.drop(1).map(&:last), *(:out if out)]
+      end
+
+      def call(arguments, keywords, block)
+        raise ArgumentError, "#{@body.name} takes no block" if block
+
+        keywords = arguments.pop if keywords.empty? && arguments.size > 1 && (arguments.last in Hash)
+        return @body.call(*arguments) if keywords.empty?
+
+        keywords = checked(keywords, arguments.size)
+        arguments << keywords.delete(@positional[arguments.size]) while keywords.key?(@positional[arguments.size])
+        out = keywords.delete(:out)
+        deliver(@body.call(*arguments, **keywords), out)
+      end
+
+      private
+
+      # `axis: nil` is kept, since it means every axis.
+      def checked(keywords, given)
+        keywords.each_with_object({}) do |(key, value), checked|
+          name = @keywords.find { (key in Symbol | String) && _1.name == key.to_s } or refuse(key)
+          raise ArgumentError, "#{name} is given twice to #{@body.name}" if @positional.first(given).include?(name)
+
+          checked[name] = value unless nil.equal?(value) && name != :axis
+        end
+      end
+
+      def refuse(key)
+        shown = (key in Symbol | String) ? key.inspect : "of #{Operations.class_of(key)}"
+        valid = @keywords.empty? ? ", which takes none" : "; valid keywords are #{@keywords.map(&:inspect).join(", ")}"
+        raise ArgumentError, "unknown keyword #{shown} for #{@body.name}#{valid}"
+      end
+
+      def deliver(result, out)
+        return result if nil.equal?(out)
+        raise ArgumentError, "#{@body.name} gives no single array here, so it takes no out:" unless result in NDArray
+
+        result.reshape(result.shape, out:)
+      end
+    end
+  end
+end
