@@ -16,8 +16,8 @@ module Descriptions
   # gives a type and a default only where Parameter::COMMON does not. The result is an NDArray unless `@return` says
   # otherwise; `@return TYPE if mode: :r` and `@return TYPE if no keywords` add overloads. The example is indented.
   #
-  # In Ruby the lines begin with `# |`, and are above a line such as `operation def ptp(array, axis: nil)`. That gives the
-  # defaults, so `@param` gives only types. Every scope but `generator` adds `out:`.
+  # In Ruby the lines begin with `# |`, and are above a line such as `operation def ptp(array, axis: nil)`. That gives
+  # the defaults, so `@param` gives only types. Every scope but `generator` adds `out:`.
   class Source
     MARK = %r{^ *(?://|\# )\| ?}
     DESCRIPTION = /(?:#{MARK}.*\n)+/
