@@ -26,10 +26,10 @@ module Belay
       # Within another compiled block, its operations become part of that one.
       outer = Native.tracer
       return Variables.watch(@block, outer) { @block.call(*arguments, **keywords) } if outer
-      return run(nil, arguments) { @block.call(*arguments) } if keywords.empty? && arguments.all?(NDArray)
+      return run(nil, arguments) if keywords.empty? && arguments.all?(NDArray)
 
       arrays = []
-      run(pattern_of(arguments, keywords, arrays), arrays) { @block.call(*arguments, **keywords) }
+      run(pattern_of(arguments, keywords, arrays), arrays)
     end
 
     def to_proc = method(:call).to_proc
@@ -41,20 +41,20 @@ module Belay
 
     def pattern_of(arguments, keywords, arrays) = Tree.flatten([arguments, keywords], arrays) { Tree.argument(_1) }
 
-    # With no pattern, the arrays are the arguments. It yields to have the block run as it is.
+    # With no pattern, the arrays are the arguments.
     def run(pattern, arrays)
       entry = @cache.find(pattern, arrays)
-      return entry.replay(arrays) if entry
-
-      @cache.worth_tracing? ? trace(pattern, arrays) : yield
+      entry ? entry.replay(arrays) : trace(pattern, arrays, @cache.worth_planning?)
     end
 
-    def trace(pattern, arrays)
+    # A trace that is not kept is still taken, so that the block is refused the same things at every call.
+    def trace(pattern, arrays, is_kept)
       tracer, stand_ins = Native.new_tracer(arrays)
       computed = []
-      results = Variables.watch(@block, tracer) do
-        Results.new(tracer.run { run_block(pattern, stand_ins) }, tracer, stand_ins, computed)
-      end
+      take = -> { Results.new(tracer.run { run_block(pattern, stand_ins) }, tracer, stand_ins, computed) }
+      return take.call.build(arrays, computed) unless is_kept
+
+      results = Variables.watch(@block, tracer, &take)
       program = tracer.finish(computed)
       program ? @cache.add(Entry.new(pattern, program, tracer, results)) : @cache.note_wasted
       results.build(arrays, computed)

@@ -369,6 +369,17 @@ RSpec.describe "Belay.compile", :unchecked do
       expect(Belay.ones(2).sum.item).to eq(2)
     end
 
+    it "raises at every call of a block that is never replayed" do
+      round = 0
+      step = Belay.compile { |x| round.odd? ? x.sum.item : x + round }
+      40.times do
+        round += 1
+        next expect(step.call(Belay.ones(1)).item).to eq(round + 1) if round.even?
+
+        expect { step.call(Belay.ones(1)) }.to raise_error(Belay::CompileError)
+      end
+    end
+
     it "raises CompileError for what else a replay could not do" do
       Dir.mktmpdir do |folder|
         Belay.save(path = File.join(folder, "a.npy"), Belay.ones(2))

@@ -23,8 +23,8 @@ module Belay
         @entries = [entry, *(@entries - [entry]).first(MOST_ENTRIES - 1)]
       end
 
-      # For a call that has found no entry. Where traces keep being of no use, ever fewer are taken.
-      def worth_tracing? = (@pause -= 1).negative?
+      # For a call that has found no entry. Where traces keep being of no use, ever fewer are kept.
+      def worth_planning? = (@pause -= 1).negative?
 
       def note_wasted
         @pause = [@misses += 1, LONGEST_PAUSE].min - 2
