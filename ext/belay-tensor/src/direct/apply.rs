@@ -51,7 +51,7 @@ pub fn try_apply_directly<'a>(call: &Call, op: Op, [first, second]: [Simple<'a>;
     let cost = size.saturating_mul((op.weight(dtype) + 8) * dtype.size()) as u64 / 100;
     op.working_dtype(dtype).ok().filter(|&working| working == dtype && size.div_ceil(MOST_ROWS) <= columns)?;
     lazy::is_eager(cost, size * dtype.size()).then_some(())?;
-    let storage = Storage::shared(op.result_dtype(dtype), size, Device::Cpu);
+    let storage = Storage::new_arc(op.result_dtype(dtype), size, Device::Cpu);
     storage.reserve_and_allocate().ok()?;
     let (mut row, mut done) = (0, 0);
     while done < size {

@@ -20,6 +20,11 @@ impl Array {
         self.apply_on(call, self.device(), Primitive::Copy(Map::cast(self, self.dtype())))
     }
 
+    /// As `copy_elementwise`, but a broadcast stays one.
+    pub(super) fn copy_distinct(&self, call: &Call) -> Result<Array> {
+        self.unbroadcast().copy_elementwise(call)?.broadcast(self.shape())
+    }
+
     /// A contiguous copy in another dtype, on the call's device.
     pub fn astype(&self, call: &Call, dtype: DType) -> Result<Array> {
         apply(call, Primitive::Map(Map::cast(self, dtype)), [self.clone()], None)

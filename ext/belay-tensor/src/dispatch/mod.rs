@@ -138,7 +138,7 @@ fn bring_inputs(call: &Call, device: Device, primitive: &Primitive, inputs: &mut
             *input = input.unbroadcast().to(call, device)?.broadcast(input.shape())?;
         }
         if input.storage.is_foreign() && primitive.needs_steady(at) {
-            *input = input.unbroadcast().copy_elementwise(call)?.broadcast(input.shape())?;
+            *input = input.copy_distinct(call)?;
         }
     }
     Ok(())

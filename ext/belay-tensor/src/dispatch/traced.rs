@@ -36,7 +36,7 @@ pub fn apply(
 fn copy_saved_values(call: &Call, written: &Array) -> Result<()> {
     for snapshot in written.storage.fresh_snapshots().iter().filter(|it| matches!(it.holder, Holder::Tape)) {
         let view = snapshot.view.lock().clone();
-        *snapshot.view.lock() = view.unbroadcast().copy_elementwise(call)?.broadcast(view.shape())?;
+        *snapshot.view.lock() = view.copy_distinct(call)?;
     }
     Ok(())
 }

@@ -30,7 +30,7 @@ pub fn stream_for(launch: &Launch) -> Option<StreamId> {
 }
 
 pub fn task(stream: StreamId, launch: Launch, lease: Arc<dyn Lease>) -> Box<dyn GpuTask> {
-    Box::new(Queued { lease, launched: Launched::new(stream, launch) })
+    Box::new(KernelTask { lease, launched: Launched::new(stream, launch) })
 }
 
 /// Whether an array's elements may have failed by the time that the writes issued so far have completed.
@@ -169,12 +169,12 @@ unsafe fn transfer(run: &mut Run, transfer: &mut Transfer, source: &Array, outpu
     }
 }
 
-struct Queued {
+struct KernelTask {
     lease: Arc<dyn Lease>,
     launched: Launched,
 }
 
-impl GpuTask for Queued {
+impl GpuTask for KernelTask {
     fn needs_outcomes(&self) -> bool {
         self.launched.needs_outcomes()
     }

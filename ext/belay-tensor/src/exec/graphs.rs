@@ -43,7 +43,7 @@ impl Graphs {
         unchecked: Option<Arc<Unchecked>>,
     ) -> Body {
         let (stream, (issued, recorded, recording)) = (self.stream, Default::default());
-        let task = Queued {
+        let task = GraphTask {
             graphs: self,
             completed: 0,
             issued,
@@ -69,7 +69,7 @@ impl Graphs {
 }
 
 /// In order, its launches are completed, issued, recorded, current or yet to be made.
-struct Queued<L> {
+struct GraphTask<L> {
     graphs: Arc<Graphs>,
     completed: usize,
     issued: VecDeque<(Launched, Result<()>)>,
@@ -87,13 +87,13 @@ struct Queued<L> {
     run: LazyRun,
 }
 
-impl<L: Launches> Queued<L> {
+impl<L: Launches> GraphTask<L> {
     fn next(&self) -> usize {
         self.completed + self.issued.len() + self.recorded.len()
     }
 
     fn take_next(&mut self) -> Option<Launched> {
-        let (at, count) = (self.next(), self.launches.wave_ends().last().copied().unwrap_or(0));
+        let (at, count) = (self.next(), self.launches.count());
         self.current
             .take()
             .or_else(|| (at < count).then(|| Launched::new(self.graphs.stream, self.launches.launch(at))))
@@ -164,7 +164,7 @@ impl<L: Launches> Queued<L> {
     }
 }
 
-impl<L: Launches> GpuTask for Queued<L> {
+impl<L: Launches> GpuTask for GraphTask<L> {
     fn needs_outcomes(&self) -> bool {
         self.is_waiting
     }

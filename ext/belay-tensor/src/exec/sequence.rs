@@ -60,7 +60,7 @@ impl<L: Launches> Sequence<L> {
             Some(graphs) => graphs.task(self.launches, lease, _unchecked),
             None => {
                 let waves = Arc::new(Some(waves(self.launches)).into());
-                Body::Host(Box::new(Queued { waves, _unchecked, _lease: lease }))
+                Body::Host(Box::new(WavesTask { waves, _unchecked, _lease: lease }))
             }
         };
         let task = Task::op(accesses, body);
@@ -78,13 +78,13 @@ impl<L: Launches> Sequence<L> {
 /// Empty while the job has them.
 type Home<L> = Arc<Mutex<Option<Waves<L>>>>;
 
-struct Queued<L> {
+struct WavesTask<L> {
     waves: Home<L>,
     _unchecked: Option<Arc<Unchecked>>,
     _lease: Arc<dyn Lease>,
 }
 
-impl<L: Launches> Work for Queued<L> {
+impl<L: Launches> Work for WavesTask<L> {
     fn start(&mut self) -> Result<Option<Box<dyn Job>>> {
         let mut running = Running { waves: self.waves.lock().take(), home: self.waves.clone() };
         running.waves.iter_mut().for_each(Waves::begin);

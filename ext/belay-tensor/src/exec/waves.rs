@@ -20,6 +20,10 @@ pub trait Launches: Send + Sync + 'static {
     /// The launches in a wave do not depend on each other, and only the first can cost more than [`UNSHARED_COST`].
     fn wave_ends(&self) -> &[usize];
 
+    fn count(&self) -> usize {
+        self.wave_ends().last().copied().unwrap_or(0)
+    }
+
     fn cost(&self, at: usize) -> u64;
 
     /// It has no long phase.
@@ -72,7 +76,7 @@ impl<L: Launches> Waves<L> {
 
     /// Runs all of it on this thread.
     pub fn run_here(&self) {
-        (0..self.launches.wave_ends().last().copied().unwrap_or(0)).for_each(|at| _ = self.start(at, true));
+        (0..self.launches.count()).for_each(|at| _ = self.start(at, true));
     }
 
     /// Gives the launch's job, or else it is over.
@@ -177,7 +181,7 @@ impl<L: Launches> Waves<L> {
     pub fn abandon(mut self, error: &Error) {
         self.finish_shared(Err(error.clone()));
         let ends = self.launches.wave_ends();
-        let later = self.begun.checked_sub(1).map_or(0, |before| ends[before])..ends.last().copied().unwrap_or(0);
+        let later = self.begun.checked_sub(1).map_or(0, |before| ends[before])..self.launches.count();
         for at in self.groups.iter().cloned().flatten().chain(later) {
             self.finish(at, Some(self.launches.launch(at)), Err(error.clone()));
         }

@@ -30,7 +30,7 @@ impl Array {
     #[inline]
     pub fn unwritten(shape: &[usize], dtype: DType, device: Device) -> Result<Self> {
         let size = Self::check_fits(shape, dtype, device)?;
-        Ok(Self::over(Storage::shared(dtype, size, device), Layout::contiguous(shape)))
+        Ok(Self::over(Storage::new_arc(dtype, size, device), Layout::contiguous(shape)))
     }
 
     /// All of a storage, on one axis.

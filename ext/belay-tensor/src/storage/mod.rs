@@ -86,7 +86,7 @@ pub struct Storage {
 
 impl Storage {
     /// Built in place, since moving what has just been written field by field stalls the CPU.
-    pub(crate) fn shared(dtype: DType, length: usize, device: Device) -> Arc<Self> {
+    pub(crate) fn new_arc(dtype: DType, length: usize, device: Device) -> Arc<Self> {
         let storage = Arc::<Self>::new_uninit();
         // SAFETY: nothing else has the new allocation, and this writes all of it.
         unsafe {

@@ -36,7 +36,7 @@ struct Restore {
 impl Restore {
     fn queue(source: &Array, stale: &Stale, lease: Arc<dyn Lease>, regardless: bool) -> Result<Arc<Storage>> {
         let region = source.region();
-        let output = Array::whole(Storage::shared(source.dtype(), region.size(), source.device()));
+        let output = Array::whole(Storage::new_arc(source.dtype(), region.size(), source.device()));
         if !regardless {
             output.storage.reserve()?;
         }
