@@ -11,7 +11,7 @@ module Speed
   SCRATCH = File.join(ROOT, "tmp/bench")
   LIBRARIES = {
     belay: "Belay", numpy: "NumPy", torch: "PyTorch", torch_compile: "torch.compile", jax: "jax.jit",
-    numexpr: "numexpr", pandas: "pandas", numo: "Numo", mxnet: "mxnet.rb"
+    numexpr: "numexpr", scipy: "SciPy", pandas: "pandas", numo: "Numo", mxnet: "mxnet.rb"
   }.freeze
 
   # A library could not load, or could not do a piece of work.

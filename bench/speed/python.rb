@@ -4,7 +4,7 @@ module Speed
   # Finds or installs an interpreter that has the Python peers.
   module Python
     VENV = File.join(SCRATCH, "venv")
-    PACKAGES = %w[numpy scipy torch jax numexpr pandas transformers].freeze
+    PACKAGES = %w[numpy scipy torch jax numexpr pandas pyarrow transformers].freeze
 
     def self.interpreter = @interpreter ||= ENV.fetch("BENCH_PYTHON") { install }
 
