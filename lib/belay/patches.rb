@@ -1,21 +1,22 @@
 # frozen_string_literal: true
 
 module Belay
-  # Prepends a module to each class of RSpec, Minitest and Psych that would misread an array, as soon as the program
-  # has defined it. None of them is loaded from here.
+  # Prepends a module to each class of RSpec, Minitest, Psych and unicode_plot that would misread an array, as soon as
+  # the program has defined it. None of them is loaded from here.
   module Patches
     MATCHERS = %w[
       All Be BeBetween BeComparedTo BeFalsey BeTruthy BeWithin DynamicPredicate Eq Include OperatorMatcher Satisfy
     ].freeze
     CHANGES = %w[Change ChangeDetails ChangeRelatively SpecificValuesChange].freeze
-    SINGLETONS = %w[RSpec::Expectations::ExpectationHelper RSpec::Support::FuzzyMatcher].freeze
+    SINGLETONS = %w[RSpec::Expectations::ExpectationHelper RSpec::Support::FuzzyMatcher UnicodePlot].freeze
     # By file. Each patch has the last name of its target.
     TARGETS = {
       rspec_matchers: MATCHERS.map { "RSpec::Matchers::BuiltIn::#{_1}" },
       rspec_change: CHANGES.map { "RSpec::Matchers::BuiltIn::#{_1}" },
-      rspec_protocol: ["RSpec::Matchers::DSL::Macros", *SINGLETONS],
+      rspec_protocol: ["RSpec::Matchers::DSL::Macros", *SINGLETONS.grep(/RSpec/)],
       minitest: %w[Minitest::Assertions],
-      psych: %w[Psych::Visitors::ToRuby Psych::Visitors::YAMLTree]
+      psych: %w[Psych::Visitors::ToRuby Psych::Visitors::YAMLTree],
+      unicode_plot: %w[UnicodePlot]
     }.freeze
     NAME = Module.instance_method(:name)
 
