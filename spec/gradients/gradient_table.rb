@@ -59,7 +59,7 @@ module GradientTable
     row(name, [2, 3], [2]) { |a, b| a.exp.tap { |it| Belay.invoke(name, it[true, 1], b) } }
   end
 
-  totals = %i[sum prod mean var std min max logsumexp median]
+  totals = %i[sum prod mean var std min max ptp logsumexp median]
   skipping = %i[nansum nanmean nanvar nanstd nanmin nanmax nanmedian]
   (totals + skipping).each do |name|
     [{}, { axis: 1 }, { axis: [0, -1], keepdims: true }].each { |options| row name, [2, 4, 3], **options }

@@ -70,4 +70,8 @@ module OperationTable
   computes(:quantile, [[2.0], [5.0]], axis: 1, keepdims: true) { [grid, 1] }
   computes(:quantile, [[0.0, 3.0], [1.5, 4.5]], axis: 1) { [grid.astype(:float64), [0, 0.75]] }
   computes(:quantile, NAN, :float32) { [array([1, NAN]), 0] }
+
+  computes(:ptp, 5, :int64) { grid }
+  computes(:ptp, [[2], [2]], axis: 1, keepdims: true) { grid }
+  computes(:ptp, [1.5, NAN], :float32, axis: -1) { array([[1, 2.5], [NAN, 0]]) }
 end

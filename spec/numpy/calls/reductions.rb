@@ -20,7 +20,7 @@ module Differential
     end
   end
 
-  generator(%w[min max nanmin nanmax count_nonzero]) { array.then { call(_1, **reducing(_1)) } }
+  generator(%w[min max ptp nanmin nanmax count_nonzero]) { array.then { call(_1, **reducing(_1)) } }
   # With no keyword they give true or false instead of an array.
   generator(%w[all any]) { array.then { call(_1, axis: nil, **reducing(_1)) } }
   generator(%w[argmin argmax]) { array.then { call(_1, **some(axis: axis_of(_1), keepdims: true)) } }

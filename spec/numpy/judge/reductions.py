@@ -121,7 +121,7 @@ def rounded(function: Function, scale: Function, epsilons: float = SUMMED, dtype
     return Reference(lenient(function), 1, epsilons, scale, dtype, signed_zeros=False)
 
 
-EXACT = "min max nanmin nanmax all any count_nonzero argmin argmax"
+EXACT = "min max ptp nanmin nanmax all any count_nonzero argmin argmax"
 
 REFERENCES = {
     **{name: Reference(lenient(getattr(np, name)), signed_zeros=False) for name in EXACT.split()},
