@@ -20,6 +20,7 @@ module Belay
     }.freeze
     NAME = Module.instance_method(:name)
 
+    autoload :Series, File.expand_path("patches/series", __dir__)
     TARGETS.each do |file, names|
       names.each { autoload _1[/\w+\z/], File.expand_path("patches/#{file}", __dir__) }
     end
