@@ -10,6 +10,7 @@ require_relative "belay/future"
 require_relative "belay/gradients"
 require_relative "belay/group"
 require_relative "belay/lifecycle"
+require_relative "belay/math_functions"
 require_relative "belay/ndarray"
 require_relative "belay/operations"
 require_relative "belay/patches"
@@ -18,6 +19,7 @@ require_relative "belay/rolling"
 
 # An asynchronous tensor engine. Most of its methods are defined by the extension.
 module Belay
+  autoload :BlockAnswers, File.expand_path("belay/block_answers", __dir__)
   autoload :Closeness, File.expand_path("belay/closeness", __dir__)
   autoload :Compiled, File.expand_path("belay/compiled", __dir__)
   autoload :Destructuring, File.expand_path("belay/destructuring", __dir__)
@@ -27,11 +29,13 @@ module Belay
   autoload :NumoBridge, File.expand_path("belay/numo_bridge", __dir__)
   autoload :Optimizer, File.expand_path("belay/optimizer", __dir__)
   autoload :Profile, File.expand_path("belay/profile", __dir__)
+  autoload :Slips, File.expand_path("belay/slips", __dir__)
   autoload :Stream, File.expand_path("belay/stream", __dir__)
   autoload :Verdict, File.expand_path("belay/verdict", __dir__)
   autoload :YAMLFormat, File.expand_path("belay/yaml_format", __dir__)
   private_constant :Coerced, :Dispatcher, :Fibers, :Formatter, :Launch, :Lifecycle, :Native, :NumoBridge, :Stream
   private_constant :Closeness, :Destructuring, :Patches, :Verdict, :YAMLFormat
+  private_constant :BlockAnswers, :MathFunctions, :Rows, :Scalar, :Slips
 
   # Yields a copy of the settings. They take effect together when the block returns, or not at all if it raises.
   def self.configure
@@ -77,8 +81,13 @@ module Belay
     block ? stream.each(&block) : stream.to_enum
   end
 
+  def self.method_missing(name, *arguments) = raise(Slips.error(self, name, arguments, "Belay"))
+  def self.respond_to_missing?(_name, _all) = false
+  private_class_method :method_missing, :respond_to_missing?
+
   @configuration = Configuration.__send__(:new, ENV).tap { |settings| settings.__send__(:apply) }
   Native.skip_frames_under(File.join(__dir__, "belay/"))
   Lifecycle.install
+  MathFunctions.install
   Patches.install
 end

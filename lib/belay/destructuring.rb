@@ -7,12 +7,12 @@ module Belay
     class << self
       # A module whose methods adapt their block, or the enumerator that they give without one.
       # It has no name, since these methods remain Enumerable's.
-      def over(names)
+      def over(names, wrap = ->(_name, block) { block })
         Module.new do
           names.each do |name|
             define_method(name) do |*arguments, &block|
               block ||= proc { |*row| row.size == 1 ? Destructuring.items(row.first) : row } if name == :to_h
-              result = super(*arguments, &Destructuring.adapt(block))
+              result = super(*arguments, &wrap.call(name, Destructuring.adapt(block)))
               (result in Enumerator) && !result.frozen? ? Destructuring.enumerator(result) : result
             end
             ruby2_keywords name
@@ -41,7 +41,14 @@ module Belay
 
       private
 
-      def enumerating = @enumerating ||= over(Enumerable.instance_methods | %i[each with_index with_object])
+      def enumerating
+        @enumerating ||= begin
+          names = (Enumerable.instance_methods | %i[each to_set with_index with_object]) - [:tally]
+          over(names, BlockAnswers.method(:adapt)).tap do |methods|
+            methods.define_method(:tally) { |*counts| to_a.map { BlockAnswers.key(_1) }.tally(*counts) }
+          end
+        end
+      end
 
       # For each parameter, whether it is in parentheses, which leaves it without a name.
       def nesting(block)

@@ -7,29 +7,46 @@ require_relative "formatter/layout"
 module Belay
   # The text of `NDArray#to_s` and `#inspect`: NumPy's layout with Ruby's spelling of the values.
   module Formatter
+    autoload :Table, File.expand_path("formatter/table", __dir__)
+
     class << self
       def values(array)
         return "[]" if array.empty?
-        return scalar(array.item, array.dtype) if array.ndim.zero?
 
-        rows = Excerpt.new(array).read
-        Layout.new(array.ndim, labels(rows.flatten.grep_v(Excerpt::GAP), array.dtype)).render(rows)
-      rescue CompileError
-        raise
-      rescue Error, IndexError, RangeError, ArgumentError, ZeroDivisionError => e
-        # Only what a failed operation raises: a Timeout or a signal must get through.
-        "failed with #{e.class}: #{e.message}"
+        unless_failed do
+          next scalar(array.item, array.dtype) if array.ndim.zero?
+
+          rows = Excerpt.new(array).read
+          Layout.new(array.ndim, labels(rows.flatten.grep_v(Excerpt::GAP), array.dtype)).render(rows)
+        end
+      end
+
+      def html(array)
+        cells = array.empty? ? [] : unless_failed { Table.new(array).cells { labels(_1, array.dtype) } }
+        (cells in String) ? Table.html("#{title(array)} #{cells}", []) : Table.html(title(array), cells)
       end
 
       def describe(array)
-        heading = "#<#{array.class} #{array.dtype} #{array.shape}"
-        heading += " on #{array.device}" unless array.device.to_s == "cpu"
+        heading = "#<#{title(array)}"
         text = values(array)
         one_line = "#{heading} #{text}>"
         one_line.size > Layout::WIDTH || text.include?("\n") ? "#{heading}\n#{text}>" : one_line
       end
 
       private
+
+      def title(array)
+        "#{array.class} #{array.dtype} #{array.shape}#{" on #{array.device}" unless array.device.to_s == "cpu"}"
+      end
+
+      def unless_failed
+        yield
+      rescue CompileError
+        raise
+      rescue Error, IndexError, RangeError, ArgumentError, ZeroDivisionError => e
+        # Only what a failed operation raises: a Timeout or a signal must get through.
+        "failed with #{e.class}: #{e.message}"
+      end
 
       def scalar(value, dtype)
         (value.is_a?(Float) ? FloatFormat.new(dtype).shortest(value) : value).to_s

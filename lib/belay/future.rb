@@ -35,5 +35,10 @@ module Belay
 
     # An array's `inspect` would wait, so only a String, such as a save's path, is shown.
     def inspect = "#<Belay::Future #{"#{@value.inspect} " if @value in String}#{ready? ? "ready" : "pending"}>"
+
+    private
+
+    def method_missing(name, *arguments) = raise(Slips.error(self, name, arguments, "a #{self.class}"))
+    def respond_to_missing?(_name, _all) = false
   end
 end

@@ -15,7 +15,7 @@ module MXNet
   def None.inspect = "None"
   None.freeze
 
-  %w[Destructuring Native YAMLFormat].each do |name|
+  %w[Destructuring Native Slips YAMLFormat].each do |name|
     const_set(name, Belay.module_eval(name, __FILE__, __LINE__))
     private_constant name
   end

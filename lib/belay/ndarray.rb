@@ -1,8 +1,14 @@
 # frozen_string_literal: true
 
+require_relative "rows"
+require_relative "scalar"
+
 module Belay
   # An n-dimensional array. Its operations, indexing and waiting are defined by the extension.
   class NDArray
+    include Rows
+    include Scalar
+
     singleton_class.undef_method :new, :allocate
 
     def self._load(first) = Native.unpack(first, first.instance_variable_get(:@later) || [])
@@ -13,6 +19,10 @@ module Belay
     def to_i = number.to_i
     def to_s = Formatter.values(self)
     def inspect = Formatter.describe(self)
+    def to_html = Formatter.html(self)
+
+    # Pattern matching asks this first, and a 0-d array matches no Array pattern.
+    def respond_to?(name, *) = super && !((name in :deconstruct | "deconstruct") && ndim.zero?)
 
     def each(&block)
       raise TypeError, "a 0-d array has no rows to yield" if ndim.zero?
@@ -47,6 +57,10 @@ module Belay
     def to_numo = NumoBridge.export(self)
 
     private
+
+    def method_missing(name, *arguments) # rubocop:disable Style/MissingRespondToMissing -- it only raises
+      raise Slips.error(self, name, arguments, "a #{self.class} (#{dtype} #{shape})")
+    end
 
     # `next` and `zip` run an enumerator in a fiber of its own, which must record if its maker did.
     def each_row(records, &block)

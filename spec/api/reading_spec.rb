@@ -90,7 +90,7 @@ RSpec.describe "Reading arrays" do
     answers([Enumerator, 2]) { grid.each.then { [_1.class, _1.size] } }
     answers([]) { Belay.zeros(0, 2).each.to_a }
     gives([[1, 2, 3], [4, 5, 6]]) { grid.each { |row| row.add!(1) } }
-    answers([false, false]) { [grid.respond_to?(:to_ary), grid.is_a?(Enumerable)] }
+    answers([false, true]) { [grid.respond_to?(:to_ary), grid.is_a?(Enumerable)] }
   end
 
   describe "copies" do

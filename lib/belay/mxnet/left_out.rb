@@ -38,9 +38,10 @@ module MXNet
       def methods_of(side, names, prefix = "The operator ")
         side.define_method(:respond_to_missing?) { |_name, _all| false }
         side.define_method(:method_missing) do |name, *arguments, &block|
-          next super(name, *arguments, &block) unless names.include?(name)
+          raise Error, LeftOut.message("#{prefix}#{name}"), caller if names.include?(name)
+          raise Slips.error(self, name, arguments, "an #{self.class} (#{dtype} #{shape})", nil) if self in NDArray
 
-          raise Error, LeftOut.message("#{prefix}#{name}"), caller
+          super(name, *arguments, &block)
         end
         side.__send__(:private, :method_missing, :respond_to_missing?)
       end

@@ -15,6 +15,7 @@ module Belay
         raise ArgumentError, "#{@body.name} takes no block" if block
 
         keywords = arguments.pop if keywords.empty? && arguments.size > 1 && (arguments.last in Hash)
+        check_count(arguments)
         return @body.call(*arguments) if keywords.empty?
 
         keywords = checked(keywords, arguments.size)
@@ -33,6 +34,16 @@ module Belay
 
           checked[name] = value unless nil.equal?(value) && name != :axis
         end
+      end
+
+      def check_count(arguments)
+        return if arguments.size <= @positional.size || @body.parameters.assoc(:rest)
+
+        value = arguments[@positional.size]
+        names = @keywords - @positional
+        hint = "; give the others by name, as #{names.join(":, ")}:" unless (names - [:out]).empty?
+        hint = "; for an axis, write axis: #{value}" if names.first == :axis && (value in Integer)
+        raise ArgumentError, "too many arguments for #{@body.name}#{hint}"
       end
 
       def refuse(key)

@@ -76,7 +76,8 @@ impl Signature {
             let least = self.least() - skipped;
             let more = if most > least { &format!("..{most}") } else { "" };
             let more = if self.splats { "+" } else { more };
-            error!(Argument, "wrong number of arguments for {method} (given {given}, expected {least}{more})")
+            let hint = positional.get(most).map(|&spare| self.keyword_hint(spare)).unwrap_or_default();
+            error!(Argument, "wrong number of arguments for {method} (given {given}, expected {least}{more}){hint}")
         };
         let mut values = [gvl.nil(); MOST_PARAMETERS];
         values[0] = receiver.unwrap_or(gvl.nil());
@@ -93,6 +94,16 @@ impl Signature {
             (_, at) if at < self.positional => Err(wrong_count().into()),
             (_, at @ ..MOST_PARAMETERS) => bail!(Argument, "missing keyword :{} for {method}", self.names[at]),
             _ => Ok(bound),
+        }
+    }
+
+    /// For a positional argument too many, as in NumPy's `sum(0)`.
+    #[cold]
+    fn keyword_hint(&self, spare: Value) -> String {
+        match (&self.names[self.positional..], spare.as_fixnum()) {
+            ([] | ["out"], _) => String::new(),
+            (["axis", ..], Some(axis)) => format!("; for an axis, write axis: {axis}"),
+            (keywords, _) => format!("; give the others by name, as {}:", keywords.join(":, ")),
         }
     }
 
