@@ -13,6 +13,9 @@ typedef float f32;
 typedef double f64;
 struct f16 { u16 bits; };
 struct bf16 { u16 bits; };
+// The real part, and then the imaginary one.
+struct alignas(8) c64 { f32 parts[2]; };
+struct alignas(16) c128 { f64 parts[2]; };
 // Only ever moved.
 struct alignas(16) u128 { u64 low, high; };
 // An element of any type among a kernel's parameters, in the low bytes.

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "formatter/complex_format"
 require_relative "formatter/excerpt"
 require_relative "formatter/float_format"
 require_relative "formatter/layout"
@@ -33,6 +34,11 @@ module Belay
         one_line.size > Layout::WIDTH || text.include?("\n") ? "#{heading}\n#{text}>" : one_line
       end
 
+      # Nil for integers and bools, which need none.
+      def format_for(dtype)
+        FloatFormat::DTYPES.key?(dtype) ? FloatFormat.new(dtype) : (ComplexFormat.new(dtype) if dtype.match?("complex"))
+      end
+
       private
 
       def title(array)
@@ -49,12 +55,12 @@ module Belay
       end
 
       def scalar(value, dtype)
-        (value.is_a?(Float) ? FloatFormat.new(dtype).shortest(value) : value).to_s
+        (format_for(dtype)&.shortest(value) || value).to_s
       end
 
       # Texts of equal width, one for each element.
       def labels(elements, dtype)
-        texts = elements.first.is_a?(Float) ? FloatFormat.new(dtype).column(elements) : elements.map(&:to_s)
+        texts = format_for(dtype)&.column(elements) || elements.map(&:to_s)
         width = texts.map(&:size).max
         texts.map { |text| text.rjust(width) }
       end

@@ -5,7 +5,7 @@ module Belay
   module NumoBridge
     CLASSES = {
       int8: :Int8, int16: :Int16, int32: :Int32, int64: :Int64, uint8: :UInt8, uint16: :UInt16, uint32: :UInt32,
-      uint64: :UInt64, float32: :SFloat, float64: :DFloat
+      uint64: :UInt64, float32: :SFloat, float64: :DFloat, complex64: :SComplex, complex128: :DComplex
     }.freeze
 
     class << self

@@ -18,6 +18,8 @@ pub enum DType {
     BF16,
     F32,
     F64,
+    C64,
+    C128,
 }
 
 /// Ordered as NumPy's `same_kind` casting orders them.
@@ -27,6 +29,7 @@ pub enum Kind {
     Unsigned,
     Signed,
     Float,
+    Complex,
 }
 
 use DType::*;
@@ -34,7 +37,9 @@ use DType::*;
 static DEFAULT_FLOAT: AtomicU8 = AtomicU8::new(F64 as u8);
 
 impl DType {
-    pub const ALL: [DType; 13] = [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64];
+    pub const ALL: [DType; 15] = [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64, C64, C128];
+    /// Those that kernels compute in. A complex element is only moved, or split into its parts.
+    pub const REAL: [DType; 13] = *Self::ALL.first_chunk().expect("the complex ones come last");
 
     pub const fn name(self) -> &'static str {
         match self {
@@ -51,6 +56,8 @@ impl DType {
             BF16 => "bfloat16",
             F32 => "float32",
             F64 => "float64",
+            C64 => "complex64",
+            C128 => "complex128",
         }
     }
 
@@ -66,7 +73,8 @@ impl DType {
             Bool | I8 | U8 => Width::One,
             I16 | U16 | F16 | BF16 => Width::Two,
             I32 | U32 | F32 => Width::Four,
-            I64 | U64 | F64 => Width::Eight,
+            I64 | U64 | F64 | C64 => Width::Eight,
+            C128 => Width::Sixteen,
         }
     }
 
@@ -77,12 +85,39 @@ impl DType {
             I8 | I16 | I32 | I64 => Kind::Signed,
             U8 | U16 | U32 | U64 => Kind::Unsigned,
             F16 | BF16 | F32 | F64 => Kind::Float,
+            C64 | C128 => Kind::Complex,
         }
     }
 
     #[inline]
     pub fn is_float(self) -> bool {
         self.kind() == Kind::Float
+    }
+
+    #[inline]
+    pub fn is_complex(self) -> bool {
+        matches!(self, C64 | C128)
+    }
+
+    /// Whether it is a float or complex, as the dtypes that have gradients are.
+    #[inline]
+    pub fn is_inexact(self) -> bool {
+        self.kind() >= Kind::Float
+    }
+
+    /// The dtype of a real or an imaginary part. A real dtype is its own.
+    #[inline]
+    pub fn part(self) -> DType {
+        match self {
+            C64 => F32,
+            C128 => F64,
+            real => real,
+        }
+    }
+
+    /// The smallest complex dtype that NumPy deems to hold this one.
+    pub fn to_complex(self) -> DType {
+        if self.part().to_float() == F64 { C128 } else { C64 }
     }
 
     #[inline]
@@ -103,11 +138,11 @@ impl DType {
         match self.kind() {
             Kind::Signed => Some((-(1 << (bits - 1)), (1 << (bits - 1)) - 1)),
             Kind::Unsigned => Some((0, (1 << bits) - 1)),
-            Kind::Bool | Kind::Float => None,
+            Kind::Bool | Kind::Float | Kind::Complex => None,
         }
     }
 
-    /// The smallest float that NumPy deems to hold this dtype.
+    /// The smallest float that NumPy deems to hold this dtype. A complex one stays as it is.
     #[inline]
     pub fn to_float(self) -> DType {
         match self {
@@ -135,7 +170,7 @@ impl DType {
     pub fn has_short_key(self) -> bool {
         match self {
             Bool | I8 | I16 | I32 | U8 | U16 | U32 | F16 | BF16 | F32 => true,
-            I64 | U64 | F64 => false,
+            I64 | U64 | F64 | C64 | C128 => false,
         }
     }
 
@@ -149,6 +184,7 @@ impl DType {
         let wider = |a: DType, b: DType| if a.size() > b.size() { a } else { b };
         match (low.kind(), high.kind()) {
             (Kind::Bool, _) => high,
+            (_, Kind::Complex) => wider(low.to_complex(), high),
             (Kind::Float, Kind::Float) if low.size() == high.size() => F32,
             (_, Kind::Float) => wider(low.to_float(), high),
             (Kind::Unsigned, Kind::Signed) => match low {
@@ -165,7 +201,9 @@ impl DType {
     #[inline]
     pub fn promote_weak(self, number: Kind) -> DType {
         match (self.kind(), number) {
-            (Kind::Float, _) | (_, Kind::Bool) => self,
+            (Kind::Float, Kind::Complex) => self.to_complex(),
+            (Kind::Float | Kind::Complex, _) | (_, Kind::Bool) => self,
+            (_, Kind::Complex) => C128,
             (_, Kind::Float) => F64,
             (Kind::Bool, _) => I64,
             _ => self,
@@ -178,6 +216,7 @@ impl DType {
             Kind::Bool => Bool,
             Kind::Signed | Kind::Unsigned => I64,
             Kind::Float => Self::default_float(),
+            Kind::Complex => Self::default_float().to_complex(),
         }
     }
 
@@ -220,6 +259,10 @@ mod tests {
             (I32, F32, F64),
             (F16, BF16, F32),
             (F16, F64, F64),
+            (I16, C64, C64),
+            (I32, C64, C128),
+            (BF16, C64, C64),
+            (F64, C64, C128),
         ];
         for (a, b, expected) in cases {
             assert_eq!((a.promote(b), b.promote(a)), (expected, expected), "{a} with {b}");

@@ -158,14 +158,15 @@ impl BF16 {
     }
 }
 
-/// Evaluates `$body` with `$type` naming the element type of `$dtype`.
+/// Evaluates `$body` with `$type` naming the element type of `$dtype`, which is real.
 #[macro_export]
 macro_rules! with_element {
     ($dtype:expr, $type:ident => $body:expr) => {
         $crate::with_element!(
             $dtype, $type => $body;
             Bool $crate::Bool, I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64,
-            F16 $crate::F16, BF16 $crate::BF16, F32 f32, F64 f64
+            F16 $crate::F16, BF16 $crate::BF16, F32 f32, F64 f64;
+            complex => unreachable!("no kernel computes in {complex}")
         )
     };
     ($dtype:expr, $type:ident => $body:expr; $($name:ident $element:ty),+ $(; $other:ident => $otherwise:expr)?) => {

@@ -1,6 +1,6 @@
 use smallvec::SmallVec;
 
-use crate::{DType, Element, Op, Scalar, with_element};
+use crate::{DType, Element, Number, Op, Scalar, with_element};
 
 pub type NodeId = u16;
 
@@ -17,6 +17,10 @@ pub enum Step {
     Apply(Op, [NodeId; 3]),
     /// The second operand where the first, a bool, is set, and the third elsewhere.
     Select([NodeId; 3]),
+    /// Of a complex value, the real part (0) or the imaginary one (1).
+    Part(NodeId, u8),
+    /// A complex value, from its two parts.
+    Complex([NodeId; 2]),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,9 +34,10 @@ impl Node {
     pub fn operands(&self) -> &[NodeId] {
         match &self.step {
             Step::Input(_) | Step::Constant(_) | Step::Position => &[],
-            Step::Cast(operand) => std::slice::from_ref(operand),
+            Step::Cast(operand) | Step::Part(operand, _) => std::slice::from_ref(operand),
             Step::Apply(op, operands) => &operands[..op.arity()],
             Step::Select(operands) => operands,
+            Step::Complex(parts) => parts,
         }
     }
 
@@ -50,6 +55,8 @@ impl Node {
 
 /// An expression for one element of a result. Operands come before their users and the last node is the result. Each node
 /// is rounded to its own dtype, so it gives the same bits whole as it does a node at a time.
+///
+/// No kernel takes a cast, an op or a selection of complex values. They are first rewritten in terms of their parts.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Expr {
     nodes: SmallVec<[Node; 6]>,
@@ -120,7 +127,7 @@ impl Expr {
     pub fn cast(&mut self, node: NodeId, to: DType) -> NodeId {
         match self.nodes[node as usize] {
             Node { dtype, .. } if dtype == to => node,
-            Node { step: Step::Constant(bytes), dtype } => {
+            Node { step: Step::Constant(bytes), dtype } if !dtype.is_complex() || to.is_complex() => {
                 self.constant(cast_word(Scalar::from_le_bytes(bytes), dtype, to), to)
             }
             _ => self.push(Step::Cast(node), to),
@@ -131,6 +138,10 @@ impl Expr {
     pub fn apply(&mut self, op: Op, operands: &[NodeId]) -> NodeId {
         let dtype = self.dtype_of(operands[0]);
         assert!(operands.len() == op.arity() && operands.iter().all(|&node| self.dtype_of(node) == dtype));
+        if op == Op::Abs && dtype.is_complex() {
+            let parts = [0, 1].map(|which| self.part(operands[0], which));
+            return self.apply(Op::Hypot, &parts);
+        }
         let wide = [0, 1, 2].map(|at| self.cast(*operands.get(at).unwrap_or(&operands[0]), dtype.widened()));
         let result = self.push(Step::Apply(op, wide), op.result_dtype(dtype.widened()));
         self.cast(result, op.result_dtype(dtype))
@@ -140,6 +151,33 @@ impl Expr {
         assert_eq!(self.dtype_of(set), self.dtype_of(clear));
         let mask = self.cast(mask, DType::Bool);
         self.push(Step::Select([mask, set, clear]), self.dtype_of(set))
+    }
+
+    /// The real part (0) or the imaginary one (1), of a value that may be real.
+    pub fn part(&mut self, node: NodeId, which: u8) -> NodeId {
+        let Node { step, dtype } = self.nodes[node as usize];
+        match step {
+            _ if !dtype.is_complex() => {
+                if which == 0 {
+                    node
+                } else {
+                    self.constant(0, dtype)
+                }
+            }
+            Step::Complex(parts) => parts[which as usize],
+            Step::Constant(bytes) => {
+                let (word, bits) = (Scalar::from_le_bytes(bytes), 4 * dtype.size());
+                self.constant(word >> (bits * which as usize) & ((1 << bits) - 1), dtype.part())
+            }
+            _ => self.push(Step::Part(node, which), dtype.part()),
+        }
+    }
+
+    /// The parts are real, and are cast to those of the smallest complex dtype that holds both.
+    pub fn complex(&mut self, parts: [NodeId; 2]) -> NodeId {
+        let dtype = self.dtype_of(parts[0]).to_complex().promote(self.dtype_of(parts[1]));
+        let parts = parts.map(|part| self.cast(part, dtype.part()));
+        self.push(Step::Complex(parts), dtype)
     }
 
     /// For each node up to `root`, whether that needs it.
@@ -172,6 +210,8 @@ impl Expr {
                 Step::Cast(operand) => self.push(Step::Cast(copy(operand)), node.dtype),
                 Step::Apply(op, operands) => self.push(Step::Apply(op, operands.map(copy)), node.dtype),
                 Step::Select(operands) => self.push(Step::Select(operands.map(copy)), node.dtype),
+                Step::Part(operand, which) => self.part(copy(operand), which),
+                Step::Complex(parts) => self.push(Step::Complex(parts.map(copy)), node.dtype),
                 leaf => self.push(leaf, node.dtype),
             };
             is_alike &= copied as usize == at;
@@ -218,5 +258,8 @@ impl Expr {
 }
 
 fn cast_word(word: Scalar, from: DType, to: DType) -> Scalar {
+    if to.is_complex() {
+        return Number::from_word(word, from).to_word(to).expect("a complex dtype takes any number");
+    }
     with_element!(from, From => with_element!(to, To => From::from_word(word).cast::<To>().to_word()))
 }

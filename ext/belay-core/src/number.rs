@@ -11,6 +11,7 @@ pub enum Number {
     /// An Integer beyond 127 bits, which only a float dtype can hold.
     Huge(f64),
     Float(f64),
+    Complex(f64, f64),
 }
 
 impl Number {
@@ -20,14 +21,17 @@ impl Number {
             Self::Bool(_) => Kind::Bool,
             Self::Int(_) | Self::Huge(_) => Kind::Signed,
             Self::Float(_) => Kind::Float,
+            Self::Complex(..) => Kind::Complex,
         }
     }
 
+    /// NaN for a complex number, which no float stands for.
     pub fn to_f64(self) -> f64 {
         match self {
             Self::Bool(value) => value as u8 as f64,
             Self::Int(value) => value as f64,
             Self::Huge(value) | Self::Float(value) => value,
+            Self::Complex(..) => f64::NAN,
         }
     }
 
@@ -42,12 +46,23 @@ impl Number {
     }
 
     fn convert(self, dtype: DType) -> Result<Scalar> {
+        match self {
+            _ if dtype.is_complex() => {
+                let [real, imag] = self.parts().map(|part| part.to_word(dtype.part()));
+                return Ok(real? | imag? << (4 * dtype.size()));
+            }
+            Self::Complex(real, imag) if dtype == DType::Bool => return Ok((real != 0.0 || imag != 0.0).into()),
+            Self::Complex(..) => {
+                return Err(error!(DType, "{dtype} cannot hold the imaginary part of {self}; take real or abs first"));
+            }
+            _ => {}
+        }
         if let Some((least, greatest)) = dtype.integer_range() {
             let value = match self {
                 Self::Bool(value) => value as i128,
                 Self::Int(value) => value,
                 Self::Float(value) if value.is_finite() => value as i128,
-                Self::Float(_) | Self::Huge(_) => i128::MAX,
+                _ => i128::MAX,
             };
             let fits = (least..=greatest).contains(&value);
             let mask = Scalar::MAX >> (8 * (size_of::<Scalar>() - dtype.size()));
@@ -61,6 +76,11 @@ impl Number {
             },
             other => with_element!(dtype, T => T::from_f64(other.to_f64()).to_word()),
         })
+    }
+
+    /// Its real and its imaginary part.
+    pub fn parts(self) -> [Self; 2] {
+        if let Self::Complex(real, imag) = self { [real, imag].map(Self::Float) } else { [self, Self::Int(0)] }
     }
 
     /// Whether this number is below or above all that `dtype` holds; `Equal` if it fits.
@@ -84,6 +104,10 @@ impl Number {
             Kind::Unsigned => Self::Int(word as i128),
             Kind::Signed => Self::Int(with_element!(dtype, T => T::from_word(word).cast::<i64>()) as i128),
             Kind::Float => Self::Float(with_element!(dtype, T => T::from_word(word).cast())),
+            Kind::Complex if dtype == DType::C64 => {
+                Self::Complex(f32::from_word(word).into(), f32::from_word(word >> 32).into())
+            }
+            Kind::Complex => Self::Complex(f64::from_word(word), f64::from_word(word >> 64)),
         }
     }
 }
@@ -105,6 +129,7 @@ impl fmt::Display for Number {
                 f.write_str(if *value < 0.0 { "-Infinity" } else { "Infinity" })
             }
             Self::Huge(value) | Self::Float(value) => write!(f, "{value:?}"),
+            Self::Complex(real, imag) => write!(f, "Complex({}, {})", Self::Float(*real), Self::Float(*imag)),
         }
     }
 }

@@ -31,7 +31,7 @@ impl<'a> Beside<'a> for f64 {
 macro_rules! unary {
     ($($name:ident $op:ident),+) => {$(
         pub fn $name(self) -> Self {
-            self.then(|expr| expr.apply(Op::$op, &[self.node]))
+            self.unary(Op::$op)
         }
     )+};
 }
@@ -59,6 +59,10 @@ impl<'a> Term<'a> {
 
     pub fn cast(self, dtype: DType) -> Self {
         self.then(|expr| expr.cast(self.node, dtype))
+    }
+
+    pub fn unary(self, op: Op) -> Self {
+        self.then(|expr| expr.apply(op, &[self.node]))
     }
 
     pub fn apply(self, op: Op, other: impl Beside<'a>) -> Self {
@@ -89,6 +93,23 @@ impl<'a> Term<'a> {
 
     pub fn zero(self) -> Self {
         self.constant(0.0)
+    }
+
+    /// The real and the imaginary part, of a term that may be real.
+    pub fn parts(self) -> [Self; 2] {
+        [0, 1].map(|which| self.then(|expr| expr.part(self.node, which)))
+    }
+
+    pub fn complex([real, imag]: [Self; 2]) -> Self {
+        real.then(|expr| expr.complex([real.node, imag.node]))
+    }
+
+    pub fn conj(self) -> Self {
+        if !self.dtype().is_complex() {
+            return self;
+        }
+        let [real, imag] = self.parts();
+        Self::complex([real, -imag])
     }
 
     unary!(abs Abs, sign Sign, square Square, rsqrt Rsqrt, exp Exp, log Log, sin Sin, cos Cos, sinh Sinh, cosh Cosh);
@@ -123,6 +144,6 @@ impl std::ops::Neg for Term<'_> {
     type Output = Self;
 
     fn neg(self) -> Self {
-        self.then(|expr| expr.apply(Op::Negative, &[self.node]))
+        self.unary(Op::Negative)
     }
 }

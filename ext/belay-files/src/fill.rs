@@ -109,7 +109,7 @@ pub fn normalize(elements: &mut [u8], dtype: DType, is_big_endian: bool) {
     if dtype == DType::Bool {
         elements.iter_mut().for_each(|byte| *byte = (*byte != 0) as u8);
     } else if is_big_endian {
-        belay_core::with_word!(dtype.width(), W => {
+        belay_core::with_word!(dtype.part().width(), W => {
             elements.as_chunks_mut().0.iter_mut().for_each(|word| *word = W::from_be_bytes(*word).to_le_bytes())
         })
     }

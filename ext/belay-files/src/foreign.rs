@@ -4,7 +4,7 @@ use belay_core::{DType, Result, error};
 
 use crate::contents::quoted;
 
-/// `None` for the 16-bit floats, which `pack` has no letter for. Bools are bytes.
+/// `None` for the 16-bit floats, which `pack` has no letter for. Bools are bytes, and a complex item is two floats.
 pub fn format_of(dtype: DType) -> Option<&'static std::ffi::CStr> {
     use DType::*;
     Some(match dtype {
@@ -18,6 +18,8 @@ pub fn format_of(dtype: DType) -> Option<&'static std::ffi::CStr> {
         U64 => c"Q",
         F32 => c"f",
         F64 => c"d",
+        C64 => c"ff",
+        C128 => c"dd",
         F16 | BF16 => return None,
     })
 }

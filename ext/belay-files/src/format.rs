@@ -76,6 +76,12 @@ impl Format {
             Self::Npy | Self::Npz if items.iter().any(|item| item.dtype == DType::BF16) => {
                 bail!(DType, "NumPy has no bfloat16; use astype(:float32), or save it as .safetensors")
             }
+            Self::Safetensors if items.iter().any(|item| item.dtype == DType::C128) => {
+                bail!(DType, "safetensors has no complex128; use astype(:complex64), or save it as .npz")
+            }
+            Self::Params if items.iter().any(|item| item.dtype.is_complex()) => {
+                bail!(DType, "a .params file has no complex dtypes; save it as .npz")
+            }
             Self::Npy => Ok(()),
             Self::Npz => names.try_for_each(npz::check_name),
             Self::Params => names.try_for_each(params::check_name),

@@ -15,9 +15,9 @@ const VERSION: u16 = 1;
 const CHECKSUM_BYTES: usize = 4;
 const PIECE_BYTES: usize = 16 << 20;
 /// Stored payloads depend on this order, so a new dtype goes at the end.
-pub(crate) const DTYPES: [DType; 13] = {
+pub(crate) const DTYPES: [DType; 15] = {
     use DType::*;
-    [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64]
+    [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64, C64, C128]
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -38,7 +38,7 @@ impl FusedExpr {
         fused
     }
 
-    /// An expression over arrays that broadcast together, with their floats in `dtype`.
+    /// An expression over arrays that broadcast together, with their floats and complex numbers in `dtype`.
     pub fn over<const N: usize>(
         dtype: DType,
         arrays: [&Array; N],
@@ -46,7 +46,7 @@ impl FusedExpr {
     ) -> Result<Self> {
         let (mut fused, mut nodes) = (Self::default(), [0; N]);
         for (node, array) in nodes.iter_mut().zip(arrays) {
-            *node = fused.array(array, if array.dtype().is_float() { dtype } else { array.dtype() })?;
+            *node = fused.array(array, if array.dtype().is_inexact() { dtype } else { array.dtype() })?;
         }
         Ok(fused.build(nodes, build))
     }
@@ -165,7 +165,8 @@ impl FusedExpr {
 
 pub fn check_same_kind(result: DType, out: &Array) -> Result<()> {
     if !result.casts_same_kind(out.dtype()) {
-        bail!(DType, "a result of {result} cannot be stored in an array of {}; use astype", out.dtype());
+        let remedy = if result.is_complex() { "take real or abs first" } else { "use astype" };
+        bail!(DType, "a result of {result} cannot be stored in an array of {}; {remedy}", out.dtype());
     }
     Ok(())
 }

@@ -96,6 +96,13 @@ fn backward([heads, seeds, retain]: [Value; 3]) -> Result<Value> {
             let array = handle::get(&head)?.clone();
             frame.place(array.device());
             frame.retain(head)?;
+            if seed.is_nil() && array.dtype().is_complex() {
+                bail!(
+                    Gradient,
+                    "backward needs a real loss or a seed, and this is {}; take real or abs first",
+                    array.dtype()
+                );
+            }
             Ok((array, if seed.is_nil() { Operand::Number(Number::Int(1)) } else { operand::read(frame, seed)? }))
         });
         let mut pass = Backward::new(seeded.collect::<Result<_>>()?, retains)?;

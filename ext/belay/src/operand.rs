@@ -111,7 +111,7 @@ struct Walk<'gvl> {
     ancestors: [Value<'gvl>; MAX_AXES],
     position: Shape,
     visited: usize,
-    /// How many Integers had more than 64 bits.
+    /// How many numbers had more than 64 bits.
     wide: usize,
 }
 
@@ -147,7 +147,9 @@ impl<'gvl> Walk<'gvl> {
 
     #[inline]
     fn push(&mut self, number: Number) -> Result<()> {
-        if matches!(number, Number::Huge(_)) || matches!(number, Number::Int(it) if i64::try_from(it).is_err()) {
+        if matches!(number, Number::Huge(_) | Number::Complex(..))
+            || matches!(number, Number::Int(it) if i64::try_from(it).is_err())
+        {
             // The literal keeps these in a list of their own, which doubles.
             if self.wide.is_power_of_two() {
                 out_of_memory::check_list(self.wide, 2 * size_of::<Number>())?;

@@ -169,7 +169,7 @@ fn sum<T: Element, V: Element>(element: T, value: V) -> T {
         Kind::Float if V::DTYPE == DType::F64 => T::from_f64(element.cast::<f64>() + value.cast::<f64>()),
         Kind::Float => T::from_f32(element.cast::<f32>() + value.cast::<f32>()),
         Kind::Bool => T::from_word(element.to_word() | value.to_word()),
-        Kind::Signed | Kind::Unsigned => T::from_word(element.to_word().wrapping_add(value.to_word())),
+        _ => T::from_word(element.to_word().wrapping_add(value.to_word())),
     }
 }
 

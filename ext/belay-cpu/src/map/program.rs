@@ -3,7 +3,7 @@ use smallvec::SmallVec;
 
 use super::cache_policy::CachePolicy;
 use super::jit::{Compiled, Request, Sink};
-use super::loops::{Kernel, cast_kernel, intermediate_cast, op_kernel, select_kernel};
+use super::loops::{Kernel, cast_kernel, complex_kernel, intermediate_cast, op_kernel, part_kernel, select_kernel};
 use super::pair::Pair;
 use super::space::{Space, StridedOperand};
 use crate::access::View;
@@ -223,6 +223,8 @@ impl Program {
                     None => op_kernel(op, expr.dtype_of(first), isa).expect("an op with a body"),
                 },
                 Step::Select(_) => select_kernel(node.dtype.width(), isa),
+                Step::Part(_, which) => part_kernel(node.dtype, which, isa),
+                Step::Complex(_) => complex_kernel(node.dtype, isa),
             };
             let reused = if at + 1 < nodes.len() { free.pop() } else { None };
             values[at].register = reused.unwrap_or_else(|| self.new_register());

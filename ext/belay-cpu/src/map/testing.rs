@@ -42,6 +42,11 @@ pub fn evaluate(expr: &Expr, inputs: &[Array], count: usize) -> Result<Vec<Scala
                     op.visit_body(expr.dtype_of(operands[0]), ApplyOnce(operands.map(word))).unwrap()?
                 }
                 Step::Select([mask, set, clear]) => word(if word(mask) != 0 { set } else { clear }),
+                Step::Part(whole, which) => {
+                    let bits = 8 * node.dtype.size();
+                    word(whole) >> (bits * which as usize) & ((1 << bits) - 1)
+                }
+                Step::Complex([real, imag]) => word(real) | word(imag) << (4 * node.dtype.size()),
             };
         }
         Ok(words[expr.root() as usize])

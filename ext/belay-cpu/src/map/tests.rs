@@ -46,7 +46,7 @@ pub(super) fn applying(op: Op, dtype: DType) -> Expr {
 }
 
 fn ops_and_dtypes() -> impl Iterator<Item = (Op, DType)> {
-    let pairs = Op::ALL.iter().flat_map(|&op| DType::ALL.map(|dtype| (op, dtype)));
+    let pairs = Op::ALL.iter().flat_map(|&op| DType::REAL.map(|dtype| (op, dtype)));
     pairs.filter(|&(op, dtype)| op.working_dtype(dtype) == Ok(dtype))
 }
 
@@ -94,7 +94,7 @@ fn the_path_without_a_job_matches_too() {
 #[test]
 fn every_cast_matches_the_scalar_one() {
     let dice = &mut Dice(3);
-    for (from, to) in DType::ALL.iter().flat_map(|&from| DType::ALL.map(|to| (from, to))) {
+    for (from, to) in DType::REAL.iter().flat_map(|&from| DType::REAL.map(|to| (from, to))) {
         let mut expr = identity(from);
         expr.cast(0, to);
         let input = Array::contiguous(from, &[4099], |_| dice.element(from));
@@ -145,9 +145,9 @@ fn random_expr(dice: &mut Dice, inputs: &[Array], steps: usize, dtype: DType) ->
 fn random_chains_match_a_node_at_a_time() {
     let dice = &mut Dice(5);
     for shape in SHAPES.iter().cycle().take(SHAPES.len() * 20) {
-        let dtypes: Vec<_> = (0..dice.pick(&[1, 2, 3, 16])).map(|_| dice.pick(&DType::ALL)).collect();
+        let dtypes: Vec<_> = (0..dice.pick(&[1, 2, 3, 16])).map(|_| dice.pick(&DType::REAL)).collect();
         let inputs: Vec<_> = dtypes.iter().map(|&dtype| Array::random(dice, dtype, shape, true)).collect();
-        let (steps, dtype) = (dice.pick(&[1, 2, 5, 40]), dice.pick(&DType::ALL));
+        let (steps, dtype) = (dice.pick(&[1, 2, 5, 40]), dice.pick(&DType::REAL));
         check(&random_expr(dice, &inputs, steps, dtype), &inputs, &Array::random(dice, dtype, shape, false));
     }
 }

@@ -45,7 +45,7 @@ fn short_lanes_match_sorting() {
     let dice = &mut Dice(3);
     for _ in 0..1500 {
         let shape: Vec<_> = (0..dice.below(4)).map(|_| dice.pick(&[0, 1, 2, 3, 4, 7, 30])).collect();
-        let (dtype, nans) = (dice.pick(&DType::ALL), dice.pick(&[0, 0, 5, 100]));
+        let (dtype, nans) = (dice.pick(&DType::REAL), dice.pick(&[0, 0, 5, 100]));
         let source = Array::new(dtype, dice.layout(&shape), |_| match dice.below(100) < nans {
             true => dice.pick(&[f64::NAN, -f64::NAN]),
             false => dice.below(1000) as f64 / 4.0 - 120.0,

@@ -37,6 +37,7 @@ impl Kernels {
                     DType::I32 | DType::U32 => Self::of::<$reducer<i32>>(),
                     DType::I64 | DType::U64 => Self::of::<$reducer<i64>>(),
                     DType::F16 | DType::BF16 => unreachable!("{dtype} is widened before it is reduced"),
+                    DType::C64 | DType::C128 => unreachable!("{dtype} has no order"),
                 }
             };
         }
@@ -54,7 +55,7 @@ impl Kernels {
         };
         let sign = 1 << (8 * dtype.size() - 1);
         let flip = match (dtype.kind(), matches!(reduction, Reduction::Min | Reduction::ArgMin)) {
-            (Kind::Float | Kind::Signed, false) => 0,
+            (Kind::Float | Kind::Signed, false) | (Kind::Complex, _) => 0,
             (Kind::Float, true) | (Kind::Unsigned | Kind::Bool, false) => sign,
             (Kind::Signed, true) => !0,
             (Kind::Unsigned | Kind::Bool, true) => !sign,

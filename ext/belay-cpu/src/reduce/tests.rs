@@ -171,7 +171,7 @@ fn check_extremes(mut case: Case, input: &Array) {
 #[test]
 fn extremes_are_the_first_and_nan_wins() {
     let dice = &mut Dice(4);
-    for dtype in DType::ALL.into_iter().filter(|dtype| dtype.widened() == *dtype) {
+    for dtype in DType::REAL.into_iter().filter(|dtype| dtype.widened() == *dtype) {
         for case in cases(Reduction::Max, SMALL) {
             let input = Array::random(dice, dtype, case.shape, true);
             check_extremes(case, &input);

@@ -92,7 +92,7 @@ fn floats_accumulate_strictly_in_order() {
 fn integers_wrap_and_compare_by_value() {
     for seed in 0..200 {
         let dice = &mut Dice(seed);
-        let (dtype, length) = (dice.pick(&DType::ALL[1..9]), dice.pick(&LENGTHS));
+        let (dtype, length) = (dice.pick(&DType::REAL[1..9]), dice.pick(&LENGTHS));
         let value = |bits: i64| if dtype == DType::U64 { bits as u64 as i128 } else { bits as i128 };
         let accumulation = dice.pick(&[Accumulation::Sum, Accumulation::Prod, Accumulation::Min, Accumulation::Max]);
         let next = |y: i64, x: i64| match accumulation {
@@ -146,7 +146,7 @@ fn each_window_has_the_statistic_of_its_own_elements() {
         let statistic = dice.pick(&[Sum, Mean, Min, Max, Variance, Variance, Deviation]);
         let (rolling, (shape, axis)) =
             (Rolling { statistic, width, ddof: dice.pick(&[0.0, 1.0]) }, shape_around(dice, length));
-        let other = dice.pick(&DType::ALL);
+        let other = dice.pick(&DType::REAL);
         let dtype = dice.pick(&[DType::F64, other]);
         let source = noise(dice, dtype, &shape);
         let output = rolled(rolling, &source, axis, dice.layout(&shape));

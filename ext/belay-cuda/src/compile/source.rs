@@ -8,7 +8,8 @@ use belay_core::DType;
 pub const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
 
 pub fn type_name(dtype: DType) -> &'static str {
-    ["bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f16", "bf16", "f32", "f64"][dtype as usize]
+    ["bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f16", "bf16", "f32", "f64", "c64", "c128"]
+        [dtype as usize]
 }
 
 /// A kernel of kernels/, and the definitions that it needs.

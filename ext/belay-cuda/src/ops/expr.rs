@@ -61,6 +61,8 @@ impl Source {
                 Step::Position => "position + at".into(),
                 Step::Cast(operand) => format!("cast<{kind}>(n{operand})"),
                 Step::Select([mask, set, clear]) => format!("n{mask} ? n{set} : n{clear}"),
+                Step::Part(whole, which) => format!("n{whole}.parts[{which}]"),
+                Step::Complex([real, imag]) => format!("{{{{n{real}, n{imag}}}}}"),
                 Step::Apply(op, operands) => {
                     let (names, body) = op.cuda();
                     let bound: Vec<_> =

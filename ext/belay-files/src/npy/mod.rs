@@ -58,6 +58,7 @@ fn code_of(dtype: DType) -> String {
         Kind::Signed => 'i',
         Kind::Unsigned => 'u',
         Kind::Float => 'f',
+        Kind::Complex => 'c',
     };
     format!("{letter}{}", dtype.size())
 }
@@ -76,11 +77,10 @@ fn dtype_of(description: &Literal) -> Result<(DType, bool)> {
     let held = match code.as_bytes() {
         b"?" => return Ok((DType::Bool, false)),
         [b'O', ..] => bail!(Format, "it holds pickled Python objects, which Belay never loads"),
-        [b'c', ..] => "complex numbers",
         [b'U' | b'S' | b'a', ..] => "strings",
         [b'M' | b'm', ..] => "dates or time spans",
         [b'V', ..] => "raw bytes",
-        b"f12" | b"f16" => "long doubles",
+        b"f12" | b"f16" | b"c24" | b"c32" => "long doubles",
         _ => "unknown elements",
     };
     bail!(Format, "it holds {held} ({}), and Belay has no such dtype", quoted(text))

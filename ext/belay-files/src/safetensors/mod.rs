@@ -15,8 +15,9 @@ use crate::source::{Cursor, Source, about, check_present};
 /// The limit of the format's own library.
 const MAX_HEADER_BYTES: u64 = 100_000_000;
 const METADATA: &str = "__metadata__";
-/// In the order of [`DType::ALL`].
-const DTYPES: [&str; 13] = ["BOOL", "I8", "I16", "I32", "I64", "U8", "U16", "U32", "U64", "F16", "BF16", "F32", "F64"];
+/// In the order of [`DType::ALL`]. The format has no complex128.
+const DTYPES: [&str; 14] =
+    ["BOOL", "I8", "I16", "I32", "I64", "U8", "U16", "U32", "U64", "F16", "BF16", "F32", "F64", "C64"];
 
 pub fn read_contents(source: &dyn Source) -> Result<Contents> {
     let length = Cursor::new(source, 0, 8)?.u64()?;
@@ -52,7 +53,6 @@ fn describe(field: &Literal, start: u64, present: u64) -> Result<(Entry, (u64, u
     let Literal::Text(code) = field.field("dtype")? else { bail!(Format, "its \"dtype\" is not a string") };
     let Some(at) = DTYPES.iter().position(|other| other == code) else {
         let held = match code.as_bytes() {
-            [b'C', ..] => "complex numbers",
             [b'F', b'4' | b'6' | b'8', b'_', ..] | b"F4" => "floats of 8 bits or fewer",
             _ => "unknown elements",
         };

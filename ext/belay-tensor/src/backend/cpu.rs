@@ -19,7 +19,7 @@ use smallvec::SmallVec;
 use super::custom::CustomJob;
 use super::{Backend, affine, in_walking_order, places, with_axis_last};
 use crate::Array;
-use crate::primitive::{Indexing, Primitive};
+use crate::primitive::{Indexing, Primitive, pairs_of};
 
 pub struct Cpu {
     /// Whether to run the kernel on this thread, rather than return its job for the workers.
@@ -62,6 +62,9 @@ impl Backend for Cpu {
                     self.start(|| MapJob::new(&map.expr, inputs, output()))
                 }
                 Primitive::Transfer => bail!(Internal, "internal error: a transfer was queued on the CPU"),
+                Primitive::Pairs => {
+                    self.start(|| JoinJob::new([(&as_floats(&inputs[0]), as_floats(&outputs[0]))].into_iter()))
+                }
                 Primitive::Reduce(ref map, ref reduce) => self.start(|| {
                     let walked = inputs.iter().map(|input| input.with_layout(input.layout.permuted(&reduce.order)));
                     let (inputs, (shape, reduced)) =
@@ -117,6 +120,11 @@ impl Backend for Cpu {
             }
         }
     }
+}
+
+/// A complex view's own memory, as pairs of floats. Any other view is as it was.
+pub(super) fn as_floats(view: &View) -> View {
+    View { base: view.base, dtype: view.dtype.part(), layout: pairs_of(view.dtype, &view.layout) }
 }
 
 fn selection(indexing: &Indexing, array: &View, indices: &[View], observer: Option<Observer>) -> Selection {

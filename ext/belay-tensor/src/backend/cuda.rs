@@ -4,7 +4,7 @@ use belay_cuda::{Run, View};
 
 use super::{Backend, affine, in_walking_order, places, with_axis_last};
 use crate::Array;
-use crate::primitive::Primitive;
+use crate::primitive::{Primitive, pairs_of};
 
 impl Backend for Run {
     type View = View;
@@ -23,6 +23,11 @@ impl Backend for Run {
         let output = &outputs[0];
         let enqueued = match *primitive {
             Primitive::Map(ref map) | Primitive::Copy(ref map) => ops::map(self, &map.expr, inputs, output),
+            Primitive::Pairs => {
+                let as_floats =
+                    |it: &View| View { dtype: it.dtype.part(), ..it.with_layout(pairs_of(it.dtype, &it.layout)) };
+                ops::copy(self, &as_floats(&inputs[0]), &as_floats(output))
+            }
             Primitive::Reduce(ref map, ref reduce) => {
                 let walked: Vec<_> =
                     inputs.iter().map(|it| it.with_layout(it.layout.permuted(&reduce.order))).collect();

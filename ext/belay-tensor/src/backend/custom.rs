@@ -5,6 +5,7 @@ use std::sync::Arc;
 use belay_core::{Job, LongChunk, LongPhase, Result};
 use belay_cpu::{Chunk, View};
 
+use super::cpu::as_floats;
 use crate::primitive::Custom;
 
 const CHUNK_NANOSECONDS: u64 = 250_000;
@@ -29,7 +30,8 @@ impl CustomJob {
         let rows = output.layout.shape.first().map_or(1, |&rows| rows.max(1));
         let chunks = cost.div_ceil(CHUNK_NANOSECONDS).max(1) as usize;
         let rows_per_chunk = rows.div_ceil(chunks).next_multiple_of(custom.op.rows_together());
-        let plan = Plan { custom: custom.clone(), inputs: inputs.into(), output, rows_per_chunk };
+        let plan =
+            Plan { custom: custom.clone(), inputs: inputs.iter().map(as_floats).collect(), output, rows_per_chunk };
         Self { plan: Arc::new(plan), cost, has_run: false }
     }
 }
@@ -43,7 +45,7 @@ impl Plan {
     fn run(&self, chunk: usize) -> Result<()> {
         let (layout, first) = (&self.output.layout, chunk * self.rows_per_chunk);
         let rows = layout.shape.first().map(|rows| layout.sliced(0, first, self.rows_per_chunk.min(rows - first), 1));
-        let part = self.output.with_layout(rows.unwrap_or_else(|| layout.clone()));
+        let part = as_floats(&self.output.with_layout(rows.unwrap_or_else(|| layout.clone())));
         // SAFETY: the job's maker guarantees the views, and each chunk has rows of its own.
         self.custom.op.run(unsafe { Chunk::new(&self.inputs, &part, first) })
     }

@@ -39,7 +39,7 @@ fn is_same(first: &Primitive, second: &Primitive) -> bool {
     match (first, second) {
         (Primitive::Map(first), Primitive::Map(second)) => first == second,
         (Primitive::Reduce(map, reduce), Primitive::Reduce(other_map, other)) => map == other_map && reduce == other,
-        (Primitive::Matmul { .. }, Primitive::Matmul { .. }) => true,
+        (Primitive::Matmul { .. }, Primitive::Matmul { .. }) | (Primitive::Pairs, Primitive::Pairs) => true,
         _ => false,
     }
 }
@@ -52,7 +52,7 @@ pub fn drop_unused(steps: &mut Vec<Step>, results: &[View], buffers: usize) {
     steps.retain(|step| {
         let cannot_fail = match &step.primitive {
             Primitive::Map(map) | Primitive::Reduce(map, _) => !map.expr.can_fail(),
-            Primitive::Copy(_) | Primitive::Join { .. } | Primitive::Matmul { .. } => true,
+            Primitive::Copy(_) | Primitive::Pairs | Primitive::Join { .. } | Primitive::Matmul { .. } => true,
             Primitive::Normalize { .. } | Primitive::Random { .. } | Primitive::SumOfSquares { .. } => true,
             _ => false,
         };

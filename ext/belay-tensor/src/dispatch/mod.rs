@@ -69,6 +69,7 @@ fn execute(
     mut inputs: Inputs,
     out: Option<&Array>,
 ) -> Result<Outputs> {
+    primitive.lower_complex(call, &inputs)?;
     if !backend::supports(device, &primitive) {
         let results = execute(call, Device::Cpu, primitive, inputs, None)?;
         return results.iter().map(|result| result.to(call, device)).collect();

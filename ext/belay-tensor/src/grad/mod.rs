@@ -16,6 +16,7 @@ use belay_core::{Result, bail};
 pub use crate::tape::{Target, live_nodes, unnoticed};
 pub use backward::Backward;
 
+use crate::ops::complex;
 use crate::primitive::Primitive;
 use crate::tape::{Edge, Operation};
 use crate::{Array, Call};
@@ -33,6 +34,8 @@ fn vjp(
         Primitive::Map(ref map) => elementwise::map(call, op, (map, edge), gradient),
         Primitive::Reduce(ref map, ref reduce) => elementwise::reduce(call, op, (map, edge), reduce, gradient),
         Primitive::Copy(_) | Primitive::Transfer => Ok(gradient.clone()),
+        Primitive::Pairs if gradient.dtype().is_complex() => complex::to_pairs(call, gradient),
+        Primitive::Pairs => complex::from_pairs(call, gradient),
         Primitive::Join { axis, ref bounds, .. } => Ok(gradient.sliced(axis, bounds[edge.at], edge.layout.shape[axis])),
         Primitive::Gather(ref indexing) => index::gather(call, (op, indexing), &edge.layout.shape, gradient),
         Primitive::Scatter(ref indexing) => index::scatter(call, (op, indexing), edge, gradient),

@@ -32,7 +32,8 @@ impl Operand {
         });
         let strong = || operands.clone().into_iter().filter_map(Self::strong_dtype);
         // Floats go first: int16 and uint16 each fit a float32, though the int32 that holds both does not.
-        let floats_first = strong().filter(|dtype| dtype.is_float()).chain(strong().filter(|dtype| !dtype.is_float()));
+        let floats_first =
+            strong().filter(|dtype| dtype.is_inexact()).chain(strong().filter(|dtype| !dtype.is_inexact()));
         match floats_first.reduce(DType::promote) {
             Some(dtype) => dtype.promote_weak(weak.max().unwrap_or(Kind::Bool)),
             None => DType::inferred(weak.max().unwrap_or(Kind::Float)),

@@ -46,7 +46,11 @@ impl Array {
             numbers => Operand::common_dtype([&Operand::Array(self.clone()), numbers]),
         };
         if let (Operand::Number(number), false) = (value, dtype.casts_same_kind(self.dtype())) {
-            let kind = if number.kind() == Kind::Float { "a float" } else { "an integer" };
+            let kind = match number.kind() {
+                Kind::Complex => return check_same_kind(dtype, self),
+                Kind::Float => "a float",
+                _ => "an integer",
+            };
             bail!(DType, "an array of {} cannot be filled with {kind}; a[:rest] = value converts it", self.dtype());
         }
         check_same_kind(dtype, self)?;

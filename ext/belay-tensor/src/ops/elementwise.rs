@@ -6,6 +6,7 @@ use belay_core::ops::Rule;
 use belay_core::{DType, Kind, NodeId, Number, Op, Result, bail};
 use smallvec::SmallVec;
 
+use super::complex;
 pub use crate::direct::{Simple, try_apply_directly};
 use crate::fused::FusedExpr;
 use crate::{Array, Call, Operand};
@@ -14,16 +15,21 @@ pub fn apply(call: &Call, op: Op, operands: &[Operand], out: Option<&Array>) -> 
     let mut fused = FusedExpr::default();
     fused.root = match operands {
         [left, right] if op.rule() == Rule::Test => compare(&mut fused, op, left, right)?,
+        [z] if op == Op::Sign && Operand::common_dtype([z]).is_complex() => {
+            return complex::evaluate(call, complex::sign, z, out);
+        }
         _ => calculate(&mut fused, op, operands)?,
     };
     fused.evaluate(call, out)
 }
 
 fn calculate(fused: &mut FusedExpr, op: Op, operands: &[Operand]) -> Result<NodeId> {
+    let common = Operand::common_dtype(operands);
     let dtype = match (op.rule(), operands.iter().map(Operand::strong_dtype).collect::<SmallVec<[_; 2]>>().as_slice()) {
+        (rule, _) if common.is_complex() && rule != Rule::Logical => common,
         // Each has only to fit the float, not to fit an integer that holds the other.
         (Rule::Float, [Some(a), Some(b)]) if !a.is_float() && !b.is_float() => a.to_float().promote(b.to_float()),
-        _ => op.working_dtype(Operand::common_dtype(operands))?,
+        _ => op.working_dtype(common)?,
     };
     let mut nodes = [0; 3];
     for (node, operand) in nodes.iter_mut().zip(operands) {
@@ -51,7 +57,7 @@ fn power_shortcut(exponent: f64, dtype: DType) -> Option<Op> {
     match exponent {
         2.0 => Some(Op::Square),
         0.5 => Some(Op::Sqrt),
-        -1.0 if dtype.is_float() => Some(Op::Reciprocal),
+        -1.0 if dtype.is_inexact() => Some(Op::Reciprocal),
         _ => None,
     }
 }

@@ -57,5 +57,10 @@ pub(super) fn join(call: &Call, parts: &[Array], axis: usize, dtype: DType) -> R
         }
         bounds.push(bounds[at].saturating_add(part.shape()[axis]));
     }
+    if parts.iter().any(|part| part.dtype() != dtype && part.dtype().promote(dtype).is_complex()) {
+        // The kernel's own casts are between real dtypes.
+        let parts: Vec<_> = parts.iter().map(|part| part.cast(call, dtype)).collect::<Result<_>>()?;
+        return join(call, &parts, axis, dtype);
+    }
     apply(call, Primitive::Join { axis, bounds, dtype }, parts.iter().cloned(), None)
 }

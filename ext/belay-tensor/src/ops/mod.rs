@@ -1,6 +1,7 @@
 //! The operations, by family.
 
 mod assign;
+pub mod complex;
 pub mod create;
 pub mod elementwise;
 pub mod index;

@@ -140,7 +140,7 @@ pub fn cross_entropy(call: &Call, logits: &Array, labels: &Operand, out: Option<
 /// Checks the labels that are known at the call. Those in an array are left to the kernel.
 pub(super) fn checked_labels(labels: &Operand, classes: usize) -> Result<Array> {
     let check = |label: Number| match label.kind() {
-        Kind::Bool | Kind::Float => bail!(Type, "labels must be integers, not {label}"),
+        Kind::Bool | Kind::Float | Kind::Complex => bail!(Type, "labels must be integers, not {label}"),
         _ if (0.0..classes as f64).contains(&label.to_f64()) => Ok(()),
         _ => Err(label_error(label, classes)),
     };

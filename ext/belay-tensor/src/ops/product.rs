@@ -2,7 +2,7 @@
 
 use belay_core::{DType, Layout, Op, Result, Shape, bail, broadcast_shapes, checked_size, error};
 
-use super::elementwise;
+use super::{complex, elementwise};
 use crate::dispatch::apply;
 use crate::primitive::Primitive;
 use crate::{Array, Call, Operand};
@@ -26,7 +26,7 @@ pub fn matmul(call: &Call, left: &Operand, right: &Operand, out: Option<&Array>)
     out.map(|out| out.check_receives(&shape, dtype)).transpose()?;
 
     let device = call.device();
-    if !device.is_cpu() && dtype.is_float() {
+    if !device.is_cpu() && dtype.is_inexact() {
         belay_cuda::check_blas()?;
     }
     Array::check_fits(&shape, dtype, device)?;
@@ -34,7 +34,10 @@ pub fn matmul(call: &Call, left: &Operand, right: &Operand, out: Option<&Array>)
     let packed =
         |it: &Array, shape: &[usize]| it.viewed(Layout { offset: it.layout.offset, ..Layout::contiguous(shape) });
     let matrices = out.filter(|out| out.is_contiguous()).map(|out| packed(out, &batched(*m, *n)));
-    let product = apply(call, Primitive::Matmul { batch, dtype }, [a, b], matrices.as_ref())?;
+    let product = match dtype.is_complex() {
+        true => complex::matmul(call, [&a, &b], batch, dtype)?,
+        false => apply(call, Primitive::Matmul { batch, dtype }, [a, b], matrices.as_ref())?,
+    };
     let product = packed(&product, &shape);
     match out.filter(|out| !out.shares_storage(&product)) {
         Some(out) => out.receive(call, product).map(|()| out.clone()),

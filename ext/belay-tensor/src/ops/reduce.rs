@@ -3,6 +3,7 @@
 use belay_core::{DType, Kind, Reduction, Result, Shape, bail};
 use smallvec::SmallVec;
 
+use super::complex;
 use crate::fused::FusedExpr;
 use crate::primitive::{Primitive, Reduce};
 use crate::storage::resolve_axes;
@@ -85,6 +86,13 @@ impl Axes {
         dtype: DType,
         divisor: Option<f64>,
     ) -> Result<Array> {
+        if reduction == Reduction::Sum && dtype.is_complex() {
+            let sum = |which: usize| {
+                let parts = values.clone().map(|value| value.parts()[which]);
+                self.reduce_and_divide(call, reduction, parts, dtype.part(), divisor)
+            };
+            return complex::from_parts(call, [&sum(0)?, &sum(1)?]);
+        }
         let values = values.map(|value| value.cast(value.dtype().widened()));
         let reduce = Reduce {
             reduction,
@@ -111,18 +119,21 @@ pub(crate) fn total_dtype(dtype: DType) -> DType {
     match dtype.kind() {
         Kind::Bool | Kind::Signed => DType::I64,
         Kind::Unsigned => DType::U64,
-        Kind::Float => dtype,
+        Kind::Float | Kind::Complex => dtype,
     }
 }
 
 /// The dtype that NumPy averages in.
 pub(crate) fn mean_dtype(dtype: DType) -> DType {
-    if dtype.is_float() { dtype } else { DType::F64 }
+    if dtype.is_inexact() { dtype } else { DType::F64 }
 }
 
 /// A sum or a product.
 pub fn total(call: &Call, reduction: Reduction, array: &Array, axes: &Axes, dtype: Option<DType>) -> Result<Array> {
     let dtype = dtype.unwrap_or(total_dtype(array.dtype()));
+    if reduction == Reduction::Prod && dtype.is_complex() {
+        return complex::prod(call, &array.cast(call, dtype)?, axes);
+    }
     let values = FusedExpr::of(array, dtype);
     if dtype == DType::Bool {
         let logical = if reduction == Reduction::Sum { Reduction::Max } else { Reduction::Min };

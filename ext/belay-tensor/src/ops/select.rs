@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use belay_core::{DType, Number, Op, Result};
 
+use super::complex;
 use super::reduce::{self, Axes};
 use crate::fused::FusedExpr;
 use crate::{Array, Call, Operand};
@@ -45,7 +46,7 @@ pub fn clip(call: &Call, values: &Operand, [min, max]: [Option<&Operand>; 2], ou
 pub fn nan_to_num(call: &Call, array: &Array, replacements: [Option<f64>; 3], out: Option<&Array>) -> Result<Array> {
     let dtype = array.dtype();
     let values = FusedExpr::of(array, dtype);
-    let greatest = match dtype {
+    let greatest = match dtype.part() {
         DType::F16 => 65504.0,
         DType::BF16 => f32::from_bits(0x7f7f_0000) as f64,
         DType::F32 => f32::MAX as f64,
@@ -53,10 +54,12 @@ pub fn nan_to_num(call: &Call, array: &Array, replacements: [Option<f64>; 3], ou
         _ => return values.evaluate(call, out),
     };
     let [nan, above, below] = replacements;
-    let finite = values.map(|x| {
-        let x_or_number = x.unless(x.is_nan(), nan.unwrap_or(0.0));
-        let capped = x_or_number.unless(x.eq(f64::INFINITY), above.unwrap_or(greatest));
-        capped.unless(x.eq(f64::NEG_INFINITY), below.unwrap_or(-greatest))
+    let finite = values.map(|value| {
+        complex::each_part(value, |x| {
+            let x_or_number = x.unless(x.is_nan(), nan.unwrap_or(0.0));
+            let capped = x_or_number.unless(x.eq(f64::INFINITY), above.unwrap_or(greatest));
+            capped.unless(x.eq(f64::NEG_INFINITY), below.unwrap_or(-greatest))
+        })
     });
     finite.evaluate(call, out)
 }

@@ -2,6 +2,7 @@
 
 use belay_core::{DType, Layout, Number, Reduction, Result, bail};
 
+use super::complex;
 use super::recent_means::{self, Recipe};
 use super::reduce::{self, Axes};
 use crate::fused::FusedExpr;
@@ -19,8 +20,8 @@ pub struct Sample<'a> {
 impl<'a> Sample<'a> {
     pub fn new(array: &'a Array, axes: &'a Axes, dtype: Option<DType>, skips_nan: bool) -> Result<Self> {
         let dtype = dtype.unwrap_or(reduce::mean_dtype(array.dtype()));
-        if !dtype.is_float() {
-            bail!(DType, "a mean or variance needs a float dtype, not {dtype}");
+        if !dtype.is_inexact() {
+            bail!(DType, "a mean or variance needs a float or complex dtype, not {dtype}");
         }
         Ok(Self { array, axes, dtype, skips_nan })
     }
@@ -32,22 +33,24 @@ impl<'a> Sample<'a> {
     }
 
     pub fn variance(&self, call: &Call, ddof: f64) -> Result<Array> {
-        self.average(call, self.axes, self.squared_deviations(call)?, ddof, self.dtype)
+        self.average(call, self.axes, self.squared_deviations(call)?, ddof, self.dtype.part())
     }
 
     pub fn deviation(&self, call: &Call, ddof: f64) -> Result<Array> {
-        let variance = self.average(call, self.axes, self.squared_deviations(call)?, ddof, self.dtype.widened())?;
-        FusedExpr::of(&variance, variance.dtype()).power(call, 0.5).cast(self.dtype).evaluate(call, None)
+        let variance =
+            self.average(call, self.axes, self.squared_deviations(call)?, ddof, self.dtype.part().widened())?;
+        FusedExpr::of(&variance, variance.dtype()).power(call, 0.5).cast(self.dtype.part()).evaluate(call, None)
     }
 
     /// Measured from the mean, found in an earlier pass, so that a large offset costs no accuracy.
     fn squared_deviations(&self, call: &Call) -> Result<FusedExpr> {
-        let (wide, axes) = (self.dtype.widened(), self.axes.keeping_dims());
+        let wide = if self.array.dtype().is_complex() { self.dtype.to_complex() } else { self.dtype.widened() };
+        let axes = self.axes.keeping_dims();
         let mean = match recent_means::find(call, self.array, || self.recipe(wide), &axes.result_shape()) {
             Some(mean) => mean,
             None => self.average(call, &axes, FusedExpr::of(self.array, wide), 0.0, wide)?,
         };
-        FusedExpr::of(self.array, wide).zip(&mean, |x, mean| (x - mean).square())
+        FusedExpr::of(self.array, wide).zip(&mean, |x, mean| complex::squared_abs(x - mean))
     }
 
     fn recipe(&self, dtype: DType) -> Recipe {
@@ -57,17 +60,20 @@ impl<'a> Sample<'a> {
 
     /// The sum of the terms that count, over their number less `ddof`.
     fn average(&self, call: &Call, axes: &Axes, terms: FusedExpr, ddof: f64, dtype: DType) -> Result<Array> {
-        if !self.skips_nan || !self.array.dtype().is_float() {
+        if !self.skips_nan || !self.array.dtype().is_inexact() {
             let freedom = axes.count() as f64 - ddof;
             // With no freedom left, NumPy's `var` divides by 0 and its `nanvar` gives NaN.
             let divisor = if self.skips_nan && freedom <= 0.0 { f64::NAN } else { freedom.max(0.0) };
             return axes.reduce_and_divide(call, Reduction::Sum, terms, dtype, Some(divisor));
         }
         let sum = axes.reduce(call, Reduction::Sum, instead_of_nan(self.array, terms, 0.0), dtype.widened())?;
-        let means = FusedExpr::of(&sum, DType::F64).zip(&count_numbers(call, self.array, axes)?, |sum, count| {
-            let count = count.cast(DType::F64);
-            sum.constant(f64::NAN).unless(count.gt(ddof), sum / (count - ddof))
-        });
+        let means = FusedExpr::of(&sum, dtype.promote(DType::F64)).zip(
+            &count_numbers(call, self.array, axes)?,
+            |sum, count| {
+                let count = count.cast(DType::F64);
+                sum.constant(f64::NAN).unless(count.gt(ddof), sum / (count - ddof))
+            },
+        );
         means?.cast(dtype).evaluate(call, None)
     }
 }
@@ -84,7 +90,7 @@ fn count_numbers(call: &Call, array: &Array, axes: &Axes) -> Result<Array> {
 
 pub fn nansum(call: &Call, array: &Array, axes: &Axes, dtype: Option<DType>) -> Result<Array> {
     let dtype = dtype.unwrap_or(reduce::total_dtype(array.dtype()));
-    if !dtype.is_float() {
+    if !dtype.is_inexact() {
         // A cast to an integer dtype makes NaN 0 by itself.
         return reduce::total(call, Reduction::Sum, array, axes, Some(dtype));
     }

@@ -14,6 +14,7 @@ impl Primitive {
             Self::Map(map) | Self::Copy(map) => map.cost(inputs, Some(output)),
             Self::Reduce(map, _) => map.cost(inputs, None).max(output.size()),
             Self::Transfer => output.nbytes(),
+            Self::Pairs => output.nbytes() / 16,
             Self::Gather(_) => sizes(&inputs[1..]).saturating_add(output.size()).saturating_mul(3),
             Self::Scatter(indexing) | Self::ScatterAdd(indexing) => {
                 let shape = indexing.shape(output, &inputs[1..]).ok().flatten();

@@ -18,6 +18,12 @@ pub trait CustomOp: Send + Sync + 'static {
     /// A guess at the nanoseconds that the whole result takes on one thread.
     fn cost(&self, inputs: &[Array]) -> usize;
 
+    /// Whether its inputs or its result may be complex. `run` sees each such array in place, as floats with one more
+    /// axis, of length 2. Any other operation refuses them.
+    fn takes_complex(&self) -> bool {
+        false
+    }
+
     /// A chunk is a multiple of this many rows, unless it is the last.
     fn rows_together(&self) -> usize {
         1
@@ -32,7 +38,7 @@ pub trait CustomOp: Send + Sync + 'static {
     /// fork does not wait for a chunk that takes over 2 ms: the child runs it again.
     fn run(&self, chunk: Chunk) -> Result<()>;
 
-    /// The gradient of `inputs[at]`, from that of the result. Only floats have one.
+    /// The gradient of `inputs[at]`, from that of the result. Only floats and complex numbers have one.
     fn vjp(&self, _call: &Call, _inputs: &[Array], _at: usize, _gradient: &Array) -> Result<Array> {
         bail!(Gradient, "this operation has no gradient")
     }

@@ -34,6 +34,13 @@ impl Primitive {
         match (self, inputs) {
             (Self::Map(map), _) | (Self::Copy(map), [_]) => one(map.reads(inputs), &map.shape, map.expr.dtype()),
             (Self::Transfer, [source]) => one(source.is_contiguous(), source.shape(), source.dtype()),
+            (Self::Pairs, [source]) if source.dtype().is_complex() => {
+                one(true, &[source.shape(), &[2]].concat(), source.dtype().part())
+            }
+            (Self::Pairs, [pairs]) => {
+                let dtype = pairs.dtype().to_complex();
+                one(dtype.part() == pairs.dtype(), pairs.shape().strip_suffix(&[2])?, dtype)
+            }
             (Self::Reduce(map, reduce), _) => {
                 one(map.reads(inputs) && reduce.fits(map), &reduce.kept_shape(map), reduce.dtype)
             }

@@ -1,5 +1,6 @@
 //! What an operation computes, as plain data. Every operation that users see is a view, or is made of these.
 
+mod complex;
 mod cost;
 mod custom;
 mod indexing;
@@ -14,6 +15,7 @@ use belay_core::{DType, Expr, Reduction, Shape};
 use belay_linalg::Problem;
 use smallvec::SmallVec;
 
+pub(crate) use complex::pairs_of;
 pub use custom::{Chunk, Custom, CustomOp};
 pub use indexing::{IndexArray, Indexing};
 pub use infer::Spec;
@@ -31,6 +33,8 @@ pub enum Primitive {
     Copy(Map),
     /// A contiguous array on another device.
     Transfer,
+    /// A complex array, which it copies as floats with a last axis of 2. Or such floats, which it copies as complex.
+    Pairs,
     /// Boxed, since every launch moves a whole primitive several times.
     Reduce(Map, Box<Reduce>),
     /// The indexed array, and then the index arrays.
@@ -171,7 +175,7 @@ impl Primitive {
     pub(crate) fn needs_steady(&self, input: usize) -> bool {
         match self {
             Self::Map(_) | Self::Copy(_) | Self::Transfer | Self::Reduce(..) | Self::Join { .. } => false,
-            Self::Matmul { .. } | Self::Normalize { .. } => false,
+            Self::Pairs | Self::Matmul { .. } | Self::Normalize { .. } => false,
             Self::Step { .. } | Self::SumOfSquares { .. } | Self::Scale { .. } => false,
             Self::Gather(_) => input > 0,
             Self::CrossEntropy => input < 2,

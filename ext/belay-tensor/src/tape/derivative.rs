@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use belay_core::{Expr, NodeId, Step, Term};
+use belay_core::{Expr, NodeId, Op, Step, Term};
 use smallvec::SmallVec;
 
 /// The gradient of one of an expression's `count` inputs. It may read those, then the result if it `has_result` (which
@@ -47,7 +47,7 @@ fn differentiate<'a>(
     for node in nodes {
         let is_reached =
             node.step == Step::Input(input as u16) || node.operands().iter().any(|&it| depends[it as usize]);
-        depends.push(is_reached && node.dtype.is_float());
+        depends.push(is_reached && node.dtype.is_inexact());
     }
     let mut adjoints: SmallVec<[Option<Adjoint>; 16]> = nodes.iter().map(|_| None).collect();
     adjoints[root as usize] = Some(Adjoint::new(seed.cast(seed.dtype().widened()), None));
@@ -60,8 +60,15 @@ fn differentiate<'a>(
             let adjoint = match node.step {
                 Step::Apply(op, operands) => {
                     let own = if id == root as usize { result } else { term(id as NodeId) };
-                    let slope = op.pull_back(at, operands.map(term), own, value);
-                    Adjoint::new(slope.expect("an op that gives floats has a derivative"), is_live)
+                    Adjoint::new(pull_back(op, at, operands.map(term), own, value), is_live)
+                }
+                Step::Part(_, which) => {
+                    let parts = if which == 0 { [value, value.zero()] } else { [value.zero(), value] };
+                    Adjoint { value: Term::complex(parts), is_live }
+                }
+                Step::Complex(_) => Adjoint { value: value.parts()[at], is_live },
+                Step::Cast(_) if node.dtype.is_complex() && !expr.dtype_of(operand).is_complex() => {
+                    Adjoint { value: value.parts()[0].cast(expr.dtype_of(operand).widened()), is_live }
                 }
                 Step::Select([mask, ..]) => {
                     let is_chosen = if at == 1 { term(mask) } else { term(mask).eq(0.0) };
@@ -74,4 +81,18 @@ fn differentiate<'a>(
         }
     }
     None
+}
+
+/// A complex gradient is `dL/dre + i dL/dim`, so it is multiplied by the conjugate of the op's derivative.
+fn pull_back<'a>(op: Op, at: usize, operands: [Term<'a>; 3], result: Term<'a>, gradient: Term<'a>) -> Term<'a> {
+    let ([a, b, _], g, is_complex) = (operands, gradient.conj(), result.dtype().is_complex());
+    let slope = match (op, at) {
+        (Op::Add, _) | (Op::Subtract, 0) => return gradient,
+        // The table's forms of these two hold only for real numbers.
+        (Op::Asinh, _) if is_complex => g * (1.0 + a.square()).rsqrt(),
+        (Op::Pow, 1) if is_complex => (g * result * a.log()).unless(a.eq(0.0).and(b.parts()[0].ge(0.0)), 0.0),
+        // Only an op that is about to be refused, such as a shift of complex numbers, has no derivative.
+        _ => op.pull_back(at, operands, result, g).unwrap_or(g),
+    };
+    slope.conj()
 }

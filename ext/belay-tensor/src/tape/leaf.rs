@@ -22,8 +22,8 @@ pub struct Target {
 impl Array {
     /// The same elements as a new leaf, which has no target yet.
     pub fn to_leaf(&self) -> Result<Self> {
-        if !self.dtype().is_float() {
-            bail!(Gradient, "only float arrays have gradients, and this is {}; use astype", self.dtype());
+        if !self.dtype().is_inexact() {
+            bail!(Gradient, "only float and complex arrays have gradients, and this is {}; use astype", self.dtype());
         }
         if !self.layout.has_distinct_elements() {
             bail!(

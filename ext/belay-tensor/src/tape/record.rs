@@ -19,7 +19,7 @@ pub fn record(
 ) -> Result<Outputs> {
     let edges = Edge::all_of(&inputs);
     if let Some(destination) = out.or(inputs[..primitive.updated()].first()).cloned() {
-        let is_constant = edges.is_empty() || !destination.dtype().is_float();
+        let is_constant = edges.is_empty() || !destination.dtype().is_inexact();
         let source = (!is_constant).then(|| Operation::record(call, primitive.clone(), (&inputs, None), edges));
         return replace(call, &destination, source.transpose()?, || execute(primitive, inputs));
     }
@@ -27,7 +27,7 @@ pub fn record(
         return execute(primitive, inputs);
     }
     let mut results = execute(primitive.clone(), inputs.clone())?;
-    if results[0].dtype().is_float() {
+    if results[0].dtype().is_inexact() {
         let source = Operation::record(call, primitive, (&inputs, Some(&results[0])), edges)?;
         for result in &mut results {
             result.detach();
@@ -44,7 +44,7 @@ pub fn record_opaque(
     output: &Array,
     write: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    let is_opaque = output.dtype().is_float() && input.is_some_and(Array::is_tracked);
+    let is_opaque = output.dtype().is_inexact() && input.is_some_and(Array::is_tracked);
     replace(call, output, is_opaque.then(|| Source::Opaque(call.name())), write)
 }
 

@@ -6,6 +6,13 @@ use crate::out_of_memory;
 use crate::ruby::{Raise, Result, Value};
 
 pub fn number(value: Value, what: &str) -> Result<Number> {
+    match real_or_complex(value, what)? {
+        complex @ Number::Complex(..) => bail!(Type, "{what} must be a real number, not {complex}"),
+        real => Ok(real),
+    }
+}
+
+pub fn real_or_complex(value: Value, what: &str) -> Result<Number> {
     Ok(value.try_number()?.ok_or_else(|| error!(Type, "{what} must be a number, not {value}"))?)
 }
 

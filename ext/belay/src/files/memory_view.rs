@@ -59,7 +59,8 @@ pub fn import<'gvl>(gvl: Gvl<'gvl>, arguments: &[Value<'gvl>]) -> Result<Value<'
     let arguments = signature!("object, device:").bind(gvl, "from_memory_view", None, arguments)?;
     let (object, device) = (arguments.first(), wanted_device(&arguments)?);
     Frame::empty(gvl, "from_memory_view").run(|frame| {
-        let is_lossy = |array: &&Array| matches!(array.dtype(), DType::Bool | DType::F16 | DType::BF16);
+        let is_lossy =
+            |array: &&Array| matches!(array.dtype(), DType::Bool | DType::F16 | DType::BF16 | DType::C64 | DType::C128);
         if let Some(array) = handle::array_in(&object).filter(is_lossy) {
             frame.place(device);
             return frame.compute(|call| create::array(call, &Operand::Array(array.clone()), None));

@@ -49,8 +49,10 @@ impl<'a> Invocation<'a> {
 
     /// The numbers of a parameter that shapes the result, and so must be known at the call: an NDArray is waited for.
     pub fn numbers<T>(&self, operand: &Operand, convert: fn(Number) -> belay_core::Result<T>) -> Result<Vec<T>> {
-        if Operand::common_dtype([operand]).kind() == Kind::Bool {
-            bail!(Type, "expected numbers, not true or false");
+        match Operand::common_dtype([operand]).kind() {
+            Kind::Bool => bail!(Type, "expected numbers, not true or false"),
+            Kind::Complex => bail!(DType, "expected real numbers, not complex ones"),
+            _ => {}
         }
         match operand {
             Operand::Number(number) => Ok(vec![convert(*number)?]),

@@ -1,6 +1,7 @@
 //! Every method that takes keywords, as a row: its name, its signature and what it runs.
 //! The comment above a row is its description, in the form that rakelib/reference/source.rb gives.
 
+mod complex;
 mod convolve;
 mod creation;
 mod elementwise;
@@ -85,6 +86,7 @@ static ROWS: OnceLock<FxHashMap<ID, Row>> = OnceLock::new();
 
 pub fn init(ruby: &Ruby, belay: RModule, native: RModule, class: RClass) -> Result<(), magnus::Error> {
     let mut rows = Rows::default();
+    complex::declare(&mut rows);
     convolve::declare(&mut rows);
     creation::declare(&mut rows);
     elementwise::declare(&mut rows);

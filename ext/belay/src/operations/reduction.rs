@@ -28,7 +28,9 @@ impl Reducing {
         let axes = Axes::new(&array, axes.as_deref(), it.or("keepdims", false, decode::flag)?)?;
         // As in NumPy, a wider `out:` gets the digits that it can hold.
         let out = it.get("out").and_then(|out| handle::array_in(&out).map(Array::dtype));
-        let wider = out.filter(|out| out.is_float() && array.dtype().is_float()).map(|out| out.promote(array.dtype()));
+        let wider = out
+            .filter(|out| out.is_inexact() && array.dtype().is_inexact())
+            .map(|out| out.part().promote(array.dtype()));
         Ok(Self {
             array,
             axes,

@@ -184,7 +184,7 @@ fn widths(value: Value) -> Result<Vec<[usize; 2]>> {
 }
 
 fn padding(it: &Invocation) -> Result<Padding> {
-    let value = it.optional("value", decode::number)?;
+    let value = it.optional("value", decode::real_or_complex)?;
     let constant = Padding::Constant(value.unwrap_or(Number::Int(0)));
     let modes =
         [("constant", constant), ("edge", Padding::Edge), ("reflect", Padding::Reflect), ("wrap", Padding::Wrap)];

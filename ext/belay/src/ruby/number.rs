@@ -7,7 +7,7 @@ use rb_sys::ruby_value_type::{RUBY_T_BIGNUM, RUBY_T_COMPLEX, RUBY_T_FLOAT};
 use super::{Gvl, Result, Value, api};
 
 impl<'gvl> Gvl<'gvl> {
-    /// An array's element, which has at most 64 bits.
+    /// An array's element, whose parts have at most 64 bits.
     #[inline]
     pub fn number(self, number: Number) -> Value<'gvl> {
         match number {
@@ -15,7 +15,14 @@ impl<'gvl> Gvl<'gvl> {
             Number::Int(negative @ ..0) => self.wrap(rb_sys::LONG2NUM(negative as _)),
             Number::Int(integer) => self.wrap(rb_sys::ULONG2NUM(integer as _)),
             Number::Float(float) | Number::Huge(float) => self.wrap(rb_sys::DBL2NUM(float)),
+            Number::Complex(real, imag) => self.complex(real, imag),
         }
+    }
+
+    #[inline(never)]
+    fn complex(self, real: f64, imag: f64) -> Value<'gvl> {
+        // SAFETY: any two Floats make a Complex.
+        self.wrap(unsafe { rb_sys::rb_complex_raw(rb_sys::DBL2NUM(real), rb_sys::DBL2NUM(imag)) })
     }
 }
 
@@ -47,7 +54,7 @@ impl Value<'_> {
         self.as_fixnum().map(|integer| Number::Int(integer as i128)).or_else(|| self.as_bool().map(Number::Bool))
     }
 
-    /// `None` if the value is not a real number.
+    /// `None` if the value is not a number.
     #[inline]
     pub fn try_number(self) -> Result<Option<Number>> {
         self.simple_number().map_or_else(|| self.rare_number(), |number| Ok(Some(number)))
@@ -64,7 +71,14 @@ impl Value<'_> {
                 _ => Number::Huge(self.magnus().funcall("fdiv", (1,))?),
             }));
         }
-        if self.is_type(RUBY_T_COMPLEX) || !self.magnus().is_kind_of(api().class_numeric()) {
+        if self.is_type(RUBY_T_COMPLEX) {
+            // SAFETY: it is a Complex.
+            let parts = unsafe { [rb_sys::rb_complex_real(self.0), rb_sys::rb_complex_imag(self.0)] };
+            let [real, imag] = parts.map(|part| self.gvl().wrap(part));
+            let parts = real.try_number()?.zip(imag.try_number()?);
+            return Ok(parts.map(|(real, imag)| Number::Complex(real.to_f64(), imag.to_f64())));
+        }
+        if !self.magnus().is_kind_of(api().class_numeric()) {
             return Ok(None);
         }
         Ok(Some(Number::Float(magnus::TryConvert::try_convert(self.magnus())?)))

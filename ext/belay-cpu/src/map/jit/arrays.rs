@@ -34,11 +34,11 @@ impl Block<'_> {
 
     /// The block's register number `at`, of an operand whose elements have this size.
     pub fn load(&self, operand: usize, size: usize, at: usize) -> Value {
-        let place = Place { operand, column: at * lanes(size) };
+        let place = Place::at(operand, at * lanes(size));
         let source = Source::Array(place);
         match (self.spec.strides[operand], self.is_partial, size) {
             (0, ..) => {
-                let first = Source::Array(Place { operand, column: 0 });
+                let first = Source::Array(Place::at(operand, 0));
                 push(Kind::Load(x86::BROADCAST[size.ilog2() as usize], first), &[])
             }
             (stride, ..) if stride != size as i32 => self.gather(place, size),
@@ -52,7 +52,7 @@ impl Block<'_> {
 
     pub fn store(&self, operand: usize, size: usize, at: usize, value: Value) {
         let whole = if self.spec.sink == Sink::StorePastCache { x86::STORE_PAST_CACHE } else { x86::STORE };
-        let place = Place { operand, column: at * lanes(size) };
+        let place = Place::at(operand, at * lanes(size));
         match size {
             // A masked store is slower on AMD's CPUs.
             _ if self.is_partial || self.spec.strides[operand] != size as i32 => self.scatter(place, size, value),
@@ -60,6 +60,43 @@ impl Block<'_> {
             2 => push(Kind::Store(whole.xmm(), place), &[value]),
             _ => push(Kind::Store(whole, place), &[value]),
         };
+    }
+
+    /// As `load`, for the real (0) or the imaginary parts (1) of a complex operand. `size` is that of a part.
+    pub fn load_part(&self, operand: usize, size: usize, at: usize, which: u8) -> Value {
+        let place = Place { operand, column: at * lanes(size), byte: which * size as u8 };
+        if self.spec.strides[operand] == 0 {
+            let first = Source::Array(Place { column: 0, ..place });
+            return push(Kind::Load(x86::BROADCAST[size.ilog2() as usize], first), &[]);
+        }
+        if !self.has_adjacent_pairs(operand, size) {
+            return self.gather(place, size);
+        }
+        let pick = match (size, which) {
+            (4, 0) => x86::SHUFPS.with(0b10_00_10_00),
+            (4, _) => x86::SHUFPS.with(0b11_01_11_01),
+            (_, 0) => x86::UNPACK_LOW[1],
+            _ => x86::UNPACK_HIGH[1],
+        };
+        swap_middle_quarters(compute(pick, &[0, 1].map(|half| self.load(operand, 2 * size, 2 * at + half))))
+    }
+
+    /// As `store`, for the two parts of a complex operand. `size` is that of a part.
+    pub fn store_parts(&self, operand: usize, size: usize, at: usize, parts: [Value; 2]) {
+        if !self.has_adjacent_pairs(operand, size) {
+            for (byte, part) in [0, size as u8].into_iter().zip(parts) {
+                self.scatter(Place { operand, column: at * lanes(size), byte }, size, part);
+            }
+            return;
+        }
+        let parts = parts.map(swap_middle_quarters);
+        for (half, unpack) in [x86::UNPACK_LOW, x86::UNPACK_HIGH].into_iter().enumerate() {
+            self.store(operand, 2 * size, 2 * at + half, compute(unpack[size / 8], &parts));
+        }
+    }
+
+    fn has_adjacent_pairs(&self, operand: usize, size: usize) -> bool {
+        !self.is_partial && self.spec.strides[operand] == 2 * size as i32
     }
 
     /// Its register number `at` of floats, with zeros past the end of the row.
@@ -110,6 +147,11 @@ impl Block<'_> {
         let stored = push(Kind::Scatter(lower), &[value]);
         if size < 4 { stored } else { push(Kind::Scatter(upper), &[compute(x86::UPPER_HALF, &[value])]) }
     }
+}
+
+/// Makes up for the shuffles, which keep to each half of a register.
+pub fn swap_middle_quarters(value: Value) -> Value {
+    compute(x86::PERMPD.with(0b11_01_10_00), &[value])
 }
 
 fn mask(column: usize, size: usize) -> Value {

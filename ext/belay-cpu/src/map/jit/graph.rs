@@ -22,6 +22,14 @@ pub enum Value {
 pub struct Place {
     pub operand: usize,
     pub column: usize,
+    /// Where an imaginary part begins within the element, and otherwise 0.
+    pub byte: u8,
+}
+
+impl Place {
+    pub fn at(operand: usize, column: usize) -> Self {
+        Self { operand, column, byte: 0 }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -63,7 +63,7 @@ impl Compiled {
             *index = operand as u16;
         }
         // Four registers for each value hide the latencies, and leave enough to work in.
-        let most = if nodes.iter().any(|node| node.dtype.size() == 8) { 2 } else { 4 };
+        let most = 16 / nodes.iter().map(|node| node.dtype.size()).fold(4, usize::max);
         let groups = match sink {
             Sink::SumRows => 4,
             _ => (columns / GROUP).clamp(1, most),

@@ -2,12 +2,13 @@
 //!
 //! A float64 takes a lane of 64 bits and a float16 one of 16. A bool is a mask as wide as what it came from. Anything
 //! else takes 32 bits, of which a bfloat16 is the upper half. Integers are only ever converted or selected.
+//! A complex number is two floats, from its load to its store.
 
 use belay_core::math::{Real, add_compensated, greater_of};
 use belay_core::ops::{Body, BodyVisitor, Formula, Outcome};
 use belay_core::{DType, Element, NodeId, Op, Reduction, Scalar, Step};
 
-use super::arrays::{Block, Registers};
+use super::arrays::{Block, Registers, swap_middle_quarters};
 use super::graph::{Graph, Kind, Place, Source, Value, compute, interleave, kind_of, push};
 use super::spec::{GROUP, Sink, Spec};
 use super::trace::{Floats, Words};
@@ -29,6 +30,7 @@ pub fn body(block: Block) -> Option<Graph> {
             Sink::SumRows => add_to_row(block, &lowering.values(root, false)?),
             _ if block.bundles() > 0 => lowering.values(root, false).map(|values| add_to_bundles(&values)),
             Sink::Reduce(reduction) => accumulate(block, reduction, &lowering.values(root, false)?),
+            _ if spec.dtype().is_complex() => lowering.store_complex(root),
             _ => lowering.values(root, true).and_then(|values| lowering.store(&values)),
         }
     })
@@ -167,6 +169,7 @@ impl Lowering<'_> {
         let (nodes, block) = (&self.block.spec.nodes, self.block);
         let (dtype, dtype_of) = (nodes[id as usize].dtype, |id: NodeId| nodes[id as usize].dtype);
         let values = match nodes[id as usize].step {
+            _ if dtype.is_complex() => return None,
             Step::Input(operand) => {
                 let load = |at| block.load(operand as usize, dtype.size(), at);
                 unpack(dtype, &interleave::<_, Registers>(block.registers(dtype.size()), load))?
@@ -176,7 +179,12 @@ impl Lowering<'_> {
                 let value = push(Kind::Load(x86::BROADCAST[dtype.size().ilog2() as usize], source), &[]);
                 unpack(dtype, &Registers::from_elem(value, block.registers(dtype.size())))?
             }
-            Step::Position => return None,
+            Step::Part(whole, which) => {
+                let Step::Input(operand) = nodes[whole as usize].step else { return None };
+                let load = |at| block.load_part(operand as usize, dtype.size(), at, which);
+                interleave(block.registers(dtype.size()), load)
+            }
+            Step::Position | Step::Complex(_) => return None,
             Step::Cast(operand) => {
                 let values = self.values(operand, is_stored)?;
                 self.cast(&values, dtype_of(operand), dtype)?
@@ -243,6 +251,15 @@ impl Lowering<'_> {
         })
     }
 
+    fn store_complex(&mut self, root: NodeId) -> Option<()> {
+        let (block, spec) = (self.block, self.block.spec);
+        let Step::Complex([real, imag]) = spec.nodes[root as usize].step else { return None };
+        for (at, parts) in self.values(real, true)?.into_iter().zip(self.values(imag, true)?).enumerate() {
+            block.store_parts(spec.sources, spec.dtype().part().size(), at, parts.into());
+        }
+        Some(())
+    }
+
     fn store(&self, values: &[Value]) -> Option<()> {
         let (block, dtype) = (self.block, self.block.spec.dtype());
         let upper_bits = |value: Value, count: usize| {
@@ -277,7 +294,7 @@ fn unpack(dtype: DType, values: &[Value]) -> Option<Registers> {
         DType::U8 => extend(x86::PMOVZXBD),
         DType::I16 => extend(x86::PMOVSXWD),
         DType::U16 => extend(x86::PMOVZXWD),
-        DType::U32 | DType::I64 | DType::U64 => return None,
+        DType::U32 | DType::I64 | DType::U64 | DType::C64 | DType::C128 => return None,
     })
 }
 
@@ -320,7 +337,7 @@ fn resize_masks(masks: &[Value], count: usize) -> Registers {
         _ if count > masks.len() => widen_all(x86::PMOVSXDQ, masks),
         _ => interleave(count, |at| {
             let even_lanes = compute(x86::SHUFPS.with(0b10_00_10_00), &masks[2 * at..][..2]);
-            compute(x86::PERMPD.with(0b11_01_10_00), &[even_lanes])
+            swap_middle_quarters(even_lanes)
         }),
     }
 }

@@ -141,7 +141,7 @@ impl Nest<'_> {
         let spec = self.spec;
         let is_far = |operand: &usize| spec.far >> operand & 1 == 1 && block.groups == spec.groups && !block.is_partial;
         for operand in (0..spec.sources).filter(is_far) {
-            let start = self.address(Place { operand, column: 0 });
+            let start = self.address(Place::at(operand, 0));
             self.code.integer(Integer::LoadAddress, RAX, Rm::Memory(start));
             self.code.rotate_line_bits();
             let lines = (spec.strides[operand] as usize * block.groups * GROUP).div_ceil(LINE);
@@ -190,9 +190,9 @@ impl Nest<'_> {
     }
 
     /// It may be in `rax`.
-    fn address(&mut self, Place { operand, column }: Place) -> Address {
+    fn address(&mut self, Place { operand, column, byte }: Place) -> Address {
         let stride = self.spec.strides[operand];
-        let offset = column as i32 * stride;
+        let offset = column as i32 * stride + byte as i32;
         if !matches!(stride, 0 | 1 | 2 | 4 | 8) {
             self.code.immediate(Immediate::Multiply(RAX), Rm::Register(COLUMN), stride);
             self.code.integer(Integer::Add, RAX, base(operand));

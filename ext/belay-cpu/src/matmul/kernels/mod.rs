@@ -143,7 +143,7 @@ impl Kernels {
             I16 | U16 => kernels!(Lanes<u16, 8>, tiles: 2 x 4, dots: 1 x 1, cycles: 1.5, block: 256 x 1024),
             I32 | U32 => kernels!(Lanes<u32, 4>, tiles: 2 x 4, dots: 1 x 1, cycles: 3.0, block: 256 x 1024),
             I64 | U64 => kernels!(Lanes<u64, 1>, tiles: 2 x 4, dots: 1 x 1, cycles: 1.5, block: 256 x 1024),
-            F16 | BF16 => return None,
+            F16 | BF16 | DType::C64 | DType::C128 => return None,
         })
     }
 

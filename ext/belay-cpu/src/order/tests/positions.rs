@@ -19,7 +19,7 @@ fn any_shape(dice: &mut Dice, large: usize) -> Shape {
 fn searching_counts_the_elements_before_each_value() {
     let dice = &mut Dice(5);
     for _ in 0..1000 {
-        let (dtype, length, shape) = (dice.pick(&DType::ALL), dice.below(70), any_shape(dice, 5000));
+        let (dtype, length, shape) = (dice.pick(&DType::REAL), dice.below(70), any_shape(dice, 5000));
         let (layout, side) = (dice.layout(&shape), dice.pick(&[Side::Left, Side::Right]));
         let (pool, wanted) = (patterned(dice, dtype, Layout::contiguous(&[length])), patterned(dice, dtype, layout));
         let (elements, mut order) = (values(&pool), (0..length).collect::<Vec<_>>());
@@ -73,7 +73,7 @@ fn one_hot_sets_each_label_or_names_the_first_bad_one() {
             0 => dice.pick(&[-1, depth as i64, 100]),
             _ => dice.below(depth) as i64,
         });
-        let output = Array::blank(dice.pick(&DType::ALL), Layout::contiguous(&[&shape[..], &[depth]].concat()));
+        let output = Array::blank(dice.pick(&DType::REAL), Layout::contiguous(&[&shape[..], &[depth]].concat()));
         let outcome = run_scrambled(&mut OneHotJob::over(labels.input(), output.output()));
         let labels = values(&labels).into_iter().map(|it| if it.integer == 0 { it.float as i128 } else { it.integer });
         match labels.clone().find(|label| !(0..depth as i128).contains(label)) {
@@ -90,7 +90,7 @@ fn one_hot_sets_each_label_or_names_the_first_bad_one() {
 fn scattered_additions_round_in_the_order_of_their_indices() {
     let dice = &mut Dice(8);
     for _ in 0..600 {
-        let dtype = dice.pick(&DType::ALL);
+        let dtype = dice.pick(&DType::REAL);
         let wide = if dtype.is_float() { dtype.promote(dice.pick(&[dtype, DType::F32, DType::F64])) } else { dtype };
         let ([outer, length, inner], index_shape) = ([0; 3].map(|_| dice.pick(&[1, 2, 5])), any_shape(dice, 9000));
         let shape = [&[outer], &index_shape[..], &[inner]].concat();

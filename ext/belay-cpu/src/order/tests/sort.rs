@@ -42,7 +42,7 @@ fn check(dice: &mut Dice, dtype: DType, shape: &[usize], longest_run: Option<usi
 fn every_short_length_matches_a_stable_sort() {
     let dice = &mut Dice(1);
     for length in 0..600 {
-        for dtype in [DType::F32, DType::U64, dice.pick(&DType::ALL), dice.pick(&DType::ALL)] {
+        for dtype in [DType::F32, DType::U64, dice.pick(&DType::REAL), dice.pick(&DType::REAL)] {
             check(dice, dtype, &[2, length], None);
         }
     }
@@ -54,7 +54,7 @@ fn any_shape_matches_a_stable_sort() {
     for _ in 0..1000 {
         let mut shape: Vec<_> = (0..dice.below(3)).map(|_| dice.pick(&[0, 1, 2, 3, 5])).collect();
         shape.push(dice.pick(&[0, 1, 2, 7, 33, 300, 1500]));
-        let dtype = dice.pick(&DType::ALL);
+        let dtype = dice.pick(&DType::REAL);
         check(dice, dtype, &shape, None);
     }
     for shape in [[20_000, 3], [40, 1000]] {
@@ -66,7 +66,7 @@ fn any_shape_matches_a_stable_sort() {
 fn merged_lanes_match_a_stable_sort() {
     let dice = &mut Dice(3);
     for _ in 0..600 {
-        let (run, dtype) = (dice.pick(&[1, 5, 64, 100, 700]), dice.pick(&DType::ALL));
+        let (run, dtype) = (dice.pick(&[1, 5, 64, 100, 700]), dice.pick(&DType::REAL));
         let shape = [dice.pick(&[0, 1, 1, 3, 9]), run + 1 + dice.below(9 * run)];
         check(dice, dtype, &shape, Some(run));
     }

@@ -21,5 +21,5 @@ pub fn scatter_add(call: &Call, array: &Array, indices: &Operand, values: &Opera
     let dtype = Operand::common_dtype([&Operand::Array(array.clone()), values]);
     check_same_kind(dtype, array)?;
     // Integers wrap to the same sum at any width.
-    selection.scatter_add(call, values, if dtype.is_float() { dtype } else { array.dtype() })
+    selection.scatter_add(call, values, if dtype.is_inexact() { dtype } else { array.dtype() })
 }

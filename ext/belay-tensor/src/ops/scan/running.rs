@@ -4,6 +4,7 @@ use belay_core::scan::{Accumulation, Rolling};
 use belay_core::{DType, Result, bail};
 
 use crate::dispatch::apply;
+use crate::ops::complex;
 use crate::ops::reduce::{mean_dtype, total_dtype};
 use crate::primitive::Primitive;
 use crate::{Array, Call};
@@ -49,7 +50,16 @@ fn accumulate(
     dtype: DType,
     out: Option<&Array>,
 ) -> Result<Array> {
-    apply(call, Primitive::Scan { accumulation, axis, dtype: dtype_for(source, dtype, out)? }, [source.clone()], out)
+    let dtype = dtype_for(source, dtype, out)?;
+    let scan =
+        |source: &Array, dtype, out| apply(call, Primitive::Scan { accumulation, axis, dtype }, [source.clone()], out);
+    match accumulation {
+        Accumulation::Prod if dtype.is_complex() => complex::cumprod(call, &source.cast(call, dtype)?, axis),
+        Accumulation::Sum if dtype.is_complex() => {
+            complex::by_parts(call, source, |part| scan(part, dtype.part(), None))
+        }
+        _ => scan(source, dtype, out),
+    }
 }
 
 pub fn rolling(call: &Call, array: &Array, rolling: Rolling, axis: i64, out: Option<&Array>) -> Result<Array> {
@@ -63,5 +73,6 @@ pub fn rolling(call: &Call, array: &Array, rolling: Rolling, axis: i64, out: Opt
 /// As with reductions, a wider float `out:` gets the digits that it can hold.
 fn dtype_for(source: &Array, dtype: DType, out: Option<&Array>) -> Result<DType> {
     out.map(|out| out.check_receives(source.shape(), dtype)).transpose()?;
-    Ok(out.filter(|_| dtype.is_float()).map_or(dtype, |out| out.dtype().promote(dtype)))
+    let widest = |out: &Array| out.dtype().part().promote(dtype);
+    Ok(out.filter(|_| dtype.is_inexact()).map_or(dtype, widest))
 }
