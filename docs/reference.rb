@@ -308,6 +308,54 @@ module Belay
   def self.ne(*); end
 
   # :call-seq:
+  #   Belay.angle(array, out: nil) -> NDArray
+  #
+  # The angle of each element from the positive real axis, in radians from -pi to pi.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   (Belay.array([1, 1i, -1]).angle / Math::PI).to_a # => [0.0, 0.5, 1.0]
+  def self.angle(*); end
+
+  # :call-seq:
+  #   Belay.conj(array, out: nil) -> NDArray
+  #
+  # The complex conjugates: each imaginary part has its sign changed. A real array is copied.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([1 + 2i, 3 - 1i]).conj.imag.to_a # => [-2.0, 1.0]
+  def self.conj(*); end
+
+  # :call-seq:
+  #   Belay.imag(array, out: nil) -> NDArray
+  #
+  # The imaginary parts, in a new array. Those of a real array are zeros of its dtype.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([1 + 2i, 3 - 1i]).imag.to_a # => [2.0, -1.0]
+  def self.imag(*); end
+
+  # :call-seq:
+  #   Belay.real(array, out: nil) -> NDArray
+  #
+  # The real parts, in a new array. A real array is copied.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([1 + 2i, 3 - 1i]).real.to_a # => [1.0, 3.0]
+  def self.real(*); end
+
+  # :call-seq:
   #   Belay.concatenate(arrays, axis: 0, out: nil) -> NDArray
   #
   # Joins arrays along an axis that they already have. Their other axes must match.
@@ -2487,6 +2535,54 @@ module Belay
     #
     #   Belay.array([1, 2, 3]).ne(2).to_a # => [true, false, true]
     def ne(*); end
+
+    # :call-seq:
+    #   array.angle(out: nil) -> NDArray
+    #
+    # The angle of each element from the positive real axis, in radians from -pi to pi.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   (Belay.array([1, 1i, -1]).angle / Math::PI).to_a # => [0.0, 0.5, 1.0]
+    def angle(*); end
+
+    # :call-seq:
+    #   array.conj(out: nil) -> NDArray
+    #
+    # The complex conjugates: each imaginary part has its sign changed. A real array is copied.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([1 + 2i, 3 - 1i]).conj.imag.to_a # => [-2.0, 1.0]
+    def conj(*); end
+
+    # :call-seq:
+    #   array.imag(out: nil) -> NDArray
+    #
+    # The imaginary parts, in a new array. Those of a real array are zeros of its dtype.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([1 + 2i, 3 - 1i]).imag.to_a # => [2.0, -1.0]
+    def imag(*); end
+
+    # :call-seq:
+    #   array.real(out: nil) -> NDArray
+    #
+    # The real parts, in a new array. A real array is copied.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([1 + 2i, 3 - 1i]).real.to_a # => [1.0, 3.0]
+    def real(*); end
 
     # :call-seq:
     #   array.astype(dtype) -> NDArray
