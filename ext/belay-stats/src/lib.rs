@@ -1,2 +1,4 @@
 //! Kernels for sets, groups, gaps and windows.
 #![deny(unsafe_code)]
+
+pub mod draws;

@@ -70,6 +70,9 @@ declare_ops! {
     //|   Belay.hypot([3, 5], [4, 12]).to_a # => [5.0, 13.0]
     Hypot "hypot" (a, b) Float 15 "hypot(a, b)" { float: math::hypot(a, b); }
         [(g * a / y).unless(y.eq(0.0), 0.0), (g * b / y).unless(y.eq(0.0), 0.0)]
+    //| The magnitude of each element with the sign of `other`. The signs of zeros count.
+    //|   Belay.copysign([1, -2], [-0.0, 5]).to_a # => [-1.0, 2.0]
+    Copysign "copysign" (a, b) Float 2 "copysign(a, b)" { float: a.copysign(b); } [g * a.sign() * y.sign(), g.zero()]
     //| # Logic and bits
     //| True where both elements are nonzero.
     //|   Belay.array([2, 2, 0]).logical_and([1, 0, 0]).to_a # => [true, false, false]
@@ -223,8 +226,7 @@ declare_ops! {
     //| Rounds each element up to a whole number, keeping the dtype.
     //|   Belay.array([-1.5, 1.5]).ceil.to_a # => [-1.0, 2.0]
     Ceil "ceil" (x) Same 1 "round_up(x)" { bool: x; int: x; float: x.ceil(); } [g.zero()]
-    //| Rounds each element to the nearest whole number, keeping the dtype. Unlike in Ruby, a half goes to the even one.
-    //|   Belay.array([0.5, 1.5, 2.6]).round.to_a # => [0.0, 2.0, 3.0]
+    // The binding defines and describes this one, since its method also takes digits.
     Round "round" (x) Same 1 "round_to_even(x)" { bool: x; int: x; float: x.round_ties_even(); } [g.zero()]
     //| Rounds each element towards zero, keeping the dtype.
     //|   Belay.array([-1.7, 1.7]).trunc.to_a # => [-1.0, 1.0]

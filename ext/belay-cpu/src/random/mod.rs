@@ -13,6 +13,7 @@ use crate::access::Output;
 use crate::runs::piece;
 use floats::BATCH;
 use integers::{Integers, extend_shuffle};
+pub use philox::block;
 
 const CHUNK: usize = 1 << 14;
 

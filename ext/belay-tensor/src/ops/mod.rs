@@ -17,6 +17,7 @@ pub mod random;
 pub mod rearrange;
 mod recent_means;
 pub mod reduce;
+pub mod round;
 pub mod scan;
 pub mod select;
 pub mod statistics;

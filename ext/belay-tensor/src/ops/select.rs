@@ -76,8 +76,14 @@ pub struct Tolerance {
     pub equal_nan: bool,
 }
 
-/// A 0-d bool, by `numpy.allclose`'s rule.
+/// A 0-d bool: whether every element is close.
 pub fn all_close(call: &Call, actual: &Operand, expected: &Operand, tolerance: &Tolerance) -> Result<Array> {
+    let close = is_close(call, actual, expected, tolerance)?;
+    reduce::all(call, &close, &Axes::all(&close))
+}
+
+/// By `numpy.isclose`'s rule.
+pub fn is_close(call: &Call, actual: &Operand, expected: &Operand, tolerance: &Tolerance) -> Result<Array> {
     let given = Operand::common_dtype([actual, expected]).promote_weak(belay_core::Kind::Float);
     let mut fused = FusedExpr::default();
     let nodes = [fused.operand(actual, given)?, fused.operand(expected, given)?];
@@ -87,6 +93,5 @@ pub fn all_close(call: &Call, actual: &Operand, expected: &Operand, tolerance: &
             (x - y).abs().le(tolerance.absolute + tolerance.relative * y.abs()).and(y.is_finite()).or(x.eq(y));
         if tolerance.equal_nan { is_close.or(x.is_nan().and(y.is_nan())) } else { is_close }
     });
-    let close = close.evaluate(call, None)?;
-    reduce::all(call, &close, &Axes::all(&close))
+    close.evaluate(call, None)
 }

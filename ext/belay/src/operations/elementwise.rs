@@ -2,8 +2,8 @@
 
 use belay_core::Op;
 use belay_tensor::ops::elementwise::{self, Simple};
-use belay_tensor::ops::product;
 use belay_tensor::ops::select::{self, Tolerance};
+use belay_tensor::ops::{product, round};
 use belay_tensor::{Array, Operand, grad};
 use smallvec::SmallVec;
 
@@ -50,7 +50,7 @@ fn bounds(it: &Invocation) -> Result<(Operand, Option<Operand>, Option<Operand>)
 
 pub fn declare(rows: &mut Rows) {
     // The two forms of gelu share one name, and a keyword chooses between them.
-    for &op in Op::ALL.iter().filter(|op| !matches!(op, Op::Gelu | Op::GeluTanh)) {
+    for &op in Op::ALL.iter().filter(|op| !matches!(op, Op::Gelu | Op::GeluTanh | Op::Round)) {
         let signature = if op.arity() == 1 { UNARY } else { BINARY };
         let row = rows.operation(op.name(), signature, move |it| {
             let operands = operands(it, op.arity())?;
@@ -58,9 +58,35 @@ pub fn declare(rows: &mut Rows) {
         });
         row.op = Some(op);
     }
+    declare_round(rows);
     declare_in_place(rows);
     declare_selection(rows);
     declare_products(rows);
+}
+
+fn declare_round(rows: &mut Rows) {
+    //| # Rounding
+    //| Rounds each element to `digits` decimal places, keeping the dtype. Unlike in Ruby, a half goes to the even digit.
+    //| Negative `digits` round to tens, hundreds and so on.
+    //| @param digits: Integer = 0
+    //|   Belay.array([0.5, 1.5, 2.6]).round.to_a # => [0.0, 2.0, 3.0]
+    //|   Belay.array([1.2345, 1250]).round(2).to_a # => [1.23, 1250.0]
+    let row = rows.operation("round", "array, digits?, out:", |it| match it.or("digits", 0, decode::integer)? {
+        0 => {
+            let operands = operands(it, 1)?;
+            it.compute_into(|call, out| elementwise::apply(call, Op::Round, &operands, out))
+        }
+        digits => {
+            let array = it.array()?;
+            it.compute_into(|call, out| round::to_digits(call, &array, digits, out))
+        }
+    });
+    row.op = Some(Op::Round);
+}
+
+fn tolerance(it: &Invocation) -> Result<Tolerance> {
+    let (relative, absolute) = (it.or("rtol", 1e-5, decode::float)?, it.or("atol", 1e-8, decode::float)?);
+    Ok(Tolerance { relative, absolute, equal_nan: it.or("equal_nan", false, decode::flag)? })
 }
 
 /// Scaling or clipping an absent gradient by hand does not make it one to step by.
@@ -121,15 +147,20 @@ fn declare_selection(rows: &mut Rows) {
         it.compute_into(|call, out| select::nan_to_num(call, &array, replacements, out))
     });
     //| # Comparisons
-    //| Whether every element is within `atol + rtol * other.abs` of `other`. It waits for the answer.
+    //| True where the element is within `atol + rtol * other.abs` of `other`.
     //| An infinity is close only to itself, and NaN only to NaN with `equal_nan: true`.
+    //| @param rtol: Numeric = 1e-5; atol: Numeric = 1e-8; equal_nan: bool = false
+    //|   Belay.array([0.1 + 0.2, 0.31]).isclose(0.3).to_a # => [true, false]
+    rows.operation("isclose", "array, other, rtol:, atol:, equal_nan:, out:", |it| {
+        let (tolerance, operands) = (tolerance(it)?, operands(it, 2)?);
+        it.compute(|call| select::is_close(call, &operands[0], &operands[1], &tolerance))
+    });
+    //| Whether `isclose` is true of every element. It waits for the answer.
     //| @param rtol: Numeric = 1e-5; atol: Numeric = 1e-8; equal_nan: bool = false
     //| @return bool
     //|   Belay.array([0.1 + 0.2]).allclose?([0.3]) # => true
     rows.add(Scope::Method, "allclose?", "array, other, rtol:, atol:, equal_nan:", |it| {
-        let (relative, absolute) = (it.or("rtol", 1e-5, decode::float)?, it.or("atol", 1e-8, decode::float)?);
-        let tolerance = Tolerance { relative, absolute, equal_nan: it.or("equal_nan", false, decode::flag)? };
-        let operands = operands(it, 2)?;
+        let (tolerance, operands) = (tolerance(it)?, operands(it, 2)?);
         reading::predicate(it.frame, |call| select::all_close(call, &operands[0], &operands[1], &tolerance))
     });
 }

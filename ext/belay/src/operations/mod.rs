@@ -4,11 +4,13 @@
 mod complex;
 mod convolve;
 mod creation;
+mod draws;
 mod elementwise;
 mod invocation;
 mod linalg;
 mod network;
 mod order;
+mod promotion;
 mod random;
 mod reduction;
 mod scan;
@@ -89,10 +91,12 @@ pub fn init(ruby: &Ruby, belay: RModule, native: RModule, class: RClass) -> Resu
     complex::declare(&mut rows);
     convolve::declare(&mut rows);
     creation::declare(&mut rows);
+    draws::declare(&mut rows);
     elementwise::declare(&mut rows);
     linalg::declare(&mut rows);
     network::declare(&mut rows);
     order::declare(&mut rows);
+    promotion::declare(&mut rows);
     random::declare(&mut rows);
     reduction::declare(&mut rows);
     scan::declare(&mut rows);
