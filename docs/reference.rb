@@ -236,6 +236,19 @@ module Belay
   def self.gt(*); end
 
   # :call-seq:
+  #   Belay.isclose(array, other, rtol: 1e-5, atol: 1e-8, equal_nan: false, out: nil) -> NDArray
+  #
+  # True where the element is within <tt>atol + rtol * other.abs</tt> of <tt>other</tt>.
+  # An infinity is close only to itself, and NaN only to NaN with <tt>equal_nan: true</tt>.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([0.1 + 0.2, 0.31]).isclose(0.3).to_a # => [true, false]
+  def self.isclose(*); end
+
+  # :call-seq:
   #   Belay.isfinite(array, out: nil) -> NDArray
   #
   # True where the element is neither NaN nor an infinity.
@@ -919,6 +932,18 @@ module Belay
   #
   #   Belay.array([0, 0.5]).atanh.to_a # => [0.0, 0.5493]
   def self.atanh(*); end
+
+  # :call-seq:
+  #   Belay.copysign(array, other, out: nil) -> NDArray
+  #
+  # The magnitude of each element with the sign of <tt>other</tt>. The signs of zeros count.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.copysign([1, -2], [-0.0, 5]).to_a # => [-1.0, 2.0]
+  def self.copysign(*); end
 
   # :call-seq:
   #   Belay.cos(array, out: nil) -> NDArray
@@ -1647,15 +1672,17 @@ module Belay
   def self.floor(*); end
 
   # :call-seq:
-  #   Belay.round(array, out: nil) -> NDArray
+  #   Belay.round(array, digits = 0, out: nil) -> NDArray
   #
-  # Rounds each element to the nearest whole number, keeping the dtype. Unlike in Ruby, a half goes to the even one.
+  # Rounds each element to <tt>digits</tt> decimal places, keeping the dtype. Unlike in Ruby, a half goes to the even digit.
+  # Negative <tt>digits</tt> round to tens, hundreds and so on.
   #
   # [out] An array to store the result in, which is then returned.
   #
   # Example:
   #
   #   Belay.array([0.5, 1.5, 2.6]).round.to_a # => [0.0, 2.0, 3.0]
+  #   Belay.array([1.2345, 1250]).round(2).to_a # => [1.23, 1250.0]
   def self.round(*); end
 
   # :call-seq:
@@ -2420,8 +2447,7 @@ module Belay
     # :call-seq:
     #   array.allclose?(other, rtol: 1e-5, atol: 1e-8, equal_nan: false) -> bool
     #
-    # Whether every element is within <tt>atol + rtol * other.abs</tt> of <tt>other</tt>. It waits for the answer.
-    # An infinity is close only to itself, and NaN only to NaN with <tt>equal_nan: true</tt>.
+    # Whether <tt>isclose</tt> is true of every element. It waits for the answer.
     #
     # Example:
     #
@@ -2463,6 +2489,19 @@ module Belay
     #
     #   Belay.array([1, 2, 3]).gt(2).to_a # => [false, false, true]
     def gt(*); end
+
+    # :call-seq:
+    #   array.isclose(other, rtol: 1e-5, atol: 1e-8, equal_nan: false, out: nil) -> NDArray
+    #
+    # True where the element is within <tt>atol + rtol * other.abs</tt> of <tt>other</tt>.
+    # An infinity is close only to itself, and NaN only to NaN with <tt>equal_nan: true</tt>.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([0.1 + 0.2, 0.31]).isclose(0.3).to_a # => [true, false]
+    def isclose(*); end
 
     # :call-seq:
     #   array.isfinite(out: nil) -> NDArray
@@ -3007,6 +3046,18 @@ module Belay
     #
     #   Belay.array([0, 0.5]).atanh.to_a # => [0.0, 0.5493]
     def atanh(*); end
+
+    # :call-seq:
+    #   array.copysign(other, out: nil) -> NDArray
+    #
+    # The magnitude of each element with the sign of <tt>other</tt>. The signs of zeros count.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.copysign([1, -2], [-0.0, 5]).to_a # => [-1.0, 2.0]
+    def copysign(*); end
 
     # :call-seq:
     #   array.cos(out: nil) -> NDArray
@@ -3755,15 +3806,17 @@ module Belay
     def floor(*); end
 
     # :call-seq:
-    #   array.round(out: nil) -> NDArray
+    #   array.round(digits = 0, out: nil) -> NDArray
     #
-    # Rounds each element to the nearest whole number, keeping the dtype. Unlike in Ruby, a half goes to the even one.
+    # Rounds each element to <tt>digits</tt> decimal places, keeping the dtype. Unlike in Ruby, a half goes to the even digit.
+    # Negative <tt>digits</tt> round to tens, hundreds and so on.
     #
     # [out] An array to store the result in, which is then returned.
     #
     # Example:
     #
     #   Belay.array([0.5, 1.5, 2.6]).round.to_a # => [0.0, 2.0, 3.0]
+    #   Belay.array([1.2345, 1250]).round(2).to_a # => [1.23, 1250.0]
     def round(*); end
 
     # :call-seq:
