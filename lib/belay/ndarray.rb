@@ -30,6 +30,15 @@ module Belay
       each_row(!block && Belay.recording?, &block)
     end
 
+    # The extension's own take no pattern or block.
+    %i[all? any?].each do |name|
+      of_elements = instance_method(name)
+      remove_method name
+      define_method(name) do |*pattern, **keywords, &block|
+        [*pattern, *keywords, *block].empty? ? of_elements.bind_call(self) : over_rows(name, pattern, keywords, block)
+      end
+    end
+
     def freeze
       Native.note_frozen(self) unless frozen?
       super

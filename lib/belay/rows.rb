@@ -17,18 +17,6 @@ module Belay
       end
     end)
 
-    # The extension's `all?` and `any?` take no pattern or block.
-    def self.included(type)
-      type.prepend(Module.new do
-        %i[all? any?].each do |name|
-          define_method(name) do |*pattern, **keywords, &block|
-            pattern.empty? && keywords.empty? && !block ? super() : over_rows(name, pattern, keywords, block)
-          end
-        end
-      end)
-    end
-    private_class_method :included
-
     def length = shape.first || raise(TypeError, "a 0-d array has no rows; size counts elements")
     def first(count = nil, &block) = end_rows(:first, count, block) { |n| n ? self[0...n] : self[0] }
     def last(count = nil, &block) = end_rows(:last, count, block) { |n| n ? self[(length - n)..] : self[-1] }

@@ -8,7 +8,7 @@ module Sweep
     # Each call of these forks, or waits for the disk or for other threads, so they get fewer.
     SLOW = /launch|save|Profile#|Entry#|profile/
     # These ask for a block to be called without end, and get that.
-    ENDLESS = /:stream, .*(\.\.|zeros\(2\*\*|:grows\])|zeros\(2\*\*.*:each\b/
+    ENDLESS = /:stream, .*(\.\.|zeros\(2\*\*|:grows\])|zeros\(2\*\*.*:(each|deconstruct|(include|all|any|none|one)\?)\W/
 
     def initialize(seed, count, &progress)
       @seed = seed

@@ -4,9 +4,10 @@ module Sweep
   # Tells the errors that a wrong call deserves from those that show a fault.
   module Verdict
     ORDINARY = [Belay::Error, ArgumentError, TypeError, IndexError, RangeError, FrozenError, ZeroDivisionError].freeze
-    # What Ruby itself raises for such a path, or for such a Float in JSON.
+    # What Ruby itself raises for such a path or name, or for such a Float in JSON.
     ORDINARY_FOR = {
       /:(load|save|save_async|profile)\b/ => /\A(Errno::|Encoding::CompatibilityError)/,
+      /:respond_to\?/ => /\AEncodingError/,
       /:to_json\b/ => /\AJSON::GeneratorError/
     }.freeze
     # An object that lies, or that was never initialized, may end in any error. So may whatever mxnet.rb did not check.
