@@ -31,10 +31,11 @@ module Belay
   autoload :Profile, File.expand_path("belay/profile", __dir__)
   autoload :Slips, File.expand_path("belay/slips", __dir__)
   autoload :Stream, File.expand_path("belay/stream", __dir__)
+  autoload :Tables, File.expand_path("belay/tables", __dir__)
   autoload :Verdict, File.expand_path("belay/verdict", __dir__)
   autoload :YAMLFormat, File.expand_path("belay/yaml_format", __dir__)
   private_constant :Coerced, :Dispatcher, :Fibers, :Formatter, :Launch, :Lifecycle, :Native, :NumoBridge, :Stream
-  private_constant :Closeness, :Destructuring, :Patches, :Verdict, :YAMLFormat
+  private_constant :Closeness, :Destructuring, :Patches, :Tables, :Verdict, :YAMLFormat
   private_constant :BlockAnswers, :MathFunctions, :Rows, :Scalar, :Slips
 
   # Yields a copy of the settings. They take effect together when the block returns, or not at all if it raises.
@@ -74,11 +75,27 @@ module Belay
     end
   end
 
-  # Yields the rows of an NDArray or an Enumerable in chunks on a device, each with the number of rows before it.
-  # A chunk's upload is queued before the block runs for the one before, so the two overlap.
-  def self.stream(source, rows:, device: nil, dtype: nil, &block)
-    stream = Stream.new(source, rows, device, dtype)
+  # Yields the rows of an NDArray, an Enumerable or a table file in chunks on a device, each with the number of rows
+  # before it. A chunk's upload is queued before the block runs for the one before, so the two overlap.
+  # A file takes the options of `read_table`.
+  def self.stream(source, rows:, device: nil, dtype: nil, **options, &block)
+    stream = Stream.new(source, rows, device, dtype, options)
     block ? stream.each(&block) : stream.to_enum
+  end
+
+  # Reads CSV, TSV or Parquet from a path or an IO, into a Hash of columns by name.
+  def self.read_table(source, columns: nil, header: nil, separator: nil, decimal: nil, dtypes: nil, encoding: nil,
+                      device: nil)
+    raise ArgumentError, "read_table takes no block; Belay.stream yields a file's rows" if block_given?
+
+    Native.read_table(*Tables.locate(source, encoding), columns:, header:, separator:, decimal:, dtypes:, device:)
+  end
+
+  # Writes a Hash of columns in the format of the path's extension, atomically, and returns the path.
+  def self.write_table(path, columns)
+    raise ArgumentError, "write_table takes no block" if block_given?
+
+    Tables.write(path, columns)
   end
 
   def self.method_missing(name, *arguments) = raise(Slips.error(self, name, arguments, "Belay"))

@@ -5,14 +5,12 @@ module Belay
   class Stream
     MOST_AXES = 32
 
-    def initialize(source, rows, device, dtype)
+    def initialize(source, rows, device, dtype, options)
       raise TypeError, "rows must be an Integer" unless rows in Integer
       raise ArgumentError, "rows must be at least 1, not #{rows}" unless rows.positive?
-      raise TypeError, "the source must be a Belay::NDArray or an Enumerable of rows" unless
-        source in NDArray | Enumerable
-      raise ShapeError, "a 0-d array has no rows to stream" if (source in NDArray) && source.ndim.zero?
 
-      @source = source
+      @source = (source in NDArray | Enumerable) ? check_rows(source, options) : check_path(source)
+      @options = options
       @rows = rows
       @device = Device.__send__(:at, device ? Native.open_device(device) : Native.default_device)
       @dtype = dtype
@@ -32,6 +30,19 @@ module Belay
 
     private
 
+    def check_rows(source, options)
+      raise ArgumentError, "#{options.keys.first.inspect} is an option only for a table's path" if options.any?
+      raise ShapeError, "a 0-d array has no rows to stream" if (source in NDArray) && source.ndim.zero?
+
+      source
+    end
+
+    def check_path(source)
+      return File.path(source).dup if Tables.path?(source)
+
+      raise TypeError, "the source must be a Belay::NDArray, an Enumerable of rows or a table's path"
+    end
+
     # Ends with nil. So does a source that fails, before its error is raised, so that no whole chunk is lost.
     def each_upload
       is_reading = true
@@ -48,6 +59,7 @@ module Belay
     end
 
     def each_chunk(&)
+      return Tables.each_chunk(@source, @rows, dtypes: @dtype, **@options, device: @device, &) if @source in String
       return each_batch(&) unless @source in NDArray
 
       (0...@source.shape.first).step(@rows) { |first| yield upload(@source[first...(first + @rows)]) }

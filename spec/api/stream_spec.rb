@@ -20,7 +20,7 @@ RSpec.describe "Belay.stream" do
 
   refuses(ArgumentError, /rows must be at least 1/) { Belay.stream(grid, rows: 0) }
   refuses(TypeError, /rows/) { Belay.stream(grid, rows: 1.5) }
-  refuses(TypeError, /Enumerable/) { Belay.stream("rows", rows: 1) }
+  refuses(TypeError, /Enumerable/) { Belay.stream(:rows, rows: 1) }
   refuses(Belay::ShapeError, /0-d/) { Belay.stream(grid.sum, rows: 1) }
   refuses(Belay::DeviceError, /tpu/) { Belay.stream(grid, rows: 1, device: :tpu) }
   refuses(Belay::ShapeError, /\[2\] follow rows of shape \[1\]/) { chunks([[1], [2], [3, 4]]) }

@@ -71,7 +71,7 @@ pub(crate) fn first_repeat<'a>(mut names: impl Iterator<Item = &'a str>) -> Opti
 }
 
 /// Text from a file, cut to a length that suits a message.
-pub(crate) fn quoted(text: &str) -> String {
+pub fn quoted(text: &str) -> String {
     const MAX_CHARACTERS: usize = 120;
     match text.char_indices().nth(MAX_CHARACTERS) {
         Some((end, _)) => format!("{:?}...", &text[..end]),

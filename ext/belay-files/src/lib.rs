@@ -29,7 +29,7 @@ mod safetensors;
 mod source;
 
 pub use atomic::{Place, replace};
-pub use contents::{Contents, Entry, Grouping};
+pub use contents::{Contents, Entry, Grouping, quoted};
 pub use detect::survey;
 pub use fill::{fill, mappable_offset, normalize};
 pub use format::{Elements, Format, Item};

@@ -7,6 +7,7 @@ mod load;
 #[allow(unsafe_code, reason = "it maps files")]
 mod mapping;
 mod save;
+pub mod tables;
 
 pub use background::Pending;
 pub use load::{Loading, Surveyed, survey};

@@ -5,6 +5,7 @@ mod marshal;
 #[allow(unsafe_code)]
 mod memory_view;
 mod save;
+mod tables;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -35,6 +36,7 @@ pub fn init(belay: RModule, native: RModule, class: RClass) {
     ];
     ruby::define_singleton(belay, &public);
     ruby::define_singleton(native, &private);
+    tables::init(native);
     ruby::export_memory_views::<memory_view::Arrays>(class);
 }
 

@@ -24,6 +24,11 @@ impl<'gvl> List<'gvl> {
         Self(gvl.wrap(unsafe { rb_sys::rb_ary_new_capa(capacity as _) }))
     }
 
+    /// For a capacity that Ruby may refuse.
+    pub fn try_with_capacity(gvl: Gvl<'gvl>, capacity: usize) -> Result<Self> {
+        building(|| Ok(Self::with_capacity(gvl, capacity)))
+    }
+
     /// A new Array of a few values, each of which is safe from the GC once it has been made.
     pub fn collect(gvl: Gvl<'gvl>, values: impl ExactSizeIterator<Item = impl IntoValue>) -> Value<'gvl> {
         let list = Self::with_capacity(gvl, values.len());
@@ -49,6 +54,26 @@ impl<'gvl> List<'gvl> {
     pub fn push(self, value: impl IntoValue) {
         // SAFETY: this is an Array.
         unsafe { rb_sys::rb_ary_push(self.0.0, self.0.gvl().value(value).0) };
+    }
+
+    /// Adds the value of `source` at each little-endian position, or nil where it has none. Other threads run meanwhile.
+    pub fn append_picked(self, source: Self, positions: &[[u8; 4]]) -> Result<()> {
+        const BATCH: usize = 1 << 9;
+        // On the stack, where the GC sees them.
+        let mut picked = [self.0.gvl().nil(); BATCH];
+        for positions in positions.chunks(BATCH) {
+            // SAFETY: the loop calls no Ruby.
+            let values = unsafe { source.as_slice() };
+            for (value, position) in picked.iter_mut().zip(positions) {
+                *value = values.get(u32::from_le_bytes(*position) as usize).copied().unwrap_or(self.0.gvl().nil());
+            }
+            // SAFETY: this is an Array, a `Value` is a `VALUE`, and `picked` has at least this many.
+            self.0
+                .gvl()
+                .protect(|| unsafe { rb_sys::rb_ary_cat(self.0.0, picked.as_ptr().cast(), positions.len() as _) })?;
+            check_interrupts()?;
+        }
+        Ok(())
     }
 
     #[inline]

@@ -20,6 +20,13 @@ impl<'gvl> Gvl<'gvl> {
         })
     }
 
+    /// A String in UTF-8, or a binary one if the bytes are not that.
+    pub fn text_or_binary(self, bytes: &[u8]) -> Result<Value<'gvl>> {
+        self.protect(|| {
+            str::from_utf8(bytes).map_or_else(|_| api().str_from_slice(bytes), |it| api().str_new(it)).as_raw()
+        })
+    }
+
     /// A binary String, all of whose bytes `fill` must write.
     pub fn filled(self, length: usize, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Value<'gvl>> {
         // SAFETY: with a NULL source Ruby makes a String of this length, whose bytes are ours to write.

@@ -1,0 +1,63 @@
+//! Dates and times with the year first, as in ISO 8601.
+
+use super::cell::read_digits;
+use crate::value::Value;
+
+/// Gives the time, and whether it has a zone. One without is in UTC.
+pub fn parse(mut text: &[u8]) -> Option<(Value, bool)> {
+    let text = &mut text;
+    let (year, dash) = (digits(text, 4, 9999)?, *text.split_off_first()?);
+    let month = digits(text, 2, 12).filter(|month| *month > 0 && skip(text, &[dash]))?;
+    let days = days_before(year, month);
+    let day = digits(text, 2, days_before(year, month + 1) - days).filter(|day| *day > 0)?;
+    let midnight = (days + day - 1) * 86_400;
+    if text.is_empty() {
+        return Some((Value::Time(midnight, 0), false));
+    }
+    let hour = skip(text, b"Tt ").then(|| digits(text, 2, 23).or_else(|| digits(text, 1, 9)))??;
+    let minute = skip(text, b":").then(|| digits(text, 2, 59))??;
+    let (second, nanoseconds) = if skip(text, b":") { (digits(text, 2, 60)?, fraction(text)?) } else { (0, 0) };
+    let offset = if text.is_empty() { 0 } else { zone(text.trim_ascii_start())? };
+    Some((Value::Time(midnight + 3600 * hour + 60 * minute + second - offset, nanoseconds), !text.is_empty()))
+}
+
+fn skip(text: &mut &[u8], any_of: &[u8]) -> bool {
+    text.first().is_some_and(|first| any_of.contains(first)) && text.split_off_first().is_some()
+}
+
+fn digits(text: &mut &[u8], count: usize, most: i64) -> Option<i64> {
+    let (head, rest) = text.split_at_checked(count)?;
+    let (number, []) = read_digits(0, head) else { return None };
+    (number <= most).then(|| *text = rest).map(|()| number)
+}
+
+/// In nanoseconds. Further digits are dropped.
+fn fraction(text: &mut &[u8]) -> Option<u32> {
+    if !skip(text, b".,") {
+        return Some(0);
+    }
+    let count = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let kept = &text.split_off(..count)?[..count.min(9)];
+    (count > 0).then(|| read_digits(0, kept).0 as u32 * 10_u32.pow(9 - kept.len() as u32))
+}
+
+/// In seconds east of Greenwich.
+fn zone(mut text: &[u8]) -> Option<i64> {
+    let text = &mut text;
+    let sign = match text.split_off_first()? {
+        b'+' => 1,
+        b'-' => -1,
+        first => return matches!((first, *text), (b'Z' | b'z', b"") | (b'U', b"TC") | (b'G', b"MT")).then_some(0),
+    };
+    let hours = digits(text, 2, 23)?;
+    let minutes = if skip(text, b":") || !text.is_empty() { digits(text, 2, 59)? } else { 0 };
+    text.is_empty().then_some(sign * (3600 * hours + 60 * minutes))
+}
+
+/// From 1970 to the first of this month, which may be the 13th.
+fn days_before(year: i64, month: i64) -> i64 {
+    // Years that begin in March end with their leap day.
+    let (year, month) = if month < 3 { (year - 1, month + 9) } else { (year, month - 3) };
+    let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);
+    365 * year + leap_days + (153 * month + 2) / 5 - 719_468
+}

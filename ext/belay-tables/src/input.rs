@@ -1,0 +1,104 @@
+//! A file's bytes in order, inflated if they are gzip.
+
+use std::io::{self, BufReader, Read};
+use std::sync::Arc;
+
+use belay_core::{Result, bail};
+use belay_files::{Source, from_io};
+use flate2::bufread::MultiGzDecoder;
+
+use crate::memory;
+
+pub type Input = Arc<dyn Source + Send>;
+
+const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+
+/// The most that this many compressed bytes may hold. Only a bomb, or one value repeated, comes near it.
+pub(crate) fn most_inflated(stored: u64) -> u64 {
+    (64 << 20) + 250 * stored
+}
+
+pub(crate) fn starts_with(input: &Input, magic: &[u8]) -> Result<bool> {
+    let mut start = vec![0; magic.len().min(input.size() as usize)];
+    input.read_at(&mut start, 0).map_err(from_io)?;
+    Ok(start == magic)
+}
+
+pub struct Stored {
+    pub input: Input,
+    pub at: u64,
+}
+
+impl Read for Stored {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = buffer.len().min(self.input.size().saturating_sub(self.at) as usize);
+        if count > 0 {
+            self.input.read_at(&mut buffer[..count], self.at)?;
+        }
+        self.at += count as u64;
+        Ok(count)
+    }
+}
+
+pub(crate) enum Reader {
+    Plain(Stored),
+    /// With the number of bytes that it has given.
+    Gzip(Box<MultiGzDecoder<BufReader<Stored>>>, u64),
+}
+
+impl Reader {
+    pub fn new(input: &Input) -> Result<Self> {
+        let stored = Stored { input: input.clone(), at: 0 };
+        Ok(match starts_with(input, GZIP_MAGIC)? {
+            true => Self::Gzip(MultiGzDecoder::new(BufReader::with_capacity(32 << 10, stored)).into(), 0),
+            false => Self::Plain(stored),
+        })
+    }
+
+    /// Fills `buffer`, unless the file ends first. Returns how many bytes it has read.
+    pub fn fill(&mut self, buffer: &mut [u8]) -> Result<usize> {
+        match self {
+            Self::Plain(stored) => fill(stored, buffer),
+            Self::Gzip(decoder, given) => {
+                let (count, stored) = (fill(decoder, buffer)?, decoder.get_ref().get_ref().at);
+                *given += count as u64;
+                ensure!(
+                    *given <= most_inflated(stored),
+                    "{stored} bytes of gzip inflate to over {}; if it is sound, decompress it first",
+                    most_inflated(stored)
+                );
+                Ok(count)
+            }
+        }
+    }
+
+    /// Adds up to `count` bytes to `buffer`. Returns whether the file has ended.
+    pub fn append(&mut self, buffer: &mut Vec<u8>, count: usize) -> Result<bool> {
+        let start = buffer.len();
+        let read = self.fill(memory::extend(buffer, count)?)?;
+        buffer.truncate(start + read);
+        Ok(read < count)
+    }
+}
+
+pub(crate) fn fill(reader: &mut dyn Read, buffer: &mut [u8]) -> Result<usize> {
+    let mut done = 0;
+    while done < buffer.len() {
+        match reader.read(&mut buffer[done..]).map_err(from_io)? {
+            0 => break,
+            count => done += count,
+        }
+    }
+    Ok(done)
+}
+
+/// All of its bytes, for a caller that must transcode them.
+pub fn inflate(input: &Input, most_bytes: usize) -> Result<Vec<u8>> {
+    let (mut reader, mut bytes) = (Reader::new(input)?, Vec::new());
+    while !reader.append(&mut bytes, 1 << 20)? {
+        if bytes.len() > most_bytes {
+            bail!(OutOfMemory, "its text is longer than memory_limit, which is {most_bytes}");
+        }
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,94 @@
+//! Columns that are to be written, and the format that a path asks for.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use belay_core::{DType, Result, bail};
+use belay_files::quoted;
+use flate2::{Compression, write::GzEncoder};
+
+use crate::options::MAX_COLUMNS;
+use crate::texts::{MISSING, Texts};
+use crate::{csv, parquet};
+
+pub struct Field<'a> {
+    pub name: &'a str,
+    pub values: Values<'a>,
+}
+
+pub enum Values<'a> {
+    /// A vector or a matrix, row-major.
+    Numbers { dtype: DType, shape: &'a [usize], elements: &'a [u8] },
+    /// A code for each row.
+    Text { codes: &'a [u32], texts: &'a Texts },
+}
+
+impl Values<'_> {
+    pub(crate) fn shape(&self) -> (usize, Option<usize>) {
+        match self {
+            Self::Numbers { shape, .. } => (shape[0], shape.get(1).copied()),
+            Self::Text { codes, .. } => (codes.len(), None),
+        }
+    }
+}
+
+pub(crate) fn text_at(texts: &Texts, code: u32) -> Option<&[u8]> {
+    (code != MISSING).then(|| texts.get(code))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Csv { separator: u8, is_gzip: bool },
+    Parquet,
+}
+
+impl Format {
+    pub fn of(path: &Path) -> Result<Self> {
+        let name = path.to_string_lossy().to_lowercase();
+        let (stem, is_gzip) = name.strip_suffix(".gz").map_or((&name[..], false), |stem| (stem, true));
+        Ok(match stem.rsplit_once('.') {
+            Some((_, "csv")) => Self::Csv { separator: b',', is_gzip },
+            Some((_, "tsv")) => Self::Csv { separator: b'\t', is_gzip },
+            Some((_, "parquet")) if !is_gzip => Self::Parquet,
+            _ => bail!(Argument, "its extension must be .csv, .tsv, .csv.gz, .tsv.gz or .parquet"),
+        })
+    }
+
+    /// Refuses what the format cannot hold, or what could not be read back.
+    pub fn check(self, fields: &[Field]) -> Result<()> {
+        if !(1..=MAX_COLUMNS).contains(&fields.len()) {
+            bail!(Argument, "a table has from 1 to {MAX_COLUMNS} columns, not {}", fields.len());
+        }
+        for Field { name, values } in fields {
+            let name = quoted(name);
+            if let Values::Numbers { dtype, shape, .. } = *values {
+                match (self, shape) {
+                    (_, [_]) | (Self::Parquet, [_, 1..=usize::MAX]) => {}
+                    (Self::Parquet, _) => bail!(Shape, "column {name} has shape {shape:?}, not [rows] or [rows, k]"),
+                    _ => bail!(Shape, "column {name} has shape {shape:?}, not [rows]; only Parquet holds a matrix"),
+                }
+                if !(dtype.is_float() || dtype.is_integer() || dtype == DType::Bool) {
+                    bail!(DType, "column {name} is {}, which a table cannot hold; write its parts", dtype.name());
+                }
+            }
+            let (rows, first) = (values.shape().0, fields[0].values.shape().0);
+            if rows != first {
+                bail!(Shape, "column {name} has {rows} rows, and column {} has {first}", quoted(fields[0].name));
+            }
+        }
+        if self == Self::Parquet { Ok(()) } else { csv::check_lengths(fields) }
+    }
+
+    /// The fields must have passed [`Format::check`].
+    pub fn write(self, fields: &[Field], out: &mut dyn Write) -> io::Result<()> {
+        match self {
+            Self::Parquet => parquet::write(fields, out),
+            Self::Csv { separator, is_gzip: false } => csv::write(fields, separator, out),
+            Self::Csv { separator, is_gzip: true } => {
+                // The fastest level also never packs tightly enough to be taken for a bomb.
+                let mut encoder = GzEncoder::new(out, Compression::fast());
+                csv::write(fields, separator, &mut encoder).and_then(|()| encoder.try_finish())
+            }
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! The keywords that say how a table is read.
+
+use belay_core::{DType, Kind, bail};
+use belay_tables::{Header, Options, Selector, Type};
+
+use super::with_text;
+use crate::decode::{self, Bound};
+use crate::out_of_memory;
+use crate::ruby::{Result, Value};
+
+pub fn options_of(arguments: &Bound) -> Result<Options> {
+    let mut options = Options {
+        columns: arguments.optional("columns", |value, what| decode::list(value, what, selector))?,
+        header: arguments.or("header", Header::Unknown, header)?,
+        separator: arguments.optional("separator", separator)?,
+        has_decimal_comma: arguments.optional("decimal", is_comma)?,
+        ..Options::default()
+    };
+    let Some(dtypes) = arguments.get("dtypes") else { return Ok(options) };
+    if dtypes.as_hash().is_none() {
+        return Ok(Options { default_type: Some(type_of(dtypes)?), ..options });
+    }
+    for pair in dtypes.call("to_a", ())?.as_list().into_iter().flat_map(|pairs| pairs.iter()) {
+        let [key, value] = [0, 1].map(|at| pair.as_list().and_then(|it| it.get(at)).unwrap_or(pair));
+        out_of_memory::check_list(options.types.len(), size_of::<(String, Type)>())?;
+        options.types.insert(with_text(key, "a key of dtypes", str::to_owned)?, type_of(value)?);
+    }
+    Ok(options)
+}
+
+fn selector(value: Value, _: &str) -> Result<Selector> {
+    match value.is_integer() {
+        true => decode::count(value, "a column's position").map(Selector::Position),
+        false => with_text(value, "a column's name", |name| Selector::Name(name.into())),
+    }
+}
+
+fn header(value: Value, what: &str) -> Result<Header> {
+    match value.as_bool() {
+        Some(is_present) => Ok(if is_present { Header::Present } else { Header::Absent }),
+        None if value.is_integer() => decode::count(value, what).map(Header::After),
+        None => bail!(Type, "{what} must be true, false or the number of lines above the header, not {value}"),
+    }
+}
+
+fn separator(value: Value, what: &str) -> Result<u8> {
+    match with_text(value, what, |text| <[u8; 1]>::try_from(text.as_bytes()))? {
+        Ok([byte]) if !b"\"\r\n".contains(&byte) => Ok(byte),
+        _ => bail!(Argument, "{what} must be one ASCII character other than a quote or a line end, not {value}"),
+    }
+}
+
+fn is_comma(value: Value, what: &str) -> Result<bool> {
+    match with_text(value, what, |text| [".", ","].iter().position(|mark| *mark == text))? {
+        Some(position) => Ok(position == 1),
+        None => bail!(Argument, "{what} must be \".\" or \",\", not {value}"),
+    }
+}
+
+fn type_of(value: Value) -> Result<Type> {
+    if value.with_name(|name| name == b"string") == Some(true) {
+        return Ok(Type::Text);
+    }
+    let dtype: DType = decode::dtype(value, "dtype of a column (other than :string)")?;
+    if !(dtype.is_float() || dtype.is_integer() || dtype.kind() == Kind::Bool) {
+        bail!(DType, "a table's columns cannot be {}", dtype.name());
+    }
+    Ok(Type::Number(dtype))
+}
