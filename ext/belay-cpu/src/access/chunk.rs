@@ -40,4 +40,13 @@ impl<'a> Chunk<'a> {
         rows.fill(T::default());
         rows
     }
+
+    /// Panics unless that input is contiguous.
+    pub fn input_slice<T: Element>(&self, at: usize) -> &'a [T] {
+        self.input(at).to_slice().expect("the input is contiguous")
+    }
+
+    pub fn into_output_slice<T: Element>(self) -> &'a mut [T] {
+        self.into_output().into_slice().expect("a result is contiguous")
+    }
 }

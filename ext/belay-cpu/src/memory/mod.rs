@@ -60,7 +60,7 @@ pub(crate) fn reserve<T>(items: &mut Vec<T>, count: usize) -> Result<()> {
 }
 
 /// A vector of `count` items, unless memory runs out.
-pub(crate) fn filled<T>(count: usize, item: impl FnMut() -> T) -> Result<Vec<T>> {
+pub fn filled<T>(count: usize, item: impl FnMut() -> T) -> Result<Vec<T>> {
     let mut items = Vec::new();
     reserve(&mut items, count)?;
     items.resize_with(count, item);

@@ -24,3 +24,4 @@ pub use nonzero::NonzeroJob;
 pub use one_hot::OneHotJob;
 pub use search::SearchJob;
 pub use sort::SortJob;
+pub use sorting::sort_words;

@@ -29,6 +29,13 @@ pub fn sort_runs<W: Word>(words: &mut [W], sorted: &mut [W], length: usize) {
     sorted.chunks_exact_mut(length).for_each(<[W]>::sort_unstable);
 }
 
+/// For other crates' kernels. It leaves `words` spoilt.
+pub fn sort_words(words: &mut [i64], sorted: &mut [i64]) {
+    if !words.is_empty() {
+        sort_runs(words, sorted, words.len());
+    }
+}
+
 /// `merged` is as long as both together.
 pub fn merge<W: Word>([mut first, mut second]: [&[W]; 2], merged: &mut [W]) {
     assert_eq!(first.len() + second.len(), merged.len());
