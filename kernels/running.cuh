@@ -76,6 +76,28 @@ struct Average {
     f64 result(const Settings &) const { return added; }
 };
 
+// An average that passes over what is not finite. `first` is the first finite element, or NaN, and the average after the
+// last is `decay` times that at the first, plus `added`. `lead` and `trail` are what the gaps at each end leave of a weight.
+struct SkippingAverage {
+    f64 first, lead, trail, decay, added;
+
+    template <class E> static SkippingAverage of(E element, bool, const Settings &settings) {
+        const f64 value = cast<f64>(element);
+        if (fabs(value) < infinity<f64>()) return {value, 1, 1, 1, 0};
+        return {value - value, 1 - settings.alpha, 1, 1, 0};
+    }
+
+    SkippingAverage then(SkippingAverage later, const Settings &settings) const {
+        if (first != first) return {later.first, lead * later.lead, later.trail, later.decay, later.added};
+        if (later.first != later.first) return {first, lead, trail * later.lead, decay, added};
+        const f64 weight = trail * later.lead * (1 - settings.alpha), total = weight + settings.alpha;
+        const f64 kept = weight / total, joined = kept * added + settings.alpha / total * later.first;
+        return {first, lead, later.trail, later.decay * kept * decay, later.added + later.decay * joined};
+    }
+
+    f64 result(const Settings &) const { return decay * first + added; }
+};
+
 // Chan's merge. The mean is measured from the first element, which keeps a large one from costing digits, and makes
 // every term of a constant window 0.
 struct Moments {

@@ -148,9 +148,11 @@ RSpec.describe "Scans and windows", default_float: :float32 do
 
   describe "ewm_mean" do
     gives([1.0, 2.0], :float32) { array([1.0, 2]).ewm_mean(alpha: 1) }
-    gives([1.0, nan, nan]) { array([1, nan, 1]).ewm_mean(alpha: 0.5) }
+    gives([1.0, nan, nan]) { array([1, nan, 1]).ewm_mean(alpha: 0.5, skipna: false) }
+    gives([1.0, 1.0, 3.0]) { array([1, nan, 4]).ewm_mean(alpha: 0.5).round }
     gives([], :float64) { counting(0).ewm_mean(alpha: 1/2r) }
-    answers(inf) { Belay.ones(3000).tap { _1[0] = inf }.ewm_mean(alpha: 0.99)[-1] }
+    answers(inf) { Belay.ones(3000).tap { _1[0] = inf }.ewm_mean(alpha: 0.99, skipna: false)[-1] }
+    answers(1.0) { Belay.ones(3000).tap { _1[[0, 5, 2000]] = [inf, nan, -inf] }.ewm_mean(alpha: 0.5)[-1] }
     refuses(ArgumentError, /alpha/) { grid.ewm_mean }
     [0, -0.5, 1.5, nan].each { |alpha| refuses(ArgumentError, /alpha must be above 0/) { grid.ewm_mean(alpha:) } }
 

@@ -42,7 +42,14 @@ RSpec.describe "Scans and windows on a GPU", :unchecked, device: :cpu, default_f
     values = noise([3, 1100]).tap { _1[true, 40] = [Float::NAN, Float::INFINITY, 0] }
     %i[cumsum cummin].each { |name| expect_alike(values, atol: 1e-11) { _1.public_send(name, axis: 1) } }
     expect_alike(values, rtol: 1e-12) { _1.cumprod(axis: 1) }
-    expect_alike(values, atol: 1e-13) { _1.ewm_mean(alpha: 0.9, axis: 1) }
+    expect_alike(values, atol: 1e-13) { _1.ewm_mean(alpha: 0.9, axis: 1, skipna: false) }
+  end
+
+  it "averages across gaps that span pieces" do
+    values = noise([4, 1100])
+    [[0, ...70], [1, 30..130], [1, 1023..1025], [2, true], [3, 1000..]].each { values[*_1] = Float::NAN }
+    values[3, 32] = Float::INFINITY
+    [0.01, 0.9, 1].each { |alpha| expect_alike(values, atol: 1e-13) { _1.ewm_mean(alpha:, axis: 1) } }
   end
 
   [1, 7, 8, 9, 15, 16, 24, 135, 136, 1500, 2299, 2300].each do |n|

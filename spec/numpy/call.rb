@@ -20,8 +20,9 @@ module Differential
     def outcome(out: false)
       storages = []
       arguments = build(@arguments, storages)
-      result = @way.call(*arguments, **@options)
-      result = @way.call(*arguments, **@options, out: gapped(result)) if out && @takes_out && array?(result)
+      options = @options.transform_values { build(_1, storages) }
+      result = @way.call(*arguments, **options)
+      result = @way.call(*arguments, **options, out: gapped(result)) if out && @takes_out && array?(result)
       # The failure of a write to an empty view shows nowhere else.
       Belay.wait_all if updates?
       describe(updates? ? storages.first : result)

@@ -14,6 +14,21 @@ pub enum Accumulation {
     Average {
         alpha: f64,
     },
+    /// The same, but NaN and infinities are passed over, while the result before them goes on losing weight. It is NaN
+    /// until the first finite element.
+    SkippingAverage {
+        alpha: f64,
+    },
+}
+
+impl Accumulation {
+    /// Only an average has one.
+    pub fn alpha(self) -> Option<f64> {
+        match self {
+            Self::Average { alpha } | Self::SkippingAverage { alpha } => Some(alpha),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -46,6 +46,39 @@ module Belay
       # The view that has `index` on one axis, and all of the others.
       def along(array, axis, index) = array[*[true] * axis, index, :rest]
 
+      # An array to use with another, on its device. Ruby's floats are weak, so they take its dtype if that is a float.
+      def beside(array, value)
+        return value if value in NDArray
+
+        given = Belay.array(value, device: array.device)
+        dtype = float?(array) ? array.dtype : :float64
+        float?(given) && given.dtype != dtype ? Belay.array(value, dtype:, device: array.device) : given
+      end
+
+      def float?(array) = array.dtype.name.include?("float")
+      def promoted(*dtypes) = dtypes.map { Belay.zeros(0, dtype: _1, device: :cpu) }.reduce(:*).dtype
+
+      # The array itself, if it has that dtype.
+      def cast(array, dtype) = array.dtype == dtype ? array : array.astype(dtype)
+
+      # For an operation that has no meaning for complex numbers.
+      def real_array(value, name)
+        array = ndarray(value)
+        array.dtype.start_with?("complex") ? raise(DTypeError, "#{name} takes real numbers, not #{array.dtype}") : array
+      end
+
+      def integer_array(value, what)
+        array = ndarray(value)
+        return array.astype(:int64) if array.size == 0 && !(value in NDArray)
+
+        array.dtype.name.include?("int") ? array : raise(TypeError, "#{what} must be integers, not #{array.dtype}")
+      end
+
+      # A check that does not wait: reading the result raises the error, unless all of `truths` are true.
+      def insist(truths, result, error, message)
+        Belay.where(Native.insist(truths.all(axis: nil), error.name, message), result, 0)
+      end
+
       def wrong_type(what, expected, value)
         shown = (value in nil | true | false | Symbol | Float) ? value.inspect : "a value of #{class_of(value)}"
         raise TypeError, "#{what} must be #{expected}, not #{shown}"

@@ -13,6 +13,47 @@ module Belay
         array = ndarray(array)
         array.max(axis:, keepdims:) - array.min(axis:, keepdims:)
       end
+
+      # | The mean, with each element counted by its weight. `weights` has the array's shape, or that of the axes in `axis`.
+      # | Weights that add up to 0 are a ZeroDivisionError. `returned: true` gives `[average, sum of the weights]`.
+      # | @param weights: operand?; returned: bool
+      # | @return [NDArray, NDArray] if returned: true
+      # |   Belay.array([10, 20]).average(weights: [3, 1]).item # => 12.5
+      operation def average(array, axis: nil, weights: nil, keepdims: false, returned: false)
+        array = ndarray(array)
+        return array.mean(axis:, keepdims:) if !flag(returned, "returned") && nil.equal?(weights)
+
+        weights = nil.equal?(weights) ? Belay.ones_like(array) : aligned(weights, array, axis)
+        results = weighted_mean(array, weights, axis:, keepdims:)
+        returned ? results : results.first
+      end
+
+      private
+
+      def weighted_mean(array, weights, **axes)
+        dtype = promoted(array.dtype, weights.dtype, *(:float64 if array.dtype.match?(/int|bool/)))
+        # Products and sums of 16-bit floats would overflow.
+        weights = cast(weights, dtype.end_with?("float16") ? :float32 : dtype).broadcast_to(array.shape)
+        total = weights.sum(**axes)
+        mean = (array * weights).sum(**axes) / total
+        mean = insist(total.ne(0), mean, ZeroDivisionError, "the weights of average add up to 0")
+        [mean, total].map { cast(_1, dtype) }
+      end
+
+      # The weights, with the axes that they lack.
+      def aligned(given, array, axis)
+        weights = beside(array, given)
+        weights = weights.astype(array.dtype) if float?(array) && !(given in NDArray) && weights.dtype.match?(/int/)
+        return weights if weights.shape == array.shape
+
+        axes = (nil.equal?(axis) ? [] : [axis].flatten(1)).map { axis_in(array.ndim, _1) }
+        unless axes.any? && weights.shape == array.shape.values_at(*axes)
+          raise ShapeError, "weights of shape #{weights.shape} must have the array's shape #{array.shape}, or that of " \
+                            "the axes in axis:"
+        end
+        others = array.ndim - axes.size
+        weights.reshape(weights.shape + ([1] * others)).moveaxis([*0...axes.size], axes)
+      end
     end
   end
 end

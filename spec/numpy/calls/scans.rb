@@ -60,7 +60,7 @@ module Differential
   generator("ewm_mean") do
     a = array(solid_shape(most: 40_000), kind: :tame)
     call(a, alpha: mistake? ? pick(0, -0.5, 1.5, Float::NAN) : pick(1, 0.5, 0.001, real(0.01..1.0)),
-            **some(axis: axis_of(a)))
+            **some(axis: axis_of(a), skipna: chance(0.3)))
   end
 
   generator("sliding_window") do

@@ -60,20 +60,29 @@ def rolled(statistic: Function, scale: Function) -> Reference:
     )
 
 
-def ewm_mean(a: np.ndarray, alpha: float, axis: int = 0) -> np.ndarray:
+def ewm_mean(a: np.ndarray, alpha: float, axis: int = 0, skipna: bool = True) -> np.ndarray:
+    """In more digits than pandas has. "ewm_mean.pandas" is the same from pandas itself."""
     require(0 < alpha <= 1, "alpha is out of range")
-    result = a.copy()
+    result = np.where(np.isfinite(a), a, np.nan) if skipna else a.copy()
     lanes = np.moveaxis(result, axis, 0)
+    weight = np.full(lanes.shape[1:], 1 - alpha, a.dtype)
+    is_plain = not skipna or np.isfinite(a).all()
     for at in range(1, len(lanes)):
-        lanes[at] = alpha * lanes[at] + (1 - alpha) * lanes[at - 1]
+        last, value = lanes[at - 1], lanes[at].copy()
+        if is_plain:
+            lanes[at] = alpha * value + (1 - alpha) * last
+            continue
+        joined = np.where(np.isnan(last), value, (alpha * value + weight * last) / (alpha + weight))
+        lanes[at] = np.where(np.isnan(value), last, joined)
+        weight = np.where(np.isnan(value), weight, 1) * (1 - alpha)
     return result
 
 
-def ewm_scale(_: np.ndarray, a: np.ndarray, alpha: float, axis: int = 0) -> np.ndarray:
-    return ewm_mean(magnitudes(a), alpha, axis)
+def ewm_scale(_: np.ndarray, a: np.ndarray, **options: Any) -> np.ndarray:
+    return ewm_mean(np.abs(a), **options)
 
 
-def ewm_roundings(_: np.ndarray, alpha: float, axis: int = 0) -> float:
+def ewm_roundings(_: np.ndarray, alpha: float, **__: Any) -> float:
     """Each step's roundings linger for about 1 / alpha steps."""
     return 4 / alpha
 

@@ -6,6 +6,7 @@ use std::ops::Range;
 use belay_core::scan::Accumulation;
 use belay_core::{DType, Element, Job, Result};
 
+use super::recurrences::{Recurrence, SkippingAverage, average};
 use super::reducers::{greater, lesser};
 use crate::access::strips::{Lanes, SLOTS, Strip};
 use crate::access::{Input, Output};
@@ -33,7 +34,7 @@ pub struct AccumulateJob {
     breadth: usize,
     segment: usize,
     positions: Range<usize>,
-    /// Each lane's last result so far, unrounded. Lanes that fit a slab need none.
+    /// The two numbers of each lane's `Carry`. Lanes that fit a slab need none.
     carries: Option<Output>,
 }
 
@@ -47,11 +48,11 @@ impl AccumulateJob {
         Self { accumulation, source, output, dtype, is_interleaved, breadth, segment, positions: 0..0, carries: None }
     }
 
-    fn run<T: Element>(&self, chunk: usize, next: impl Fn(T, T) -> T + Copy) -> Result<()> {
+    fn run<T: Element>(&self, chunk: usize, next: impl Recurrence<T>) -> Result<()> {
         if self.is_interleaved { self.run_slots::<T, SLOTS>(chunk, next) } else { self.run_slots::<T, 1>(chunk, next) }
     }
 
-    fn run_slots<T: Element, const N: usize>(&self, chunk: usize, next: impl Fn(T, T) -> T + Copy) -> Result<()> {
+    fn run_slots<T: Element, const N: usize>(&self, chunk: usize, next: impl Recurrence<T>) -> Result<()> {
         let (lanes, end) = (piece(chunk, self.breadth, self.source.count()), self.positions.end);
         let mut slab = filled(self.positions.len().min(SLAB / N), || [T::default(); N])?;
         let depth = slab.len();
@@ -61,35 +62,29 @@ impl AccumulateJob {
                 let strips: [_; N] =
                     std::array::from_fn(|slot| Strip { lane: first + slot, start, length: rows.len() });
                 let strips = &strips[..N.min(lanes.end - first)];
-                let carries =
-                    self.carries.as_ref().map_or(&[][..], |all| all.cells(all.flat(first..first + strips.len())));
+                let cells = |all: &Output| all.flat(2 * first..2 * (first + strips.len()));
+                let (carries, _) = self.carries.as_ref().map_or(&[][..], |all| all.cells(cells(all))).as_chunks::<2>();
                 self.source.load(strips, rows);
-                let mut last = rows[0];
+                let mut carry = next.start(rows[0]);
                 if start > 0 {
-                    last.iter_mut().zip(carries).for_each(|(last, carry)| *last = carry.get());
+                    for (slot, [last, weight]) in carries.iter().enumerate() {
+                        (carry.last[slot], carry.weight[slot]) = (last.get(), weight.get());
+                    }
+                }
+                if start == 0 {
+                    rows[0] = carry.last;
                 }
                 let rest = &mut rows[usize::from(start == 0)..];
-                last = if N == 1 { descend(last, rest, next) } else { vectorized!(descend(last, rest, next)) };
-                carries.iter().zip(last).for_each(|(carry, last)| carry.set(last));
+                carry = if N == 1 { next.descend(carry, rest) } else { vectorized!(next.descend(carry, rest)) };
+                for (slot, [last, weight]) in carries.iter().enumerate() {
+                    last.set(carry.last[slot]);
+                    weight.set(carry.weight[slot]);
+                }
                 self.output.store(strips, rows);
             }
         }
         Ok(())
     }
-}
-
-/// Replaces each row by its results, and returns the last.
-#[inline(always)]
-fn descend<T: Copy, const N: usize>(mut last: [T; N], rows: &mut [[T; N]], next: impl Fn(T, T) -> T + Copy) -> [T; N] {
-    for row in rows {
-        let (values, mut slot) = (*row, 0);
-        while slot < N {
-            last[slot] = next(last[slot], values[slot]);
-            slot += 1;
-        }
-        *row = last;
-    }
-    last
 }
 
 impl Job for AccumulateJob {
@@ -99,7 +94,7 @@ impl Job for AccumulateJob {
             return Ok(0);
         }
         if done == 0 && length > SLAB / SLOTS {
-            self.carries = Some(Output::scratch(DType::I64, lanes)?);
+            self.carries = Some(Output::scratch(DType::I64, 2 * lanes)?);
         }
         self.positions = done..length.min(done + self.segment);
         Ok(lanes.div_ceil(self.breadth))
@@ -113,7 +108,8 @@ impl Job for AccumulateJob {
             (Accumulation::Prod, true) => self.run(chunk, |total: f64, x| total * x),
             (Accumulation::Min, true) => self.run(chunk, lesser),
             (Accumulation::Max, true) => self.run(chunk, greater),
-            (Accumulation::Average { alpha }, _) => self.run(chunk, move |y: f64, x| alpha * x + (1.0 - alpha) * y),
+            (Accumulation::Average { alpha }, _) => self.run(chunk, average(alpha)),
+            (Accumulation::SkippingAverage { alpha }, _) => self.run(chunk, SkippingAverage { alpha }),
             (Accumulation::Sum, false) => self.run(chunk, i64::wrapping_add),
             (Accumulation::Prod, false) => self.run(chunk, i64::wrapping_mul),
             (Accumulation::Min, false) => self.run(chunk, move |a: i64, b| (a ^ flip).min(b ^ flip) ^ flip),

@@ -5,6 +5,7 @@
 
 mod accumulate;
 mod cores;
+mod recurrences;
 mod reducers;
 mod rolling;
 #[cfg(test)]

@@ -1,8 +1,11 @@
 //! Scans and rolling statistics. As in the kernels, floats are computed in float64.
 
+use std::sync::Arc;
+
 use belay_core::DType::{F64, I64};
 use belay_core::scan::{Accumulation, Rolling, Statistic};
 use belay_core::{Number, Op, Result};
+use belay_stats::weighted::MeanGradient;
 
 use super::index::spread_in_lanes;
 use super::terms::{evaluate, full, positions_on};
@@ -22,6 +25,9 @@ pub fn accumulate(
     let lanes = Lanes { call, axis };
     match accumulation {
         Accumulation::Average { alpha } => lanes.through_average(alpha, gradient),
+        Accumulation::SkippingAverage { alpha } => {
+            scan::along_lanes(call, Arc::new(MeanGradient { alpha }), &[&op.saved(call, 0)?, gradient], axis as i64)
+        }
         Accumulation::Sum => lanes.scan_backwards(Accumulation::Sum, gradient),
         Accumulation::Prod => lanes.through_products(&op.saved(call, 0)?, gradient),
         extreme => lanes.through_extremes(extreme, &op.saved(call, 0)?, gradient),

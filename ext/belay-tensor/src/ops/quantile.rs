@@ -1,11 +1,11 @@
-use belay_core::{Layout, Result, Shape, bail};
+use belay_core::{Layout, Result, Shape};
 
 use super::reduce::{Axes, mean_dtype};
 use crate::dispatch::apply;
 use crate::primitive::Primitive;
 use crate::{Array, Call};
 
-/// The result has the quantiles' shape, then the kept axes.
+/// The quantiles are from 0 to 1. The result has their shape, then the kept axes.
 pub fn quantile(
     call: &Call,
     array: &Array,
@@ -13,9 +13,6 @@ pub fn quantile(
     (shape, quantiles): (&[usize], &[f64]),
     skips_nan: bool,
 ) -> Result<Array> {
-    if let Some(outside) = quantiles.iter().find(|q| !(0.0..=1.0).contains(*q)) {
-        bail!(Argument, "a quantile must be from 0 to 1, not {outside}");
-    }
     let mut order: Shape = (0..array.ndim()).collect();
     order.sort_by_key(|&axis| axes.reduced[axis]);
     let source = array.viewed(array.layout.permuted(&order));

@@ -3,7 +3,6 @@
 
 use belay_core::optimizer::starts;
 use belay_core::random::Distribution;
-use belay_core::scan::Accumulation;
 use belay_core::{DType, Reduction, Result, Shape, error};
 use belay_linalg::{Problem, Routine};
 use smallvec::{SmallVec, smallvec};
@@ -111,7 +110,7 @@ impl Primitive {
                 one(dtype.is_float() == draws_floats, shape, *dtype)
             }
             (&Self::Scan { accumulation, axis, dtype }, [values]) => {
-                let needs_float = matches!(accumulation, Accumulation::Average { .. }) || values.dtype().is_float();
+                let needs_float = accumulation.alpha().is_some() || values.dtype().is_float();
                 one(axis < values.ndim() && (dtype.is_float() || !needs_float), values.shape(), dtype)
             }
             (&Self::Rolling { rolling, axis, dtype }, [values]) => {

@@ -1,6 +1,6 @@
 //! The rows that reduce.
 
-use belay_core::{DType, Reduction};
+use belay_core::{DType, Reduction, bail};
 use belay_tensor::ops::quantile::quantile;
 use belay_tensor::ops::reduce::{self, Axes};
 use belay_tensor::ops::statistics::{self, Sample};
@@ -13,6 +13,7 @@ use crate::{decode, handle, operand, reading};
 const PLAIN: &str = "array, axis:, keepdims:, out:";
 const TYPED: &str = "array, axis:, keepdims:, dtype:, out:";
 const SPREAD: &str = "array, axis:, keepdims:, ddof:, dtype:, out:";
+const RANKED: &str = "array, q, axis:, keepdims:, out:";
 
 struct Reducing {
     array: Array,
@@ -130,11 +131,13 @@ pub fn declare(rows: &mut Rows) {
     //| The value that lies a fraction `q` of the way through the sorted elements, interpolated linearly.
     //| If `q` holds several fractions, its axes come first in the result. A `q` that is an NDArray is waited for.
     //|   Belay.array([0, 10, 20]).quantile([0.25, 1]).to_a # => [5.0, 20.0]
-    rows.operation("quantile", "array, q, axis:, keepdims:, out:", |it| {
-        let (Reducing { array, axes, .. }, q) = (Reducing::decode(it)?, it.operand_at(1)?);
-        let fractions = it.numbers(&q, |number| Ok(number.to_f64()))?;
-        it.compute(|call| quantile(call, &array, &axes, (q.shape(), &fractions), false))
-    });
+    rows.operation("quantile", RANKED, |it| quantiles(it, 1.0, false));
+    //| The `quantile` of the elements that are not NaN.
+    //|   Belay.array([0, Float::NAN, 20]).nanquantile(0.25).item # => 5.0
+    rows.operation("nanquantile", RANKED, |it| quantiles(it, 1.0, true));
+    //| As `quantile`, with `q` from 0 to 100.
+    //|   Belay.array([0, 10, 20]).percentile([25, 100]).to_a # => [5.0, 20.0]
+    rows.operation("percentile", RANKED, |it| quantiles(it, 100.0, false));
     //| Whether every element is nonzero. It waits for the answer.
     //| @return bool
     //|   Belay.array([1, 0]).all? # => false
@@ -143,6 +146,20 @@ pub fn declare(rows: &mut Rows) {
     //| @return bool
     //|   Belay.array([1, 0]).any? # => true
     rows.add(Scope::Method, "any?", "array", |it| truth(it, Reduction::Sum));
+}
+
+/// `whole` is the `q` of the greatest element.
+fn quantiles<'gvl>(it: &Invocation<'gvl>, whole: f64, skips_nan: bool) -> Result<Value<'gvl>> {
+    let (Reducing { array, axes, .. }, q) = (Reducing::decode(it)?, it.operand_at(1)?);
+    let mut fractions = it.numbers(&q, |number| Ok(number.to_f64()))?;
+    for fraction in &mut fractions {
+        if !(0.0..=whole).contains(fraction) {
+            let name = if whole == 1.0 { "quantile" } else { "percentile" };
+            bail!(Argument, "a {name} must be from 0 to {whole}, not {fraction}");
+        }
+        *fraction /= whole;
+    }
+    it.compute(|call| quantile(call, &array, &axes, (q.shape(), &fractions), skips_nan))
 }
 
 fn truth<'gvl>(it: &Invocation<'gvl>, reduction: Reduction) -> Result<Value<'gvl>> {

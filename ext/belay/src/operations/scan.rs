@@ -1,9 +1,12 @@
 //! The rows for scans, windows and covariances.
 
-use belay_core::scan::{Accumulation, Rolling, Statistic};
-use belay_tensor::ops::scan::{self, Variables};
+use std::sync::Arc;
 
-use super::{Invocation, Rows};
+use belay_core::scan::{Accumulation, Rolling, Statistic};
+use belay_stats::{Quantile, Squares};
+use belay_tensor::ops::scan::{self, Variables, Weighting};
+
+use super::{Invocation, Rows, Scope};
 use crate::decode;
 use crate::ruby::Result;
 
@@ -73,12 +76,23 @@ pub fn declare(rows: &mut Rows) {
     }
     //| The exponentially weighted mean along an axis, for an `alpha` above 0 and at most 1.
     //| `y[0] = x[0]`, and then `y[i] = alpha * x[i] + (1 - alpha) * y[i - 1]`.
-    //| @param alpha: Numeric; axis: Integer = 0
-    //|   Belay.array([[0], [8], [8]]).ewm_mean(alpha: 0.5).to_a # => [[0.0], [4.0], [6.0]]
-    rows.operation("ewm_mean", "array, alpha!, axis:, out:", |it| {
-        let (array, alpha, axis) = (it.array()?, it.required("alpha", decode::float)?, it.one_axis(0)?);
-        it.compute_into(|call, out| scan::ewm_mean(call, &array, alpha, axis, out))
+    //| NaN and infinities are passed over, as in pandas. With `skipna: false`, no result after one is finite.
+    //| @param alpha: Numeric; axis: Integer = 0; skipna: bool = true
+    //|   Belay.array([0, 8, 8, Float::NAN]).ewm_mean(alpha: 0.5).to_a # => [0.0, 4.0, 6.0, 6.0]
+    rows.operation("ewm_mean", "array, alpha!, axis:, skipna:, out:", |it| {
+        let (array, weighting, axis) = (it.array()?, weighting(it)?, it.one_axis(0)?);
+        it.compute_into(|call, out| weighting.mean(call, &array, axis, out))
     });
+    //| The exponentially weighted variance along an axis, with the weights of `ewm_mean`. It is corrected for bias, and
+    //| so begins with NaN, unless `bias` is true.
+    //| @param alpha: Numeric; axis: Integer = 0; skipna: bool = true; bias: bool = false
+    //|   Belay.array([0, 4, 2]).ewm_var(alpha: 0.5, bias: true).to_a # => [0.0, 4.0, 2.0]
+    rows.operation("ewm_var", "array, alpha!, axis:, skipna:, bias:, out:", |it| {
+        let (array, weighting, axis) = (it.array()?, weighting(it)?, it.one_axis(0)?);
+        let is_biased = it.or("bias", false, decode::flag)?;
+        it.compute(|call| weighting.variance(call, &array, axis, is_biased))
+    });
+    declare_windows_with_gaps(rows);
     //| Each element less the one before it along an axis, taken `n` times, so the axis gets `n` shorter.
     //| @param n: Integer = 1; axis: Integer = -1
     //|   Belay.array([[1, 4, 9, 16]]).diff.to_a # => [[3, 5, 7]]
@@ -109,6 +123,23 @@ pub fn declare(rows: &mut Rows) {
         let variables = variables(it)?;
         it.compute_into(|call, out| variables.correlation(call, out))
     });
+}
+
+/// For `Belay::Rolling`, which has checked the arguments. Both give float64.
+fn declare_windows_with_gaps(rows: &mut Rows) {
+    rows.add(Scope::Native, "rolling_squares", "array, n, axis", |it| {
+        let (array, width, axis) = (it.array()?, it.required("n", decode::count)?, it.one_axis(0)?);
+        it.compute(|call| scan::along_lanes(call, Arc::new(Squares { width }), &[&array], axis))
+    });
+    rows.add(Scope::Native, "rolling_quantile", "array, n, axis, q, min_periods", |it| {
+        let (array, width, axis) = (it.array()?, it.required("n", decode::count)?, it.one_axis(0)?);
+        let (fraction, fewest) = (it.required("q", decode::float)?, it.required("min_periods", decode::count)?);
+        it.compute(|call| scan::along_lanes(call, Arc::new(Quantile { width, fraction, fewest }), &[&array], axis))
+    });
+}
+
+fn weighting(it: &Invocation) -> Result<Weighting> {
+    Ok(Weighting::new(it.required("alpha", decode::float)?, it.or("skipna", true, decode::flag)?)?)
 }
 
 fn variables(it: &Invocation) -> Result<Variables> {

@@ -38,8 +38,9 @@ pub fn accumulate(run: &Run, accumulation: Accumulation, (input, axis): (&View, 
         (Accumulation::Max, Kind::Signed) => ("Max<i64>", 1),
         (Accumulation::Max, _) => ("Max<u64>", 1),
         (Accumulation::Average { .. }, _) => ("Average", 2),
+        (Accumulation::SkippingAverage { .. }, _) => ("SkippingAverage", 5),
     };
-    let alpha = if let Accumulation::Average { alpha } = accumulation { alpha } else { 0.0 };
+    let alpha = accumulation.alpha().unwrap_or(0.0);
     let pass = Pass { run, axis, size, state, words, alpha, divisor: 1.0, takes_root: false };
     scan(&pass, &Lanes::of(input), &Lanes::of(output), if is_whole { length } else { SCAN_PIECE })
 }

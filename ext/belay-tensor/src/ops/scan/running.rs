@@ -1,8 +1,12 @@
 //! The operations that give a result for each position of a lane. Floats are computed in float64 and rounded once.
 
+use std::sync::Arc;
+
 use belay_core::scan::{Accumulation, Rolling};
 use belay_core::{DType, Result, bail};
+use belay_stats::weighted::Variance;
 
+use super::along_lanes;
 use crate::dispatch::apply;
 use crate::ops::complex;
 use crate::ops::reduce::{mean_dtype, total_dtype};
@@ -35,11 +39,35 @@ pub fn cumulative(
     accumulate(call, accumulation, (&source.reshaped(call, shape)?, axis), dtype, out)
 }
 
-pub fn ewm_mean(call: &Call, array: &Array, alpha: f64, axis: i64, out: Option<&Array>) -> Result<Array> {
-    if !(alpha > 0.0 && alpha <= 1.0) {
-        bail!(Argument, "alpha must be above 0 and at most 1, not {alpha:?}");
+/// The arguments of an exponentially weighted statistic.
+#[derive(Clone, Copy)]
+pub struct Weighting {
+    alpha: f64,
+    skips: bool,
+}
+
+impl Weighting {
+    pub fn new(alpha: f64, skips: bool) -> Result<Self> {
+        if !(alpha > 0.0 && alpha <= 1.0) {
+            bail!(Argument, "alpha must be above 0 and at most 1, not {alpha:?}");
+        }
+        Ok(Self { alpha, skips })
     }
-    accumulate(call, Accumulation::Average { alpha }, (array, array.axis(axis)?), mean_dtype(array.dtype()), out)
+
+    pub fn mean(self, call: &Call, array: &Array, axis: i64, out: Option<&Array>) -> Result<Array> {
+        let Self { alpha, skips } = self;
+        let average = if skips && array.dtype().is_float() {
+            Accumulation::SkippingAverage { alpha }
+        } else {
+            Accumulation::Average { alpha }
+        };
+        accumulate(call, average, (array, array.axis(axis)?), mean_dtype(array.dtype()), out)
+    }
+
+    pub fn variance(self, call: &Call, array: &Array, axis: i64, is_biased: bool) -> Result<Array> {
+        let variance = Variance { alpha: self.alpha, skips: self.skips, is_biased };
+        along_lanes(call, Arc::new(variance), &[array], axis)?.cast(call, mean_dtype(array.dtype()))
+    }
 }
 
 /// `dtype` is a float if the source's is, or if this is an average.

@@ -1,0 +1,149 @@
+//! Reducing rows by their group. The rows are cut into *parts*, each of which fills a table of its own, with one *cell*
+//! for each group and column. NaN is passed over.
+
+use std::hint::select_unpredictable as select;
+
+use belay_core::{Result, bail};
+use belay_cpu::memory::filled;
+
+use crate::float_key;
+
+/// Rows of `width` values, one after another.
+#[derive(Clone, Copy)]
+pub enum Values<'a> {
+    F32(&'a [f32]),
+    F64(&'a [f64]),
+    I64(&'a [i64]),
+}
+
+/// Which row of a group is wanted. Of equal extremes it is the latest.
+#[derive(Clone, Copy)]
+pub enum Pick {
+    Min,
+    Max,
+    First,
+    Last,
+}
+
+pub struct Part<'a> {
+    /// The values of all parts.
+    pub values: Values<'a>,
+    pub width: usize,
+    /// The groups of this part's rows.
+    pub ids: &'a [i64],
+    pub first_row: usize,
+}
+
+trait Value: Copy {
+    fn to_f64(self) -> f64;
+
+    /// In the order of the values.
+    fn key(self) -> i64 {
+        float_key(self.to_f64())
+    }
+
+    fn is_present(self) -> bool {
+        !self.to_f64().is_nan()
+    }
+}
+
+impl Value for f32 {
+    fn to_f64(self) -> f64 {
+        self.into()
+    }
+}
+
+impl Value for f64 {
+    fn to_f64(self) -> f64 {
+        self
+    }
+}
+
+impl Value for i64 {
+    fn to_f64(self) -> f64 {
+        self as f64
+    }
+
+    fn key(self) -> i64 {
+        self
+    }
+}
+
+macro_rules! with_values {
+    ($part:ident, $values:ident => $body:expr) => {
+        match $part.values {
+            Values::F32($values) => $body,
+            Values::F64($values) => $body,
+            Values::I64($values) => $body,
+        }
+    };
+}
+
+#[cold]
+fn out_of_range(id: i64, row: usize, count: usize) -> Result<()> {
+    bail!(Index, "group {id}, in row {row}, is out of range for a count of {count}")
+}
+
+/// Each table starts as zeros.
+impl Part<'_> {
+    #[inline(always)]
+    fn fold<T: Copy, C>(&self, values: &[T], cells: &mut [C], step: impl Fn(&mut C, T, usize)) -> Result<()> {
+        let (width, count) = (self.width, cells.len() / self.width);
+        let (rows, values) = ((self.first_row..).zip(self.ids), &values[self.first_row * width..]);
+        if width == 1 {
+            for ((row, &id), &value) in rows.zip(values) {
+                let Some(cell) = cells.get_mut(id as usize) else { return out_of_range(id, row, count) };
+                step(cell, value, row);
+            }
+            return Ok(());
+        }
+        for ((row, &id), values) in rows.zip(values.chunks_exact(width)) {
+            if id as usize >= count {
+                return out_of_range(id, row, count);
+            }
+            cells[id as usize * width..].iter_mut().zip(values).for_each(|(cell, &value)| step(cell, value, row));
+        }
+        Ok(())
+    }
+
+    pub fn count(&self, cells: &mut [i64]) -> Result<()> {
+        with_values!(self, values => self.fold(values, cells, |cell, value, _| *cell += i64::from(value.is_present())))
+    }
+
+    pub fn wrapping_sum(&self, values: &[i64], cells: &mut [i64]) -> Result<()> {
+        self.fold(values, cells, |cell, value, _| *cell = cell.wrapping_add(value))
+    }
+
+    /// Keeps what each addition rounds away, by Knuth's two-sum.
+    pub fn sum(&self, cells: &mut [f64]) -> Result<()> {
+        let mut pairs = filled(cells.len(), || [0.0; 2])?;
+        with_values!(self, values => self.fold(values, &mut pairs, |[sum, lost]: &mut [f64; 2], value, _| {
+            let term = select(value.is_present(), value.to_f64(), 0.0);
+            let total = *sum + term;
+            let added = total - *sum;
+            (*sum, *lost) = (total, *lost + ((*sum - (total - added)) + (term - added)));
+        }))?;
+        for (cell, [sum, lost]) in cells.iter_mut().zip(pairs) {
+            *cell = if lost.is_finite() { sum + lost } else { sum };
+        }
+        Ok(())
+    }
+
+    /// Each cell gets the highest score, and one more than the row that has it.
+    pub fn pick(&self, pick: Pick, cells: &mut [[u64; 2]]) -> Result<()> {
+        let of_value = if let Pick::Min | Pick::Max = pick { u64::MAX } else { 0 };
+        let inverted = if let Pick::Min | Pick::First = pick { u64::MAX } else { 0 };
+        with_values!(self, values => self.fold(values, cells, |[best, found]: &mut [u64; 2], value, row| {
+            let score = (((value.key() ^ i64::MIN) as u64 & of_value) | (row as u64 & !of_value)) ^ inverted;
+            let is_better = (score >= *best) & value.is_present();
+            (*best, *found) = (select(is_better, score, *best), select(is_better, row as u64 + 1, *found));
+        }))
+    }
+}
+
+/// The row that wins each cell from `first` on, or -1, given every part's table from [`Part::pick`].
+pub fn picked_rows(tables: &[[u64; 2]], cells: usize, first: usize, rows: &mut [i64]) {
+    for (cell, row) in (first..).zip(rows) {
+        *row = tables[cell..].iter().step_by(cells).max().map_or(0, |[_, found]| *found as i64) - 1;
+    }
+}

@@ -1,0 +1,103 @@
+# frozen_string_literal: true
+
+module Belay
+  module Operations
+    # Reducing rows by their group.
+    module Groups
+      extend Operations
+
+      # Those that give one of a group's own values.
+      PICKS = %i[min max first last].freeze
+      STATISTICS = [:sum, :mean, :var, :std, *PICKS, :count].freeze
+      # Float64 holds every integer up to this.
+      EXACT = 2**53
+
+      # | # Sets, counts and groups
+      # | Reduces the rows of `values` that have the same id in `groups`, and gives a row for each id in `0...count`.
+      # | NaN is passed over. An empty group has a `:sum` and a `:count` of 0, and otherwise NaN, so integers give floats.
+      # | With `fill_value`, it has that as its `:min`, `:max`, `:first` or `:last`, and the dtype is kept.
+      # | @param groups: operand; op: :sum | :mean | :var | :std | :min | :max | :first | :last | :count
+      # | @param count: Integer; fill_value: number?
+      # |   Belay.group_reduce([1.0, 5, 3], [0, 2, 0], :mean, count: 3).to_a # => [2.0, Float::NAN, 5.0]
+      operation def group_reduce(values, groups, op, count:, ddof: 1, fill_value: nil)
+        op = one_of(op, "op", STATISTICS)
+        values = real_array(values, "group_reduce")
+        ids = ids_for(values, groups, natural(count, "count"))
+        ddof = float(ddof, "ddof")
+        return picked(values, ids, op, count, fill_value) if PICKS.include?(op)
+        raise ArgumentError, "fill_value is for :min, :max, :first and :last, not :#{op}" unless nil.equal?(fill_value)
+        return Native.measure_groups(values, ids, :count, count) if op == :count
+        return integer_sums(values, ids, count) if op == :sum && !float?(values)
+
+        cast(moment(values, ids, op, count, ddof), float?(values) ? values.dtype : :float64)
+      end
+
+      # The variance or its root, from a sum of squared deviations. It is NaN where `valid` is false. The operands are
+      # masked too, so that the gradient is 0 there and at a deviation of 0.
+      def spread(squares, divisor, valid, root:)
+        variance = squares / Belay.where(valid, divisor, 1)
+        is_zero = variance.le(0)
+        Belay.where(valid, Belay.where(is_zero, 0, root ? Belay.where(is_zero, 1, variance).sqrt : variance), Float::NAN)
+      end
+
+      private
+
+      def ids_for(values, groups, count)
+        ids = integer_array(groups, "groups")
+        ids = ids.to(values.device) unless groups in NDArray
+        unless values.ndim > 0 && ids.shape == values.shape.first(1)
+          raise ShapeError, "groups must be a vector with an id for each row of values, but the shapes are " \
+                            "#{ids.shape} and #{values.shape}"
+        end
+        raise IndexError, "every group is out of range for a count of 0" if count == 0 && ids.size > 0
+
+        cast(ids, :int64)
+      end
+
+      def integer_sums(values, ids, count)
+        cast(Native.measure_groups(values, ids, :wrapping_sum, count), values.dtype.start_with?("u") ? :uint64 : :int64)
+      end
+
+      def moment(values, ids, op, count, ddof)
+        sums = Native.measure_groups(values, ids, :sum, count)
+        return sums if op == :sum
+
+        counts = Native.measure_groups(values, ids, :count, count)
+        means = sums / counts
+        return means if op == :mean
+
+        squares = squares_about(means.detach, values, ids, counts)
+        spread(squares, counts - ddof, counts.gt(ddof) & means.isfinite, root: op == :std)
+      end
+
+      # The second term makes up for the rounding of the means.
+      def squares_about(means, values, ids, counts)
+        gaps = values - means.take(ids, axis: 0)
+        gaps = Belay.where(gaps.isfinite, gaps, 0)
+        sums, squares = [gaps, gaps.square].map { Native.measure_groups(_1, ids, :sum, means.shape.first) }
+        Belay.where(squares.isinf, squares, squares - (sums.square / counts.maximum(1)))
+      end
+
+      def picked(values, ids, op, count, fill_value)
+        # The kernel compares integers as signed.
+        ranked = values.dtype == :uint64 ? values.astype(:int64) ^ -(2**63) : values
+        rows = Native.measure_groups(ranked, ids, op, count)
+        found = ids.size == 0 ? Belay.zeros_like(rows, dtype: values.dtype) : values.take_along_axis(rows, axis: 0)
+        found = Belay.where(rows.ge(0), found, Belay.full_like(found, filler(fill_value, values)))
+        float?(values) || !nil.equal?(fill_value) ? found : Belay.where(rows.ge(0), exactly(found), Float::NAN)
+      end
+
+      def filler(fill_value, values)
+        return float?(values) ? Float::NAN : false if nil.equal?(fill_value)
+        return fill_value if (fill_value in Integer | true | false) || (float?(values) && float(fill_value, "fill_value"))
+
+        wrong_type("fill_value", "an Integer for #{values.dtype} values", fill_value)
+      end
+
+      def exactly(integers)
+        insist(integers.le(EXACT) & integers.ge(-EXACT), integers.astype(:float64), RangeError,
+               "group_reduce would round an integer beyond 2**53 to a float; pass fill_value: to keep the dtype")
+      end
+    end
+  end
+end

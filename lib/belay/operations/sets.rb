@@ -1,0 +1,116 @@
+# frozen_string_literal: true
+
+module Belay
+  module Operations
+    # Distinct values, membership and positions.
+    module Sets
+      extend Operations
+
+      # Below this size, a sort costs no more than finding the repeats first.
+      FEWEST_TO_HASH = 1 << 16
+
+      # | # Sets, counts and groups
+      # | The distinct elements in ascending order, with at most one NaN. It waits for their count. Each flag adds an array,
+      # | in this order: where each first occurs, each element's position among them, and how often each occurs.
+      # | @param return_index: bool; return_inverse: bool; return_counts: bool
+      # | @return NDArray | Array[NDArray]
+      # |   Belay.array([7, 3, 7]).unique.to_a # => [3, 7]
+      # |   Belay.array([7, 3, 7]).unique(return_inverse: true, return_counts: true).map(&:to_a) # => [[3, 7], [1, 0, 1], [1, 2]]
+      operation def unique(array, return_index: false, return_inverse: false, return_counts: false)
+        wanted = { return_index:, return_inverse:, return_counts: }.select { |name, value| flag(value, name.name) }
+        array = real_array(array, "unique")
+        # A copy, so that a write during the wait cannot make the results disagree.
+        array = array.dup if return_index || return_inverse
+        sorted = ((without_most_repeats(array) unless return_counts) || array).sort(axis: nil)
+        starts = run_starts(sorted)
+        values = sorted.take(starts)
+        return values if wanted.empty?
+
+        inverse = values.searchsorted(array) if return_index || return_inverse
+        [values, *([first_places(inverse, values.size)] if return_index), *([inverse] if return_inverse),
+         *([Belay.concatenate([starts, [sorted.size]]).diff] if return_counts)]
+      end
+
+      # | Whether each element is among `others`, which may have any shape. NaN never is.
+      # | @param others: operand; invert: bool
+      # |   Belay.array([1, 2, 3]).isin([3, 1]).to_a # => [true, false, true]
+      operation def isin(array, others, invert: false)
+        array = real_array(array, "isin")
+        found = members(array, real_array(beside(array, others), "isin"))
+        flag(invert, "invert") ? ~found : found
+      end
+
+      # | # Sorting and searching
+      # | The positions of the elements that are not zero, in the flattened array. It waits for their count.
+      # |   Belay.array([[0, 7], [8, 0]]).flatnonzero.to_a # => [1, 2]
+      operation def flatnonzero(array) = ndarray(array).reshape(-1).nonzero.first
+
+      # | The positions that would sort by several keys of one shape. The last key comes first, and each earlier one breaks ties.
+      # | @param keys: Array[operand] | NDArray; axis: Integer
+      # |   Belay.lexsort([[9, 8, 7], [1, 0, 1]]).to_a # => [1, 2, 0]
+      list_operation def lexsort(keys, axis: -1)
+        first, *others = keys = key_list(keys)
+        shapes = keys.map(&:shape).uniq
+        raise ShapeError, "lexsort needs keys of one shape, not #{shapes.join(" and ")}" if shapes.size > 1
+
+        axis = axis_in(first.ndim, axis)
+        others.reduce(first.argsort(axis:)) do |order, key|
+          order.take_along_axis(key.take_along_axis(order, axis:).argsort(axis:), axis:)
+        end
+      end
+
+      # | Turns positions in a flattened array of that shape into one array of positions for each axis.
+      # | @return Array[NDArray]
+      # |   Belay.unravel_index([1, 5], [2, 3]).map(&:to_a) # => [[0, 1], [1, 2]]
+      operation def unravel_index(indices, shape)
+        indices = cast(integer_array(indices, "indices"), :int64)
+        shape = ((shape in Array) ? shape : [shape]).map { natural(_1, "a length") }
+        raise ShapeError, "unravel_index needs a shape with an axis" if shape.empty?
+
+        size = integer(shape.reduce(:*), "the shape's size")
+        rest = insist(indices.ge(0) & indices.lt(size), indices, IndexError, "an index is out of range for shape #{shape}")
+        shape.reverse.map { |length| (rest % [length, 1].max).tap { rest = rest.div([length, 1].max) } }.reverse
+      end
+
+      private
+
+      # Nil if it has many distinct values, or needs a gradient.
+      def without_most_repeats(array)
+        return if array.size < FEWEST_TO_HASH || array.device.to_s != "cpu" || Belay.recording?
+
+        tables = Native.drop_repeats(array)
+        cast(tables[true, ...-1], array.dtype) if tables[true, -1].all?
+      end
+
+      def run_starts(sorted)
+        return Belay.zeros(0, dtype: :int64, device: sorted.device) if sorted.size == 0
+
+        before = sorted[...-1]
+        differs = sorted[1..].ne(before)
+        differs = differs & ~before.isnan if float?(sorted)
+        Belay.concatenate([[0], differs.nonzero.first + 1])
+      end
+
+      def first_places(inverse, count) = inverse.reshape(-1).then { Native.measure_groups(_1, _1, :first, count) }
+
+      def members(array, others)
+        return Belay.zeros_like(array, dtype: :bool) if others.size == 0
+
+        dtype = promoted(array.dtype, others.dtype)
+        # A uint64 and a signed integer would meet as floats, and be rounded.
+        if dtype == :float64 && [array, others].none? { float?(_1) }
+          return array.astype(:int64).then { members(_1, others.astype(:int64)) & _1.ge(0) }
+        end
+
+        sorted = cast(others, dtype).sort(axis: nil)
+        sorted.take(sorted[...-1].searchsorted(array)).eq(array)
+      end
+
+      def key_list(keys)
+        keys = Array.new(keys.shape.first) { keys[_1, :rest] } if (keys in NDArray) && keys.ndim > 0
+        keys = ndarrays(keys, "keys").map { real_array(_1, "lexsort") }
+        keys.empty? ? raise(ArgumentError, "lexsort needs at least one key") : keys
+      end
+    end
+  end
+end
