@@ -28,7 +28,9 @@ module Belay
 
     def initialize(array, n, axis, min_periods)
       raise ArgumentError, "rolling takes no block; use sliding_window for other statistics" if block_given?
-      raise ArgumentError, "n must be at least 1, not #{n}" if Operations.integer(n, "n") < 1
+
+      Operations.wrong_type("n", "an Integer", n) unless n in Integer
+      raise ArgumentError, "n must be at least 1, not #{n}" if n < 1
 
       Operations.axis_in(array.ndim, axis)
       @array = Operations.real_array(array, "rolling")
@@ -54,7 +56,7 @@ module Belay
       raise ArgumentError, "a rolling quantile takes no block" if block_given?
       raise ArgumentError, "a quantile must be from 0 to 1, not #{q}" unless (0..1).cover?(Operations.float(q, "q"))
 
-      deliver(Native.rolling_quantile(@array, width, @axis, q.to_f, @min_periods), out)
+      deliver(Native.rolling_quantile(@array, width, @axis, q.to_f, [@min_periods, width + 1].min), out)
     end
 
     # Leaves out the elements, so that it never waits.

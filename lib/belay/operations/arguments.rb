@@ -56,7 +56,7 @@ module Belay
       end
 
       def float?(array) = array.dtype.name.include?("float")
-      def promoted(*dtypes) = dtypes.map { Belay.zeros(0, dtype: _1, device: :cpu) }.reduce(:*).dtype
+      def promoted(*dtypes) = Native.common_dtype(dtypes)
 
       # The array itself, if it has that dtype.
       def cast(array, dtype) = array.dtype == dtype ? array : array.astype(dtype)
@@ -76,7 +76,7 @@ module Belay
 
       # A check that does not wait: reading the result raises the error, unless all of `truths` are true.
       def insist(truths, result, error, message)
-        Belay.where(Native.insist(truths.all(axis: nil), error.name, message), result, 0)
+        Belay.where(Native.check(truths.all(axis: nil), message, error), result, 0)
       end
 
       def wrong_type(what, expected, value)

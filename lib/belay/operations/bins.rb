@@ -14,19 +14,15 @@ module Belay
         ids = (array in NDArray) && array.dtype == :bool ? array : integer_array(array, "the values of bincount")
         raise ShapeError, "bincount needs a vector, not shape #{ids.shape}" unless ids.ndim == 1
 
-        natural(minlength, "minlength")
-        weights = weights_for(ids, weights, "bincount")
+        weights = weights_for(ids, weights, "bincount")&.astype(:float64)
         # A copy, so that a write during the wait cannot put a value out of range.
         ids = ids.astype(:int64)
-        least, greatest = ids.size == 0 ? [0, -1] : [ids.min, ids.max].map(&:item)
-        raise ArgumentError, "bincount cannot count a negative value, such as #{least}" if least < 0
-
-        tally(ids, weights && cast(weights, :float64), [greatest + 1, minlength].max)
+        tally(ids, weights, [natural(minlength, "minlength"), bins_needed(ids)].max)
       end
 
-      # | Counts the elements in each bin, and gives `[counts, edges]`. `bins` is a number of equal bins over `range`, or the
-      # | ascending edges. A bin holds its lower edge, and the last holds its upper one too. The default range is that of the
-      # | elements, which must then be finite. `density: true` scales the counts so that their integral is 1.
+      # | Counts the elements in each bin, and gives `[counts, edges]`. `bins` is a number of equal bins over `range`,
+      # | or the ascending edges. A bin holds its lower edge, and the last holds its upper one too. The default range
+      # | is that of the elements, which must then be finite. `density: true` scales the counts to an integral of 1.
       # | @param bins: Integer | operand; range: Array[Numeric] | Range[Numeric] | nil; weights: operand?; density: bool
       # | @return [NDArray, NDArray]
       # |   Belay.array([0, 1, 1, 4]).histogram(bins: 2).map(&:to_a) # => [[3, 1], [0.0, 2.0, 4.0]]
@@ -38,8 +34,8 @@ module Belay
         [flag(density, "density") ? counts / edges.diff.astype(:float64) / counts.sum : counts, edges]
       end
 
-      # | The number of each element's bin: `i` if `bins[i - 1] <= x < bins[i]`. With `right: true`, a bin holds its upper edge
-      # | instead. `bins` may ascend or descend.
+      # | The number of each element's bin: `i` if `bins[i - 1] <= x < bins[i]`. With `right: true`, a bin holds its
+      # | upper edge instead. `bins` may ascend or descend.
       # | @param bins: operand; right: bool
       # |   Belay.array([5, 10, 25]).digitize([10, 20]).to_a # => [0, 1, 2]
       operation def digitize(array, bins, right: false)
@@ -52,10 +48,18 @@ module Belay
         bins = Belay.where(descends, bins.flip, bins)
         found = bins.searchsorted(array, side:)
         found = Belay.where(descends, bins.size - found, found)
-        insist(bins[1..].ge(bins[...-1]), found, ArgumentError, "the bins of digitize must ascend or descend")
+        insist(bins[1..].ge(bins[...-1]), found, :argument, "the bins of digitize must ascend or descend")
       end
 
       private
+
+      def bins_needed(ids)
+        return 0 if ids.size == 0
+
+        greatest = ids.max
+        least = ids.min.item
+        least < 0 ? raise(ArgumentError, "bincount cannot count a negative value, such as #{least}") : greatest.item + 1
+      end
 
       def weights_for(array, weights, name)
         return if nil.equal?(weights)
@@ -89,7 +93,7 @@ module Belay
         edges = edge_vector(array, bins, "histogram")
         raise ArgumentError, "histogram needs at least two edges, not #{edges.size}" if edges.size < 2
 
-        insist(edges[1..].ge(edges[...-1]), edges, ArgumentError, "the edges of histogram must ascend")
+        insist(edges[1..].ge(edges[...-1]), edges, :argument, "the edges of histogram must ascend")
       end
 
       # Each step rounds as in NumPy, so that a value at an edge falls in the same bin.
@@ -97,21 +101,22 @@ module Belay
         raise ArgumentError, "bins must be at least 1, not #{count}" if count < 1
 
         dtype = float?(array) ? array.dtype : :float64
-        low, high = nil.equal?(range) && array.size > 0 ? extent(array, dtype) : given_extent(range, array.device)
-        low, high = [low - 0.5, high + 0.5].zip([low, high]).map { |wider, bound| low.eq(high).where(wider, bound) }
+        low, high = apart(*(nil.equal?(range) && array.size > 0 ? extent(array, dtype) : given_extent(range, array)))
         steps = Belay.arange(count, dtype: low.dtype, device: array.device)
         edges = cast(Belay.concatenate([(steps * ((high - low) / count)) + low, high.reshape(1)]), dtype)
-        insist(edges[1..].gt(edges[...-1]), edges, ArgumentError, "the range is too narrow for #{count} bins in #{dtype}")
+        insist(edges[1..].gt(edges[...-1]), edges, :argument, "#{dtype} cannot cut this range into #{count} bins")
       end
 
+      def apart(low, high) = low.eq(high).then { [_1.where(low - 0.5, low), _1.where(high + 0.5, high)] }
+
       def extent(array, dtype)
-        bounds = cast(Belay.stack([array.min, array.max]), dtype)
-        bounds = insist(bounds.isfinite, bounds, ArgumentError,
+        bounds = cast(Belay.stack(%i[min max].map { array.public_send(_1) }), dtype)
+        bounds = insist(bounds.isfinite, bounds, :argument,
                         "histogram cannot find the range of NaN or an infinity; pass range: to leave them out")
         [0, 1].map { bounds[_1, :rest] }
       end
 
-      def given_extent(range, device)
+      def given_extent(range, array)
         bounds = case range
                  in nil then [0, 1]
                  in Range if !range.exclude_end? then [range.begin, range.end]
@@ -119,9 +124,10 @@ module Belay
                  else wrong_type("range", "[low, high] or low..high", range)
                  end
         low, high = bounds.map { float(_1, "a bound of range") }
-        raise ArgumentError, "range must be finite and ascend, not #{[low, high]}" unless (high - low).finite? && low <= high
+        is_valid = (high - low).finite? && low <= high
+        raise ArgumentError, "range must be finite and ascend, not #{[low, high]}" unless is_valid
 
-        [low, high].map { Belay.array(_1, dtype: :float64, device:) }
+        [low, high].map { Belay.array(_1, dtype: :float64, device: array.device) }
       end
     end
   end

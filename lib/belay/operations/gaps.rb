@@ -17,8 +17,9 @@ module Belay
       # |   Belay.array([1, Float::NAN, 3, Float::NAN]).bfill.to_a # => [1.0, 3.0, 3.0, Float::NAN]
       operation def bfill(array, axis: 0, limit: nil) = filled(ndarray(array), axis, limit, backwards: true)
 
-      # | The value at each `x` of the straight lines through the points `xp` and `fp`, as `:float64`. `xp` must ascend.
-      # | Beyond them it is `left` or `right`, or else the nearest of `fp`. With a `period`, `x` and `xp` are angles in any order.
+      # | The value at each `x` of the straight lines through the points `xp` and `fp`, as `:float64`. `xp` must
+      # | ascend. Beyond the points it is `left` or `right`, or else the nearest of `fp`. With a `period`, `x` and
+      # | `xp` are angles, in any order.
       # | @param x: operand; xp: operand; fp: operand; left: Numeric?; right: Numeric?; period: Numeric?
       # |   Belay.interp([0, 1.5, 9], [1, 2], [10, 20]).to_a # => [10.0, 15.0, 20.0]
       operation def interp(x, xp, fp, left: nil, right: nil, period: nil)
@@ -29,7 +30,7 @@ module Belay
         end
 
         x, xp, fp = wrapped(x, xp, fp, float(period, "period").abs) unless nil.equal?(period)
-        xp = insist(xp[1..].ge(xp[...-1]), xp, ArgumentError, "xp must ascend and hold no NaN; sort the points first")
+        xp = insist(xp[1..].ge(xp[...-1]), xp, :argument, "xp must ascend and hold no NaN; sort the points first")
         Native.interp(x.reshape(-1), xp, fp, left:, right:).reshape(x.shape)
       end
 
@@ -46,7 +47,7 @@ module Belay
 
       def filled(array, axis, limit, backwards:)
         axis = axis_in(array.ndim, axis)
-        raise ArgumentError, "limit must be at least 1, not #{limit}" unless nil.equal?(limit) || integer(limit, "limit") > 0
+        raise ArgumentError, "limit must be at least 1" unless nil.equal?(limit) || integer(limit, "limit") > 0
         return array.dup if array.size == 0 || array.dtype.match?(/int|bool/)
         return array.take_along_axis(sources(array, axis, limit), axis:) unless backwards
 
@@ -78,7 +79,7 @@ module Belay
         return array.public_send(:"arg#{extreme}", axis:, keepdims:) unless float?(array)
 
         best = array.public_send(:"nan#{extreme}", axis:, keepdims: true)
-        insist(~best.isnan, array.eq(best).argmax(axis:, keepdims:), ArgumentError, "nanarg#{extreme} found only NaN")
+        insist(~best.isnan, array.eq(best).argmax(axis:, keepdims:), :argument, "nanarg#{extreme} found only NaN")
       end
     end
   end

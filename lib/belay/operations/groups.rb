@@ -14,8 +14,8 @@ module Belay
 
       # | # Sets, counts and groups
       # | Reduces the rows of `values` that have the same id in `groups`, and gives a row for each id in `0...count`.
-      # | NaN is passed over. An empty group has a `:sum` and a `:count` of 0, and otherwise NaN, so integers give floats.
-      # | With `fill_value`, it has that as its `:min`, `:max`, `:first` or `:last`, and the dtype is kept.
+      # | NaN is passed over. An empty group has a `:sum` and a `:count` of 0, and is otherwise NaN, so integers give
+      # | floats. With `fill_value`, that is its `:min`, `:max`, `:first` or `:last`, and the dtype is kept.
       # | @param groups: operand; op: :sum | :mean | :var | :std | :min | :max | :first | :last | :count
       # | @param count: Integer; fill_value: number?
       # |   Belay.group_reduce([1.0, 5, 3], [0, 2, 0], :mean, count: 3).to_a # => [2.0, Float::NAN, 5.0]
@@ -37,7 +37,8 @@ module Belay
       def spread(squares, divisor, valid, root:)
         variance = squares / Belay.where(valid, divisor, 1)
         is_zero = variance.le(0)
-        Belay.where(valid, Belay.where(is_zero, 0, root ? Belay.where(is_zero, 1, variance).sqrt : variance), Float::NAN)
+        result = root ? Belay.where(is_zero, 1, variance).sqrt : variance
+        Belay.where(valid, Belay.where(is_zero, 0, result), Float::NAN)
       end
 
       private
@@ -89,13 +90,13 @@ module Belay
 
       def filler(fill_value, values)
         return float?(values) ? Float::NAN : false if nil.equal?(fill_value)
-        return fill_value if (fill_value in Integer | true | false) || (float?(values) && float(fill_value, "fill_value"))
+        return fill_value if fill_value in Integer | true | false
 
-        wrong_type("fill_value", "an Integer for #{values.dtype} values", fill_value)
+        float?(values) ? float(fill_value, "fill_value") : integer(fill_value, "the fill_value of integers")
       end
 
       def exactly(integers)
-        insist(integers.le(EXACT) & integers.ge(-EXACT), integers.astype(:float64), RangeError,
+        insist(integers.le(EXACT) & integers.ge(-EXACT), integers.astype(:float64), :range,
                "group_reduce would round an integer beyond 2**53 to a float; pass fill_value: to keep the dtype")
       end
     end

@@ -10,25 +10,20 @@ module Belay
       FEWEST_TO_HASH = 1 << 16
 
       # | # Sets, counts and groups
-      # | The distinct elements in ascending order, with at most one NaN. It waits for their count. Each flag adds an array,
-      # | in this order: where each first occurs, each element's position among them, and how often each occurs.
+      # | The distinct elements in ascending order, with at most one NaN. It waits for their count. Each flag adds an
+      # | array, in this order: where each first occurs, each element's position among them, and how often each occurs.
       # | @param return_index: bool; return_inverse: bool; return_counts: bool
       # | @return NDArray | Array[NDArray]
       # |   Belay.array([7, 3, 7]).unique.to_a # => [3, 7]
-      # |   Belay.array([7, 3, 7]).unique(return_inverse: true, return_counts: true).map(&:to_a) # => [[3, 7], [1, 0, 1], [1, 2]]
+      # |   Belay.array([7, 3, 7]).unique(return_counts: true).map(&:to_a) # => [[3, 7], [1, 2]]
       operation def unique(array, return_index: false, return_inverse: false, return_counts: false)
-        wanted = { return_index:, return_inverse:, return_counts: }.select { |name, value| flag(value, name.name) }
+        { return_index:, return_inverse:, return_counts: }.each { |name, value| flag(value, name.name) }
         array = real_array(array, "unique")
-        # A copy, so that a write during the wait cannot make the results disagree.
-        array = array.dup if return_index || return_inverse
-        sorted = ((without_most_repeats(array) unless return_counts) || array).sort(axis: nil)
-        starts = run_starts(sorted)
-        values = sorted.take(starts)
-        return values if wanted.empty?
+        return distinct(without_most_repeats(array)).first unless return_index || return_inverse || return_counts
+        return with_places(array, [return_index, return_inverse, return_counts]) if return_index || return_inverse
 
-        inverse = values.searchsorted(array) if return_index || return_inverse
-        [values, *([first_places(inverse, values.size)] if return_index), *([inverse] if return_inverse),
-         *([Belay.concatenate([starts, [sorted.size]]).diff] if return_counts)]
+        values, starts = distinct(array)
+        [values, Belay.concatenate([starts, [array.size]]).diff]
       end
 
       # | Whether each element is among `others`, which may have any shape. NaN never is.
@@ -45,7 +40,8 @@ module Belay
       # |   Belay.array([[0, 7], [8, 0]]).flatnonzero.to_a # => [1, 2]
       operation def flatnonzero(array) = ndarray(array).reshape(-1).nonzero.first
 
-      # | The positions that would sort by several keys of one shape. The last key comes first, and each earlier one breaks ties.
+      # | The positions that would sort by several keys of one shape. The last key comes first, and each earlier one
+      # | breaks ties.
       # | @param keys: Array[operand] | NDArray; axis: Integer
       # |   Belay.lexsort([[9, 8, 7], [1, 0, 1]]).to_a # => [1, 2, 0]
       list_operation def lexsort(keys, axis: -1)
@@ -68,18 +64,35 @@ module Belay
         raise ShapeError, "unravel_index needs a shape with an axis" if shape.empty?
 
         size = integer(shape.reduce(:*), "the shape's size")
-        rest = insist(indices.ge(0) & indices.lt(size), indices, IndexError, "an index is out of range for shape #{shape}")
+        fit = indices.ge(0) & indices.lt(size)
+        rest = insist(fit, indices, :index, "an index is out of range for shape #{shape}")
         shape.reverse.map { |length| (rest % [length, 1].max).tap { rest = rest.div([length, 1].max) } }.reverse
       end
 
       private
 
-      # Nil if it has many distinct values, or needs a gradient.
+      # The values, and where each begins in the sorted array.
+      def distinct(array)
+        sorted = array.sort(axis: nil)
+        run_starts(sorted).then { [sorted.take(_1), _1] }
+      end
+
+      def with_places(array, wanted)
+        # A copy, so that a write during the wait cannot make the results disagree.
+        flat = array.flatten
+        values, = distinct(without_most_repeats(flat))
+        ids = values.searchsorted(flat)
+        measure = ->(name) { Native.measure_groups(ids, ids, name, values.size) }
+        [values, wanted[0] && measure[:first], wanted[1] && ids.reshape(array.shape), wanted[2] && measure[:count]]
+          .grep(NDArray)
+      end
+
+      # It gives up on an array with many distinct values, and on one that may need a gradient.
       def without_most_repeats(array)
-        return if array.size < FEWEST_TO_HASH || array.device.to_s != "cpu" || Belay.recording?
+        return array if array.size < FEWEST_TO_HASH || array.device.to_s != "cpu" || Belay.recording?
 
         tables = Native.drop_repeats(array)
-        cast(tables[true, ...-1], array.dtype) if tables[true, -1].all?
+        tables[true, -1].all? ? cast(tables[true, ...-1], array.dtype) : array
       end
 
       def run_starts(sorted)
@@ -90,8 +103,6 @@ module Belay
         differs = differs & ~before.isnan if float?(sorted)
         Belay.concatenate([[0], differs.nonzero.first + 1])
       end
-
-      def first_places(inverse, count) = inverse.reshape(-1).then { Native.measure_groups(_1, _1, :first, count) }
 
       def members(array, others)
         return Belay.zeros_like(array, dtype: :bool) if others.size == 0

@@ -14,8 +14,8 @@ module Belay
         array.max(axis:, keepdims:) - array.min(axis:, keepdims:)
       end
 
-      # | The mean, with each element counted by its weight. `weights` has the array's shape, or that of the axes in `axis`.
-      # | Weights that add up to 0 are a ZeroDivisionError. `returned: true` gives `[average, sum of the weights]`.
+      # | The mean, with each element counted by its weight. `weights` has the array's shape, or that of the axes in
+      # | `axis`. Weights that add up to 0 are a ZeroDivisionError. `returned: true` gives `[average, sum of weights]`.
       # | @param weights: operand?; returned: bool
       # | @return [NDArray, NDArray] if returned: true
       # |   Belay.array([10, 20]).average(weights: [3, 1]).item # => 12.5
@@ -23,7 +23,7 @@ module Belay
         array = ndarray(array)
         return array.mean(axis:, keepdims:) if !flag(returned, "returned") && nil.equal?(weights)
 
-        weights = nil.equal?(weights) ? Belay.ones_like(array) : aligned(weights, array, axis)
+        weights = nil.equal?(weights) ? Belay.ones_like(array) : aligned(weak(weights, array), array, axis)
         results = weighted_mean(array, weights, axis:, keepdims:)
         returned ? results : results.first
       end
@@ -36,21 +36,23 @@ module Belay
         weights = cast(weights, dtype.end_with?("float16") ? :float32 : dtype).broadcast_to(array.shape)
         total = weights.sum(**axes)
         mean = (array * weights).sum(**axes) / total
-        mean = insist(total.ne(0), mean, ZeroDivisionError, "the weights of average add up to 0")
+        mean = insist(total.ne(0), mean, :zero_division, "the weights of average add up to 0")
         [mean, total].map { cast(_1, dtype) }
       end
 
+      def weak(weights, array)
+        (weights in NDArray) || !float?(array) ? beside(array, weights) : beside(array, weights).astype(array.dtype)
+      end
+
       # The weights, with the axes that they lack.
-      def aligned(given, array, axis)
-        weights = beside(array, given)
-        weights = weights.astype(array.dtype) if float?(array) && !(given in NDArray) && weights.dtype.match?(/int/)
+      def aligned(weights, array, axis)
         return weights if weights.shape == array.shape
 
         axes = (nil.equal?(axis) ? [] : [axis].flatten(1)).map { axis_in(array.ndim, _1) }
         unless axes.any? && weights.shape == array.shape.values_at(*axes)
-          raise ShapeError, "weights of shape #{weights.shape} must have the array's shape #{array.shape}, or that of " \
-                            "the axes in axis:"
+          raise ShapeError, "weights must have the shape #{array.shape}, or that of axis:, not #{weights.shape}"
         end
+
         others = array.ndim - axes.size
         weights.reshape(weights.shape + ([1] * others)).moveaxis([*0...axes.size], axes)
       end

@@ -6,7 +6,9 @@ module GradientTable
 
   row :unique, [2, 3]
   row(:bincount, [4]) { |weights| Belay.bincount([2, 0, 2, 3], weights:) }
-  row(:histogram, [4], range: 0.5..2.0) { |weights| Belay.histogram([2, 0, 2, 3], bins: 2, weights:, density: true).first }
+  row(:histogram, [4], range: 0.5..2.0) do |weights|
+    Belay.histogram([2, 0, 2, 3], bins: 2, weights:, density: true).first
+  end
   row(:histogram, [4]) { |x| x.histogram(bins: 3).last }
 
   %i[sum mean var std min max first last].each do |op|

@@ -19,7 +19,11 @@ module Differential
       array([count], dtype, kind: :finite) { edge += pick(*steps) }
     end
 
-    def edges(count) = chance(0.04) ? array([4], :int8) { [1, 3, 2, 4][_1] } : ascending(count, pick(:float64, :float32, :uint8))
+    def edges(count)
+      return Input.plain([1, 3, 2, 4], :int8) if mistake?
+
+      ascending(count, pick(:float64, :float32, :uint8))
+    end
   end
 
   generator("unique") do
@@ -110,7 +114,8 @@ module Differential
 
   generator("ewm_var") do
     a = gappy(modest_shape)
-    call(a, alpha: mistake? ? 0 : pick(1, 0.5, real(0.01..0.9)), **some(axis: axis_of(a), skipna: chance(0.5), bias: true))
+    call(a, alpha: mistake? ? 0 : pick(1, 0.5, real(0.01..0.9)),
+            **some(axis: axis_of(a), skipna: chance(0.5), bias: true))
   end
 
   generator("ewm_mean.pandas") do

@@ -10,6 +10,10 @@ from reductions import largest, quantile, rounded, taking_empty
 from reference import Function, Reference, magnitudes, require
 
 
+def numbers_in(lanes: np.ndarray) -> np.ndarray:
+    return (~np.isnan(lanes)).sum(-1)
+
+
 def as_table(a: np.ndarray, axis: int = 0) -> pd.DataFrame:
     """A column for each lane."""
     lanes = np.moveaxis(a, axis, 0)
@@ -78,7 +82,7 @@ def nanquantile(a: np.ndarray, fractions: Any, axis: Any = None, keepdims: bool 
     axes = np.lib.array_utils.normalize_axis_tuple(range(a.ndim) if axis is None else axis, a.ndim)
     kept = [length for at, length in enumerate(a.shape) if at not in axes]
     lanes = np.moveaxis(a, axes, range(-len(axes), 0)).reshape(int(np.prod(kept)), -1)
-    results = [quantile(lane[lane == lane] if (lane == lane).any() else lane, fractions) for lane in lanes]
+    results = [quantile(lane[~np.isnan(lane)] if numbers_in(lane) else lane, fractions) for lane in lanes]
     return np.stack(results, -1).reshape(np.shape(fractions) + np.sum(a, axes, keepdims=keepdims).shape)
 
 
@@ -120,7 +124,7 @@ def rolling(statistic: Function, scale: Function, fewest: int = 1) -> Reference:
         padded = np.concatenate([np.full((width, *lanes.shape[1:]), np.nan), lanes])
         windows = sliding_window_view(padded, width, 0)[1:]
         result = function(windows, *rest, axis=-1, **options)
-        return np.moveaxis(np.where((windows == windows).sum(-1) >= max(periods, fewest), result, np.nan), 0, axis)
+        return np.moveaxis(np.where(numbers_in(windows) >= max(periods, fewest), result, np.nan), 0, axis)
 
     def margin(result: np.ndarray, *arguments: Any, **options: Any) -> np.ndarray:
         return scale(result, roll(lambda *given, **named: largest(None, *given, **named), *arguments, **options))
@@ -137,7 +141,7 @@ def rolling(statistic: Function, scale: Function, fewest: int = 1) -> Reference:
 
 def window_quantile(windows: np.ndarray, fraction: float = 0.5, axis: int = -1) -> np.ndarray:
     """NumPy's `nanquantile` takes the windows one by one, which is slow."""
-    ordered, place = np.sort(windows, axis), fraction * np.maximum((windows == windows).sum(axis, keepdims=True) - 1, 0)
+    ordered, place = np.sort(windows, axis), fraction * np.maximum(numbers_in(windows)[..., None] - 1, 0)
     low, high = (np.take_along_axis(ordered, at(place).astype(int), axis) for at in (np.floor, np.ceil))
     return np.where(place % 1 == 0, low, low * (1 - place % 1) + high * (place % 1))[..., 0]
 
@@ -163,13 +167,17 @@ REFERENCES = {
     "group_reduce": Reference(group_reduce, 1, 8, group_scale, signed_zeros=False, precise=float),
     "ffill": filling("ffill"),
     "bfill": filling("bfill"),
-    "interp": Reference(interp, 3, 4, lambda _, __, ___, fp, **____: largest(None, fp), signed_zeros=False, precise=float),
+    "interp": Reference(
+        interp, 3, 4, lambda _, __, ___, fp, **____: largest(None, fp), signed_zeros=False, precise=float
+    ),
     "nanquantile": rounded(taking_empty(nanquantile), largest, 2, like_mean),
     "percentile": rounded(taking_empty(percentile), largest, 2, like_mean),
     "nanargmin": nanarg(np.nanargmin, np.nanmin),
     "nanargmax": nanarg(np.nanargmax, np.nanmax),
     "average": rounded(np.average, lambda result, a, **options: np.abs(result) + largest(None, a, **options)),
-    "ewm_mean.pandas": rounded(ewm_mean, lambda _, a, axis, **__: largest(None, a, axis=axis, keepdims=True), 32, like_mean),
+    "ewm_mean.pandas": rounded(
+        ewm_mean, lambda _, a, axis, **__: largest(None, a, axis=axis, keepdims=True), 32, like_mean
+    ),
     "ewm_var": Reference(ewm_var, 1, 64, ewm_var_scale, like_mean, signed_zeros=False),
     "rolling.sum": rolling(np.nansum, of_size, fewest=0),
     "rolling.mean": rolling(np.nanmean, of_size),

@@ -7,7 +7,6 @@ mod creation;
 mod draws;
 mod elementwise;
 mod groups;
-mod insist;
 mod interp;
 mod invocation;
 mod linalg;
@@ -97,7 +96,6 @@ pub fn init(ruby: &Ruby, belay: RModule, native: RModule, class: RClass) -> Resu
     draws::declare(&mut rows);
     elementwise::declare(&mut rows);
     groups::declare(&mut rows);
-    insist::declare(&mut rows);
     interp::declare(&mut rows);
     linalg::declare(&mut rows);
     network::declare(&mut rows);

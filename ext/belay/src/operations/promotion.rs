@@ -17,7 +17,12 @@ pub fn declare(rows: &mut Rows) {
         Ok(it.gvl.symbol(Operand::common_dtype(&operands).name()))
     });
     rows.add(Scope::Native, "check", "truth, message, error", |it| {
-        let kinds = [("argument", ErrorKind::Argument), ("index", ErrorKind::Index)];
+        let kinds = [
+            ("argument", ErrorKind::Argument),
+            ("index", ErrorKind::Index),
+            ("range", ErrorKind::Range),
+            ("zero_division", ErrorKind::ZeroDivision),
+        ];
         let error = Error::new(decode::choice(it.at(2), "error", &kinds)?, it.at(1).to_text());
         let inputs = [it.array()?];
         it.compute(|call| apply_custom(call, Check(error.clone()), &inputs))
