@@ -658,6 +658,46 @@ module Belay
   def self.zeros_like(*); end
 
   # :call-seq:
+  #   Belay.bfill(array, axis: 0, limit: nil, out: nil) -> NDArray
+  #
+  # Replaces each NaN by the next number after it along an axis, if there is one at most <tt>limit</tt> positions on.
+  #
+  # [axis] One axis.
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([1, Float::NAN, 3, Float::NAN]).bfill.to_a # => [1.0, 3.0, 3.0, Float::NAN]
+  def self.bfill(*); end
+
+  # :call-seq:
+  #   Belay.ffill(array, axis: 0, limit: nil, out: nil) -> NDArray
+  #
+  # Replaces each NaN by the last number before it along an axis, if there is one at most <tt>limit</tt> positions back.
+  #
+  # [axis] One axis.
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([Float::NAN, 1, Float::NAN, 3]).ffill.to_a # => [Float::NAN, 1.0, 1.0, 3.0]
+  def self.ffill(*); end
+
+  # :call-seq:
+  #   Belay.interp(x, xp, fp, left: nil, right: nil, period: nil, out: nil) -> NDArray
+  #
+  # The value at each <tt>x</tt> of the straight lines through the points <tt>xp</tt> and <tt>fp</tt>, as <tt>:float64</tt>. <tt>xp</tt> must
+  # ascend. Beyond the points it is <tt>left</tt> or <tt>right</tt>, or else the nearest of <tt>fp</tt>. With a <tt>period</tt>, <tt>x</tt> and
+  # <tt>xp</tt> are angles, in any order.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.interp([0, 1.5, 9], [1, 2], [10, 20]).to_a # => [10.0, 15.0, 20.0]
+  def self.interp(*); end
+
+  # :call-seq:
   #   Belay.add!(array, other) -> NDArray
   #
   # Adds <tt>other</tt> to the array in place, and returns the array.
@@ -1367,6 +1407,21 @@ module Belay
   def self.argmin(*); end
 
   # :call-seq:
+  #   Belay.average(array, axis: nil, weights: nil, keepdims: false, returned: false, out: nil) -> NDArray or [NDArray, NDArray]
+  #
+  # The mean, with each element counted by its weight. <tt>weights</tt> has the array's shape, or that of the axes in
+  # <tt>axis</tt>. Weights that add up to 0 are a ZeroDivisionError. <tt>returned: true</tt> gives <tt>[average, sum of weights]</tt>.
+  #
+  # [axis] One axis or an Array of them; <tt>nil</tt> means all.
+  # [keepdims] Whether each reduced axis stays in the result, with length 1.
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([10, 20]).average(weights: [3, 1]).item # => 12.5
+  def self.average(*); end
+
+  # :call-seq:
   #   Belay.count_nonzero(array, axis: nil, keepdims: false, out: nil) -> NDArray
   #
   # The number of elements that are not zero or false.
@@ -1452,6 +1507,34 @@ module Belay
   def self.min(*); end
 
   # :call-seq:
+  #   Belay.nanargmax(array, axis: nil, keepdims: false, out: nil) -> NDArray
+  #
+  # The position of the first greatest element that is not NaN. It is an ArgumentError if all are NaN.
+  #
+  # [axis] One axis or an Array of them; <tt>nil</tt> means all.
+  # [keepdims] Whether each reduced axis stays in the result, with length 1.
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([Float::NAN, 4, 2]).nanargmax.item # => 1
+  def self.nanargmax(*); end
+
+  # :call-seq:
+  #   Belay.nanargmin(array, axis: nil, keepdims: false, out: nil) -> NDArray
+  #
+  # The position of the first least element that is not NaN. It is an ArgumentError if all are NaN.
+  #
+  # [axis] One axis or an Array of them; <tt>nil</tt> means all.
+  # [keepdims] Whether each reduced axis stays in the result, with length 1.
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([Float::NAN, 4, 2]).nanargmin.item # => 2
+  def self.nanargmin(*); end
+
+  # :call-seq:
   #   Belay.nanmax(array, axis: nil, keepdims: false, out: nil) -> NDArray
   #
   # The greatest element that is not NaN, or NaN if all are.
@@ -1509,6 +1592,20 @@ module Belay
   def self.nanmin(*); end
 
   # :call-seq:
+  #   Belay.nanquantile(array, q, axis: nil, keepdims: false, out: nil) -> NDArray
+  #
+  # The <tt>quantile</tt> of the elements that are not NaN.
+  #
+  # [axis] One axis or an Array of them; <tt>nil</tt> means all.
+  # [keepdims] Whether each reduced axis stays in the result, with length 1.
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([0, Float::NAN, 20]).nanquantile(0.25).item # => 5.0
+  def self.nanquantile(*); end
+
+  # :call-seq:
   #   Belay.nanstd(array, axis: nil, keepdims: false, ddof: 0, dtype: nil, out: nil) -> NDArray
   #
   # The standard deviation of the elements that are not NaN.
@@ -1554,6 +1651,20 @@ module Belay
   #
   #   Belay.array([1, Float::NAN, 5]).nanvar.item # => 4.0
   def self.nanvar(*); end
+
+  # :call-seq:
+  #   Belay.percentile(array, q, axis: nil, keepdims: false, out: nil) -> NDArray
+  #
+  # As <tt>quantile</tt>, with <tt>q</tt> from 0 to 100.
+  #
+  # [axis] One axis or an Array of them; <tt>nil</tt> means all.
+  # [keepdims] Whether each reduced axis stays in the result, with length 1.
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([0, 10, 20]).percentile([25, 100]).to_a # => [5.0, 20.0]
+  def self.percentile(*); end
 
   # :call-seq:
   #   Belay.prod(array, axis: nil, keepdims: false, dtype: nil, out: nil) -> NDArray
@@ -1765,18 +1876,33 @@ module Belay
   def self.diff(*); end
 
   # :call-seq:
-  #   Belay.ewm_mean(array, alpha:, axis: 0, out: nil) -> NDArray
+  #   Belay.ewm_mean(array, alpha:, axis: 0, skipna: true, out: nil) -> NDArray
   #
   # The exponentially weighted mean along an axis, for an <tt>alpha</tt> above 0 and at most 1.
   # <tt>y[0] = x[0]</tt>, and then <tt>y[i] = alpha * x[i] + (1 - alpha) * y[i - 1]</tt>.
+  # NaN and infinities are passed over, as in pandas. With <tt>skipna: false</tt>, no result after one is finite.
   #
   # [axis] One axis.
   # [out] An array to store the result in, which is then returned.
   #
   # Example:
   #
-  #   Belay.array([[0], [8], [8]]).ewm_mean(alpha: 0.5).to_a # => [[0.0], [4.0], [6.0]]
+  #   Belay.array([0, 8, 8, Float::NAN]).ewm_mean(alpha: 0.5).to_a # => [0.0, 4.0, 6.0, 6.0]
   def self.ewm_mean(*); end
+
+  # :call-seq:
+  #   Belay.ewm_var(array, alpha:, axis: 0, skipna: true, bias: false, out: nil) -> NDArray
+  #
+  # The exponentially weighted variance along an axis, with the weights of <tt>ewm_mean</tt>. It is corrected for bias, and
+  # so begins with NaN, unless <tt>bias</tt> is true.
+  #
+  # [axis] One axis.
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([0, 4, 2]).ewm_var(alpha: 0.5, bias: true).to_a # => [0.0, 4.0, 2.0]
+  def self.ewm_var(*); end
 
   # :call-seq:
   #   Belay.rolling_max(array, n, axis: 0, out: nil) -> NDArray
@@ -1935,6 +2061,86 @@ module Belay
   def self.where(*); end
 
   # :call-seq:
+  #   Belay.bincount(array, weights: nil, minlength: 0, out: nil) -> NDArray
+  #
+  # How often each integer from 0 up occurs in a vector, or the sum of its <tt>weights</tt>. It waits for the greatest.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([0, 2, 2]).bincount(minlength: 4).to_a # => [1, 0, 2, 0]
+  def self.bincount(*); end
+
+  # :call-seq:
+  #   Belay.digitize(array, bins, right: false, out: nil) -> NDArray
+  #
+  # The number of each element's bin: <tt>i</tt> if <tt>bins[i - 1] <= x < bins[i]</tt>. With <tt>right: true</tt>, a bin holds its
+  # upper edge instead. <tt>bins</tt> may ascend or descend.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([5, 10, 25]).digitize([10, 20]).to_a # => [0, 1, 2]
+  def self.digitize(*); end
+
+  # :call-seq:
+  #   Belay.group_reduce(values, groups, op, count:, ddof: 1, fill_value: nil, out: nil) -> NDArray
+  #
+  # Reduces the rows of <tt>values</tt> that have the same id in <tt>groups</tt>, and gives a row for each id in <tt>0...count</tt>.
+  # NaN is passed over. An empty group has a <tt>:sum</tt> and a <tt>:count</tt> of 0, and is otherwise NaN, so integers give
+  # floats. With <tt>fill_value</tt>, that is its <tt>:min</tt>, <tt>:max</tt>, <tt>:first</tt> or <tt>:last</tt>, and the dtype is kept.
+  #
+  # [ddof] What is taken off the count before dividing by it; 1 gives the sample variance.
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.group_reduce([1.0, 5, 3], [0, 2, 0], :mean, count: 3).to_a # => [2.0, Float::NAN, 5.0]
+  def self.group_reduce(*); end
+
+  # :call-seq:
+  #   Belay.histogram(array, bins: 10, range: nil, weights: nil, density: false, out: nil) -> [NDArray, NDArray]
+  #
+  # Counts the elements in each bin, and gives <tt>[counts, edges]</tt>. <tt>bins</tt> is a number of equal bins over <tt>range</tt>,
+  # or the ascending edges. A bin holds its lower edge, and the last holds its upper one too. The default range
+  # is that of the elements, which must then be finite. <tt>density: true</tt> scales the counts to an integral of 1.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([0, 1, 1, 4]).histogram(bins: 2).map(&:to_a) # => [[3, 1], [0.0, 2.0, 4.0]]
+  def self.histogram(*); end
+
+  # :call-seq:
+  #   Belay.isin(array, others, invert: false, out: nil) -> NDArray
+  #
+  # Whether each element is among <tt>others</tt>, which may have any shape. NaN never is.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([1, 2, 3]).isin([3, 1]).to_a # => [true, false, true]
+  def self.isin(*); end
+
+  # :call-seq:
+  #   Belay.unique(array, return_index: false, return_inverse: false, return_counts: false, out: nil) -> NDArray | Array[NDArray]
+  #
+  # The distinct elements in ascending order, with at most one NaN. It waits for their count. Each flag adds an
+  # array, in this order: where each first occurs, each element's position among them, and how often each occurs.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([7, 3, 7]).unique.to_a # => [3, 7]
+  #   Belay.array([7, 3, 7]).unique(return_counts: true).map(&:to_a) # => [[3, 7], [1, 2]]
+  def self.unique(*); end
+
+  # :call-seq:
   #   Belay.argsort(array, axis: -1, descending: false, out: nil) -> NDArray
   #
   # The positions that would sort the array along an axis. Equal elements keep their order, even if <tt>descending</tt>.
@@ -1946,6 +2152,32 @@ module Belay
   #
   #   Belay.array([[30, 10, 20]]).argsort.to_a # => [[1, 2, 0]]
   def self.argsort(*); end
+
+  # :call-seq:
+  #   Belay.flatnonzero(array, out: nil) -> NDArray
+  #
+  # The positions of the elements that are not zero, in the flattened array. It waits for their count.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([[0, 7], [8, 0]]).flatnonzero.to_a # => [1, 2]
+  def self.flatnonzero(*); end
+
+  # :call-seq:
+  #   Belay.lexsort(keys, axis: -1, out: nil) -> NDArray
+  #
+  # The positions that would sort by several keys of one shape. The last key comes first, and each earlier one
+  # breaks ties.
+  #
+  # [axis] One axis.
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.lexsort([[9, 8, 7], [1, 0, 1]]).to_a # => [1, 2, 0]
+  def self.lexsort(*); end
 
   # :call-seq:
   #   Belay.nonzero(array) -> Array[NDArray]
@@ -1995,6 +2227,18 @@ module Belay
   #
   #   Belay.array([[10, 50, 30]]).topk(2).map(&:to_a) # => [[[50, 30]], [[1, 2]]]
   def self.topk(*); end
+
+  # :call-seq:
+  #   Belay.unravel_index(indices, shape, out: nil) -> Array[NDArray]
+  #
+  # Turns positions in a flattened array of that shape into one array of positions for each axis.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.unravel_index([1, 5], [2, 3]).map(&:to_a) # => [[0, 1], [1, 2]]
+  def self.unravel_index(*); end
 
   # :call-seq:
   #   Belay.T(array, out: nil) -> NDArray
@@ -2772,6 +3016,46 @@ module Belay
     def cov(*); end
 
     # :call-seq:
+    #   array.bfill(axis: 0, limit: nil, out: nil) -> NDArray
+    #
+    # Replaces each NaN by the next number after it along an axis, if there is one at most <tt>limit</tt> positions on.
+    #
+    # [axis] One axis.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([1, Float::NAN, 3, Float::NAN]).bfill.to_a # => [1.0, 3.0, 3.0, Float::NAN]
+    def bfill(*); end
+
+    # :call-seq:
+    #   array.ffill(axis: 0, limit: nil, out: nil) -> NDArray
+    #
+    # Replaces each NaN by the last number before it along an axis, if there is one at most <tt>limit</tt> positions back.
+    #
+    # [axis] One axis.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([Float::NAN, 1, Float::NAN, 3]).ffill.to_a # => [Float::NAN, 1.0, 1.0, 3.0]
+    def ffill(*); end
+
+    # :call-seq:
+    #   x.interp(xp, fp, left: nil, right: nil, period: nil, out: nil) -> NDArray
+    #
+    # The value at each <tt>x</tt> of the straight lines through the points <tt>xp</tt> and <tt>fp</tt>, as <tt>:float64</tt>. <tt>xp</tt> must
+    # ascend. Beyond the points it is <tt>left</tt> or <tt>right</tt>, or else the nearest of <tt>fp</tt>. With a <tt>period</tt>, <tt>x</tt> and
+    # <tt>xp</tt> are angles, in any order.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.interp([0, 1.5, 9], [1, 2], [10, 20]).to_a # => [10.0, 15.0, 20.0]
+    def interp(*); end
+
+    # :call-seq:
     #   array.add!(other) -> NDArray
     #
     # Adds <tt>other</tt> to the array in place, and returns the array.
@@ -3501,6 +3785,21 @@ module Belay
     def argmin(*); end
 
     # :call-seq:
+    #   array.average(axis: nil, weights: nil, keepdims: false, returned: false, out: nil) -> NDArray or [NDArray, NDArray]
+    #
+    # The mean, with each element counted by its weight. <tt>weights</tt> has the array's shape, or that of the axes in
+    # <tt>axis</tt>. Weights that add up to 0 are a ZeroDivisionError. <tt>returned: true</tt> gives <tt>[average, sum of weights]</tt>.
+    #
+    # [axis] One axis or an Array of them; <tt>nil</tt> means all.
+    # [keepdims] Whether each reduced axis stays in the result, with length 1.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([10, 20]).average(weights: [3, 1]).item # => 12.5
+    def average(*); end
+
+    # :call-seq:
     #   array.count_nonzero(axis: nil, keepdims: false, out: nil) -> NDArray
     #
     # The number of elements that are not zero or false.
@@ -3586,6 +3885,34 @@ module Belay
     def min(*); end
 
     # :call-seq:
+    #   array.nanargmax(axis: nil, keepdims: false, out: nil) -> NDArray
+    #
+    # The position of the first greatest element that is not NaN. It is an ArgumentError if all are NaN.
+    #
+    # [axis] One axis or an Array of them; <tt>nil</tt> means all.
+    # [keepdims] Whether each reduced axis stays in the result, with length 1.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([Float::NAN, 4, 2]).nanargmax.item # => 1
+    def nanargmax(*); end
+
+    # :call-seq:
+    #   array.nanargmin(axis: nil, keepdims: false, out: nil) -> NDArray
+    #
+    # The position of the first least element that is not NaN. It is an ArgumentError if all are NaN.
+    #
+    # [axis] One axis or an Array of them; <tt>nil</tt> means all.
+    # [keepdims] Whether each reduced axis stays in the result, with length 1.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([Float::NAN, 4, 2]).nanargmin.item # => 2
+    def nanargmin(*); end
+
+    # :call-seq:
     #   array.nanmax(axis: nil, keepdims: false, out: nil) -> NDArray
     #
     # The greatest element that is not NaN, or NaN if all are.
@@ -3643,6 +3970,20 @@ module Belay
     def nanmin(*); end
 
     # :call-seq:
+    #   array.nanquantile(q, axis: nil, keepdims: false, out: nil) -> NDArray
+    #
+    # The <tt>quantile</tt> of the elements that are not NaN.
+    #
+    # [axis] One axis or an Array of them; <tt>nil</tt> means all.
+    # [keepdims] Whether each reduced axis stays in the result, with length 1.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([0, Float::NAN, 20]).nanquantile(0.25).item # => 5.0
+    def nanquantile(*); end
+
+    # :call-seq:
     #   array.nanstd(axis: nil, keepdims: false, ddof: 0, dtype: nil, out: nil) -> NDArray
     #
     # The standard deviation of the elements that are not NaN.
@@ -3688,6 +4029,20 @@ module Belay
     #
     #   Belay.array([1, Float::NAN, 5]).nanvar.item # => 4.0
     def nanvar(*); end
+
+    # :call-seq:
+    #   array.percentile(q, axis: nil, keepdims: false, out: nil) -> NDArray
+    #
+    # As <tt>quantile</tt>, with <tt>q</tt> from 0 to 100.
+    #
+    # [axis] One axis or an Array of them; <tt>nil</tt> means all.
+    # [keepdims] Whether each reduced axis stays in the result, with length 1.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([0, 10, 20]).percentile([25, 100]).to_a # => [5.0, 20.0]
+    def percentile(*); end
 
     # :call-seq:
     #   array.prod(axis: nil, keepdims: false, dtype: nil, out: nil) -> NDArray
@@ -3899,18 +4254,33 @@ module Belay
     def diff(*); end
 
     # :call-seq:
-    #   array.ewm_mean(alpha:, axis: 0, out: nil) -> NDArray
+    #   array.ewm_mean(alpha:, axis: 0, skipna: true, out: nil) -> NDArray
     #
     # The exponentially weighted mean along an axis, for an <tt>alpha</tt> above 0 and at most 1.
     # <tt>y[0] = x[0]</tt>, and then <tt>y[i] = alpha * x[i] + (1 - alpha) * y[i - 1]</tt>.
+    # NaN and infinities are passed over, as in pandas. With <tt>skipna: false</tt>, no result after one is finite.
     #
     # [axis] One axis.
     # [out] An array to store the result in, which is then returned.
     #
     # Example:
     #
-    #   Belay.array([[0], [8], [8]]).ewm_mean(alpha: 0.5).to_a # => [[0.0], [4.0], [6.0]]
+    #   Belay.array([0, 8, 8, Float::NAN]).ewm_mean(alpha: 0.5).to_a # => [0.0, 4.0, 6.0, 6.0]
     def ewm_mean(*); end
+
+    # :call-seq:
+    #   array.ewm_var(alpha:, axis: 0, skipna: true, bias: false, out: nil) -> NDArray
+    #
+    # The exponentially weighted variance along an axis, with the weights of <tt>ewm_mean</tt>. It is corrected for bias, and
+    # so begins with NaN, unless <tt>bias</tt> is true.
+    #
+    # [axis] One axis.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([0, 4, 2]).ewm_var(alpha: 0.5, bias: true).to_a # => [0.0, 4.0, 2.0]
+    def ewm_var(*); end
 
     # :call-seq:
     #   array.rolling_max(n, axis: 0, out: nil) -> NDArray
@@ -4069,6 +4439,86 @@ module Belay
     def where(*); end
 
     # :call-seq:
+    #   array.bincount(weights: nil, minlength: 0, out: nil) -> NDArray
+    #
+    # How often each integer from 0 up occurs in a vector, or the sum of its <tt>weights</tt>. It waits for the greatest.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([0, 2, 2]).bincount(minlength: 4).to_a # => [1, 0, 2, 0]
+    def bincount(*); end
+
+    # :call-seq:
+    #   array.digitize(bins, right: false, out: nil) -> NDArray
+    #
+    # The number of each element's bin: <tt>i</tt> if <tt>bins[i - 1] <= x < bins[i]</tt>. With <tt>right: true</tt>, a bin holds its
+    # upper edge instead. <tt>bins</tt> may ascend or descend.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([5, 10, 25]).digitize([10, 20]).to_a # => [0, 1, 2]
+    def digitize(*); end
+
+    # :call-seq:
+    #   values.group_reduce(groups, op, count:, ddof: 1, fill_value: nil, out: nil) -> NDArray
+    #
+    # Reduces the rows of <tt>values</tt> that have the same id in <tt>groups</tt>, and gives a row for each id in <tt>0...count</tt>.
+    # NaN is passed over. An empty group has a <tt>:sum</tt> and a <tt>:count</tt> of 0, and is otherwise NaN, so integers give
+    # floats. With <tt>fill_value</tt>, that is its <tt>:min</tt>, <tt>:max</tt>, <tt>:first</tt> or <tt>:last</tt>, and the dtype is kept.
+    #
+    # [ddof] What is taken off the count before dividing by it; 1 gives the sample variance.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.group_reduce([1.0, 5, 3], [0, 2, 0], :mean, count: 3).to_a # => [2.0, Float::NAN, 5.0]
+    def group_reduce(*); end
+
+    # :call-seq:
+    #   array.histogram(bins: 10, range: nil, weights: nil, density: false, out: nil) -> [NDArray, NDArray]
+    #
+    # Counts the elements in each bin, and gives <tt>[counts, edges]</tt>. <tt>bins</tt> is a number of equal bins over <tt>range</tt>,
+    # or the ascending edges. A bin holds its lower edge, and the last holds its upper one too. The default range
+    # is that of the elements, which must then be finite. <tt>density: true</tt> scales the counts to an integral of 1.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([0, 1, 1, 4]).histogram(bins: 2).map(&:to_a) # => [[3, 1], [0.0, 2.0, 4.0]]
+    def histogram(*); end
+
+    # :call-seq:
+    #   array.isin(others, invert: false, out: nil) -> NDArray
+    #
+    # Whether each element is among <tt>others</tt>, which may have any shape. NaN never is.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([1, 2, 3]).isin([3, 1]).to_a # => [true, false, true]
+    def isin(*); end
+
+    # :call-seq:
+    #   array.unique(return_index: false, return_inverse: false, return_counts: false, out: nil) -> NDArray | Array[NDArray]
+    #
+    # The distinct elements in ascending order, with at most one NaN. It waits for their count. Each flag adds an
+    # array, in this order: where each first occurs, each element's position among them, and how often each occurs.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([7, 3, 7]).unique.to_a # => [3, 7]
+    #   Belay.array([7, 3, 7]).unique(return_counts: true).map(&:to_a) # => [[3, 7], [1, 2]]
+    def unique(*); end
+
+    # :call-seq:
     #   array.argsort(axis: -1, descending: false, out: nil) -> NDArray
     #
     # The positions that would sort the array along an axis. Equal elements keep their order, even if <tt>descending</tt>.
@@ -4080,6 +4530,18 @@ module Belay
     #
     #   Belay.array([[30, 10, 20]]).argsort.to_a # => [[1, 2, 0]]
     def argsort(*); end
+
+    # :call-seq:
+    #   array.flatnonzero(out: nil) -> NDArray
+    #
+    # The positions of the elements that are not zero, in the flattened array. It waits for their count.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([[0, 7], [8, 0]]).flatnonzero.to_a # => [1, 2]
+    def flatnonzero(*); end
 
     # :call-seq:
     #   array.nonzero -> Array[NDArray]
@@ -4129,6 +4591,18 @@ module Belay
     #
     #   Belay.array([[10, 50, 30]]).topk(2).map(&:to_a) # => [[[50, 30]], [[1, 2]]]
     def topk(*); end
+
+    # :call-seq:
+    #   indices.unravel_index(shape, out: nil) -> Array[NDArray]
+    #
+    # Turns positions in a flattened array of that shape into one array of positions for each axis.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.unravel_index([1, 5], [2, 3]).map(&:to_a) # => [[0, 1], [1, 2]]
+    def unravel_index(*); end
 
     # :call-seq:
     #   array.T(out: nil) -> NDArray
