@@ -8,6 +8,7 @@ module Belay
       def initialize(body, out: true)
         @body = body
         @positional = body.parameters.filter_map { |kind, name| name if %i[req opt].include?(kind) }
+        @splat = body.parameters.assoc(:rest)&.last
         @keywords = [*body.parameters.drop(1).map(&:last), *(:out if out)]
       end
 
@@ -19,7 +20,7 @@ module Belay
         return @body.call(*arguments) if keywords.empty?
 
         keywords = checked(keywords, arguments.size)
-        arguments << keywords.delete(@positional[arguments.size]) while keywords.key?(@positional[arguments.size])
+        move_named(arguments, keywords)
         out = keywords.delete(:out)
         deliver(@body.call(*arguments, **keywords), out)
       end
@@ -36,8 +37,13 @@ module Belay
         end
       end
 
+      def move_named(arguments, keywords)
+        arguments << keywords.delete(@positional[arguments.size]) while keywords.key?(@positional[arguments.size])
+        arguments << keywords.delete(@splat) if keywords.key?(@splat)
+      end
+
       def check_count(arguments)
-        return if arguments.size <= @positional.size || @body.parameters.assoc(:rest)
+        return if arguments.size <= @positional.size || @splat
 
         value = arguments[@positional.size]
         names = @keywords - @positional

@@ -25,8 +25,9 @@ module Differential
   end
 
   generator(%w[negative abs sign square sqrt rsqrt reciprocal exp expm1 log log1p log2 log10 sin cos tan asin acos atan
-               sinh cosh tanh asinh acosh atanh erf floor ceil round trunc isnan isinf isfinite logical_not relu
+               sinh cosh tanh asinh acosh atanh erf floor ceil trunc isnan isinf isfinite logical_not relu
                sigmoid silu]) { call(array) }
+  generator("round") { call(array, *([pick(int(-3..6), int(-3..6), int(-22..22))] if chance(0.7))) }
   generator("invert") { call(array(any_shape, bits_dtype)) }
   generator("gelu") { call(array, **some(approximate: chance(0.8))) }
 

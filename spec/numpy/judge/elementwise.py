@@ -68,9 +68,16 @@ def nan_to_num(a: np.ndarray, **replacements: Any) -> np.ndarray:
     return np.nan_to_num(a, **(limits | replacements))
 
 
-def round_to_even(a: np.ndarray) -> np.ndarray:
-    """Departure: bools stay bools, as they do in `floor`. NumPy's `round` makes them float16."""
-    return a if a.dtype == np.bool else np.round(a)
+def round_to_even(a: np.ndarray, digits: int = 0) -> np.ndarray:
+    """Departures: integers are exact, bools stay bools, and float16 is scaled in float32. A float that has no such
+    digit stays as it is, where NumPy's scaling can change it or overflow."""
+    if a.dtype.kind != "f":
+        exact = [round(int(each), digits) % 2**64 for each in a.flat]
+        return np.array(exact, np.uint64).reshape(a.shape).astype(a.dtype)
+    wide = a.astype(np.promote_types(a.dtype, np.float32))
+    unit = wide.dtype.type(10.0 ** abs(digits))
+    is_whole = np.abs(wide * unit if digits >= 0 else wide / unit) >= 2.0 ** (np.finfo(wide.dtype).nmant + 1)
+    return np.where(is_whole, wide, np.round(wide, digits)).astype(a.dtype)
 
 
 def where(mask: np.ndarray, *branches: Any) -> Any:

@@ -2,6 +2,7 @@
 
 use belay_core::{DType, Op, Result, Term};
 
+use super::complex::each_part;
 use crate::fused::FusedExpr;
 use crate::{Array, Call};
 
@@ -12,8 +13,9 @@ const DOUBLE_DIGITS: u64 = 308;
 /// A half goes to the even neighbour. Negative `digits` round to tens, hundreds and so on.
 pub fn to_digits(call: &Call, array: &Array, digits: i64, out: Option<&Array>) -> Result<Array> {
     let (dtype, places) = (array.dtype(), digits.unsigned_abs());
-    let rounded = FusedExpr::of(array, dtype).map(|x| match dtype.is_float() {
-        true => float(x.cast(if places > SINGLE_DIGITS { DType::F64 } else { dtype.widened() }), digits),
+    let working = if places > SINGLE_DIGITS { DType::F64 } else { dtype.part().widened() };
+    let rounded = FusedExpr::of(array, dtype).map(|x| match dtype.is_inexact() {
+        true => each_part(x, |part| float(part.cast(working), digits)),
         false if digits < 0 => integer(x, places),
         false => x,
     });
