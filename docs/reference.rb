@@ -200,6 +200,62 @@ module Belay
   def self.subtract(*); end
 
   # :call-seq:
+  #   Belay.gradient(array, *spacing, axis: nil, edge_order: 1, out: nil) -> (NDArray | Array[NDArray])
+  #
+  # The slope of samples at each of them, by central differences, and one-sided ones of <tt>edge_order</tt> at the ends.
+  # Several axes give an Array with a result for each. <tt>spacing</tt> is one step for every axis, or for each axis a
+  # step or a vector of coordinates. For the derivative of a computation, see <tt>backward</tt>.
+  #
+  # [axis] One axis or an Array of them; <tt>nil</tt> means all.
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([0, 1, 4, 9]).gradient.to_a # => [1.0, 2.0, 4.0, 5.0]
+  #   Belay.array([0, 1, 9]).gradient([0, 1, 3], edge_order: 2).to_a # => [0.0, 2.0, 6.0]
+  def self.gradient(*); end
+
+  # :call-seq:
+  #   Belay.polyfit(x, y, deg, rcond: nil, w: nil, out: nil) -> NDArray
+  #
+  # The coefficients, highest power first, of the polynomial of degree <tt>deg</tt> that fits the points by least
+  # squares. They are <tt>:float64</tt>, as large <tt>x</tt> such as Unix times need. A matrix <tt>y</tt> gives a fit for each column.
+  # <tt>w</tt> multiplies each point's error, and <tt>rcond</tt> is as in <tt>lstsq</tt>.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.polyfit([0, 1, 2], [1, 3, 9], 2).round(9).abs.to_a # => [2.0, 0.0, 1.0]
+  def self.polyfit(*); end
+
+  # :call-seq:
+  #   Belay.polyval(coefficients, x, out: nil) -> NDArray
+  #
+  # The value at each element of <tt>x</tt> of the polynomial with these coefficients, highest power first.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.polyval([2, 0, 1], [1, 2, 3]).to_a # => [3, 9, 19]
+  def self.polyval(*); end
+
+  # :call-seq:
+  #   Belay.trapezoid(array, x = nil, dx: 1, axis: -1, out: nil) -> NDArray
+  #
+  # The integral of samples along an axis, by the trapezoidal rule. They are at the coordinates <tt>x</tt>, which are a
+  # vector or have the samples' shape, or else they are <tt>dx</tt> apart.
+  #
+  # [axis] One axis.
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([1, 2, 3]).trapezoid([0, 1, 3]).item # => 6.5
+  def self.trapezoid(*); end
+
+  # :call-seq:
   #   Belay.eq(array, other, out: nil) -> NDArray
   #
   # True where the elements are equal. NaN equals nothing. <tt>==</tt> compares whole arrays instead.
@@ -321,6 +377,18 @@ module Belay
   def self.ne(*); end
 
   # :call-seq:
+  #   Belay.signbit(array, out: nil) -> NDArray
+  #
+  # True where the sign bit is set: for negative elements, and for -0.0.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([-2, -0.0, 0.0, 3]).signbit.to_a # => [true, true, false, false]
+  def self.signbit(*); end
+
+  # :call-seq:
   #   Belay.angle(array, out: nil) -> NDArray
   #
   # The angle of each element from the positive real axis, in radians from -pi to pi.
@@ -369,6 +437,31 @@ module Belay
   def self.real(*); end
 
   # :call-seq:
+  #   Belay.append(array, values, axis: nil, out: nil) -> NDArray
+  #
+  # A copy with <tt>values</tt> added at the end of an axis.
+  #
+  # [axis] One axis; <tt>nil</tt> flattens the array first.
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([1, 2]).append([3, 4]).to_a # => [1, 2, 3, 4]
+  def self.append(*); end
+
+  # :call-seq:
+  #   Belay.column_stack(arrays, out: nil) -> NDArray
+  #
+  # Joins arrays from left to right, along their second axis. A vector counts as one column.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.column_stack([[1, 2], [3, 4]]).to_a # => [[1, 3], [2, 4]]
+  def self.column_stack(*); end
+
+  # :call-seq:
   #   Belay.concatenate(arrays, axis: 0, out: nil) -> NDArray
   #
   # Joins arrays along an axis that they already have. Their other axes must match.
@@ -382,6 +475,20 @@ module Belay
   def self.concatenate(*); end
 
   # :call-seq:
+  #   Belay.delete(array, indices, axis: nil, out: nil) -> NDArray
+  #
+  # A copy without the given positions of an axis. <tt>indices</tt> is an Integer, a range, positions or a mask.
+  # If it is an NDArray, the call waits for the count of what is left.
+  #
+  # [axis] One axis; <tt>nil</tt> flattens the array first.
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([[1, 2, 3], [4, 5, 6]]).delete([0, -1], axis: 1).to_a # => [[2], [5]]
+  def self.delete(*); end
+
+  # :call-seq:
   #   Belay.flatten(array, out: nil) -> NDArray
   #
   # A copy with one axis, in row-major order.
@@ -392,6 +499,34 @@ module Belay
   #
   #   Belay.array([[1, 2], [3, 4]]).flatten.to_a # => [1, 2, 3, 4]
   def self.flatten(*); end
+
+  # :call-seq:
+  #   Belay.hstack(arrays, out: nil) -> NDArray
+  #
+  # Joins vectors end to end, and other arrays from left to right, along their second axis.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.hstack([[1, 2], 3]).to_a # => [1, 2, 3]
+  def self.hstack(*); end
+
+  # :call-seq:
+  #   Belay.insert(array, indices, values, axis: nil, out: nil) -> NDArray
+  #
+  # A copy with <tt>values</tt> put before the given positions of an axis; the axis's length stands for its end.
+  # <tt>indices</tt> is an Integer, a range, positions or a mask. The values are cast and broadcast, as by <tt>[]=</tt>.
+  # It waits only for the count of a mask that is an NDArray.
+  #
+  # [axis] One axis; <tt>nil</tt> flattens the array first.
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([1, 2, 3]).insert([1, 3], [8, 9]).to_a # => [1, 8, 2, 3, 9]
+  #   Belay.eye(2).insert(0, [5, 6], axis: 1).to_a # => [[5.0, 1.0, 0.0], [6.0, 0.0, 1.0]]
+  def self.insert(*); end
 
   # :call-seq:
   #   Belay.pad(array, widths, mode: :constant, value: nil, out: nil) -> NDArray
@@ -484,6 +619,18 @@ module Belay
   def self.triu(*); end
 
   # :call-seq:
+  #   Belay.vstack(arrays, out: nil) -> NDArray
+  #
+  # Joins arrays from top to bottom, along their first axis. A vector counts as one row.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.vstack([[1, 2], [[3, 4], [5, 6]]]).to_a # => [[1, 2], [3, 4], [5, 6]]
+  def self.vstack(*); end
+
+  # :call-seq:
   #   Belay.corrcoef(array, y = nil, rowvar: true, dtype: :float64, out: nil) -> NDArray
   #
   # The Pearson correlation of each pair of variables, from -1 to 1. The variables are given as to <tt>cov</tt>.
@@ -538,6 +685,19 @@ module Belay
   #
   #   Belay.array([[1, 2], [3, 4.5]]).to_a # => [[1.0, 2.0], [3.0, 4.5]]
   def self.array(*); end
+
+  # :call-seq:
+  #   Belay.diag(array, k = 0, out: nil) -> NDArray
+  #
+  # A matrix with a vector on its diagonal and zeros elsewhere. Of a matrix, it is the view that <tt>diagonal</tt> gives.
+  # The diagonal is <tt>k</tt> places above the main one.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.diag([1, 2]).to_a # => [[1, 0], [0, 2]]
+  def self.diag(*); end
 
   # :call-seq:
   #   Belay.eye(n, m = nil, k: 0, dtype: nil, device: nil) -> NDArray
@@ -606,6 +766,35 @@ module Belay
   def self.linspace(*); end
 
   # :call-seq:
+  #   Belay.logspace(start, stop, num = 50, endpoint: true, base: 10, dtype: nil, device: nil, out: nil) -> NDArray
+  #
+  # Gives <tt>num</tt> numbers from <tt>base ** start</tt> to <tt>base ** stop</tt>, each the same multiple of the one before.
+  # With <tt>endpoint: false</tt> they end one step earlier.
+  #
+  # [dtype] The dtype of the result, such as <tt>:float32</tt>.
+  # [device] Where the new array is kept, such as <tt>:cpu</tt>.
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.logspace(0, 3, 4).to_a # => [1.0, 10.0, 100.0, 1000.0]
+  def self.logspace(*); end
+
+  # :call-seq:
+  #   Belay.meshgrid(array, *others, indexing: :xy, sparse: false, copy: true, out: nil) -> Array[NDArray]
+  #
+  # The coordinates of every point of a grid, as one array for each vector. With <tt>indexing: :xy</tt> the first vector
+  # runs along the columns and the second along the rows; with <tt>:ij</tt> the axes are in the vectors' order.
+  # <tt>sparse: true</tt> leaves the other axes at length 1, to be broadcast, and <tt>copy: false</tt> gives read-only views.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.meshgrid([1, 2, 3], [7, 8]).map(&:to_a) # => [[[1, 2, 3], [1, 2, 3]], [[7, 7, 7], [8, 8, 8]]]
+  def self.meshgrid(*); end
+
+  # :call-seq:
   #   Belay.ones(*shape, dtype: nil, device: nil) -> NDArray
   #
   # A new array of ones, which are floats unless <tt>dtype</tt> is given. The shape is an Array, or its lengths.
@@ -656,6 +845,43 @@ module Belay
   #
   #   Belay.zeros_like([4, 5]).to_a # => [0, 0]
   def self.zeros_like(*); end
+
+  # :call-seq:
+  #   Belay.finfo(dtype, out: nil) -> _FloatInfo
+  #
+  # The limits of a float dtype, or of an array's: <tt>bits</tt>, <tt>eps</tt>, <tt>epsneg</tt>, <tt>max</tt>, <tt>min</tt>, <tt>tiny</tt>,
+  # <tt>smallest_normal</tt>, <tt>smallest_subnormal</tt>, <tt>precision</tt>, <tt>resolution</tt>, <tt>nmant</tt>, <tt>nexp</tt>, <tt>minexp</tt> and <tt>maxexp</tt>.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.finfo(:float16).max # => 65504.0
+  def self.finfo(*); end
+
+  # :call-seq:
+  #   Belay.iinfo(dtype, out: nil) -> _IntegerInfo
+  #
+  # The limits of an integer dtype, or of an array's: <tt>bits</tt>, <tt>min</tt> and <tt>max</tt>.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.iinfo(:int8).min # => -128
+  def self.iinfo(*); end
+
+  # :call-seq:
+  #   Belay.result_type(*operands, out: nil) -> dtype
+  #
+  # The dtype that adding the operands gives. Each is a dtype or an array, or else Ruby's numbers, which are weak.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.result_type(:int8, Belay.ones(2, dtype: :uint8), 7) # => :int16
+  def self.result_type(*); end
 
   # :call-seq:
   #   Belay.bfill(array, axis: 0, limit: nil, out: nil) -> NDArray
@@ -1010,6 +1236,18 @@ module Belay
   def self.cosh(*); end
 
   # :call-seq:
+  #   Belay.deg2rad(array, out: nil) -> NDArray
+  #
+  # Turns angles in degrees into radians.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([90, 180]).deg2rad.to_a # => [1.5708, 3.1416]
+  def self.deg2rad(*); end
+
+  # :call-seq:
   #   Belay.erf(array, out: nil) -> NDArray
   #
   # The error function of each element, as <tt>Math.erf</tt> defines it.
@@ -1104,6 +1342,42 @@ module Belay
   #
   #   Belay.array([1, 8]).log2.to_a # => [0.0, 3.0]
   def self.log2(*); end
+
+  # :call-seq:
+  #   Belay.logaddexp(array, other, out: nil) -> NDArray
+  #
+  # Computes <tt>log(exp(array) + exp(other))</tt>, without overflow or underflow on the way.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.logaddexp([0, 1000], [0, 1000]).to_a # => [0.6931, 1000.6931]
+  def self.logaddexp(*); end
+
+  # :call-seq:
+  #   Belay.nextafter(array, other, out: nil) -> NDArray
+  #
+  # The next float after each element in the direction of <tt>other</tt>. Its gradient is that of the element itself.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([1024, 4096], dtype: :float16).nextafter(2000).to_a # => [1025.0, 4094.0]
+  def self.nextafter(*); end
+
+  # :call-seq:
+  #   Belay.rad2deg(array, out: nil) -> NDArray
+  #
+  # Turns angles in radians into degrees.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([Math::PI]).rad2deg.to_a # => [180.0]
+  def self.rad2deg(*); end
 
   # :call-seq:
   #   Belay.sin(array, out: nil) -> NDArray
@@ -2253,6 +2527,42 @@ module Belay
   def self.T(*); end
 
   # :call-seq:
+  #   Belay.atleast_1d(array, *others, out: nil) -> (NDArray | Array[NDArray])
+  #
+  # A view with at least one axis. Several arrays give an Array of views.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.atleast_1d(7).to_a # => [7]
+  def self.atleast_1d(*); end
+
+  # :call-seq:
+  #   Belay.atleast_2d(array, *others, out: nil) -> (NDArray | Array[NDArray])
+  #
+  # A view with at least two axes, in which a vector is one row. Several arrays give an Array of views.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.atleast_2d([1, 2]).to_a # => [[1, 2]]
+  def self.atleast_2d(*); end
+
+  # :call-seq:
+  #   Belay.broadcast_arrays(array, *others, out: nil) -> Array[NDArray]
+  #
+  # Read-only views of the arrays, in the shape that they broadcast to. Each keeps its dtype.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.broadcast_arrays([1, 2], [[3], [4]]).map(&:to_a) # => [[[1, 2], [1, 2]], [[3, 3], [4, 4]]]
+  def self.broadcast_arrays(*); end
+
+  # :call-seq:
   #   Belay.broadcast_to(array, shape, out: nil) -> NDArray
   #
   # A frozen view that repeats the array to fill <tt>shape</tt>, by the rules of broadcasting.
@@ -2375,6 +2685,19 @@ module Belay
   #
   #   Belay.zeros(2, 3, 4).transpose(1, 0, 2).shape # => [3, 2, 4]
   def self.transpose(*); end
+
+  # :call-seq:
+  #   Belay.unstack(array, axis: 0, out: nil) -> Array[NDArray]
+  #
+  # The views at each position of an axis, without that axis. It undoes <tt>stack</tt>.
+  #
+  # [axis] One axis.
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([[1, 2], [3, 4]]).unstack(axis: 1).map(&:to_a) # => [[1, 3], [2, 4]]
+  def self.unstack(*); end
 
   module Linalg
     # :call-seq:
@@ -2689,6 +3012,62 @@ module Belay
     def subtract(*); end
 
     # :call-seq:
+    #   array.gradient(*spacing, axis: nil, edge_order: 1, out: nil) -> (NDArray | Array[NDArray])
+    #
+    # The slope of samples at each of them, by central differences, and one-sided ones of <tt>edge_order</tt> at the ends.
+    # Several axes give an Array with a result for each. <tt>spacing</tt> is one step for every axis, or for each axis a
+    # step or a vector of coordinates. For the derivative of a computation, see <tt>backward</tt>.
+    #
+    # [axis] One axis or an Array of them; <tt>nil</tt> means all.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([0, 1, 4, 9]).gradient.to_a # => [1.0, 2.0, 4.0, 5.0]
+    #   Belay.array([0, 1, 9]).gradient([0, 1, 3], edge_order: 2).to_a # => [0.0, 2.0, 6.0]
+    def gradient(*); end
+
+    # :call-seq:
+    #   x.polyfit(y, deg, rcond: nil, w: nil, out: nil) -> NDArray
+    #
+    # The coefficients, highest power first, of the polynomial of degree <tt>deg</tt> that fits the points by least
+    # squares. They are <tt>:float64</tt>, as large <tt>x</tt> such as Unix times need. A matrix <tt>y</tt> gives a fit for each column.
+    # <tt>w</tt> multiplies each point's error, and <tt>rcond</tt> is as in <tt>lstsq</tt>.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.polyfit([0, 1, 2], [1, 3, 9], 2).round(9).abs.to_a # => [2.0, 0.0, 1.0]
+    def polyfit(*); end
+
+    # :call-seq:
+    #   coefficients.polyval(x, out: nil) -> NDArray
+    #
+    # The value at each element of <tt>x</tt> of the polynomial with these coefficients, highest power first.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.polyval([2, 0, 1], [1, 2, 3]).to_a # => [3, 9, 19]
+    def polyval(*); end
+
+    # :call-seq:
+    #   array.trapezoid(x = nil, dx: 1, axis: -1, out: nil) -> NDArray
+    #
+    # The integral of samples along an axis, by the trapezoidal rule. They are at the coordinates <tt>x</tt>, which are a
+    # vector or have the samples' shape, or else they are <tt>dx</tt> apart.
+    #
+    # [axis] One axis.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([1, 2, 3]).trapezoid([0, 1, 3]).item # => 6.5
+    def trapezoid(*); end
+
+    # :call-seq:
     #   array.allclose?(other, rtol: 1e-5, atol: 1e-8, equal_nan: false) -> bool
     #
     # Whether <tt>isclose</tt> is true of every element. It waits for the answer.
@@ -2820,6 +3199,18 @@ module Belay
     def ne(*); end
 
     # :call-seq:
+    #   array.signbit(out: nil) -> NDArray
+    #
+    # True where the sign bit is set: for negative elements, and for -0.0.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([-2, -0.0, 0.0, 3]).signbit.to_a # => [true, true, false, false]
+    def signbit(*); end
+
+    # :call-seq:
     #   array.angle(out: nil) -> NDArray
     #
     # The angle of each element from the positive real axis, in radians from -pi to pi.
@@ -2868,6 +3259,19 @@ module Belay
     def real(*); end
 
     # :call-seq:
+    #   array.append(values, axis: nil, out: nil) -> NDArray
+    #
+    # A copy with <tt>values</tt> added at the end of an axis.
+    #
+    # [axis] One axis; <tt>nil</tt> flattens the array first.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([1, 2]).append([3, 4]).to_a # => [1, 2, 3, 4]
+    def append(*); end
+
+    # :call-seq:
     #   array.astype(dtype) -> NDArray
     #
     # A copy in another dtype. Cast to integers, integers wrap around; floats truncate and saturate, NaN giving 0.
@@ -2876,6 +3280,20 @@ module Belay
     #
     #   Belay.array([1.9, -1.9, 300]).astype(:int8).to_a # => [1, -1, 127]
     def astype(*); end
+
+    # :call-seq:
+    #   array.delete(indices, axis: nil, out: nil) -> NDArray
+    #
+    # A copy without the given positions of an axis. <tt>indices</tt> is an Integer, a range, positions or a mask.
+    # If it is an NDArray, the call waits for the count of what is left.
+    #
+    # [axis] One axis; <tt>nil</tt> flattens the array first.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([[1, 2, 3], [4, 5, 6]]).delete([0, -1], axis: 1).to_a # => [[2], [5]]
+    def delete(*); end
 
     # :call-seq:
     #   array.dup -> NDArray
@@ -2899,6 +3317,22 @@ module Belay
     #
     #   Belay.array([[1, 2], [3, 4]]).flatten.to_a # => [1, 2, 3, 4]
     def flatten(*); end
+
+    # :call-seq:
+    #   array.insert(indices, values, axis: nil, out: nil) -> NDArray
+    #
+    # A copy with <tt>values</tt> put before the given positions of an axis; the axis's length stands for its end.
+    # <tt>indices</tt> is an Integer, a range, positions or a mask. The values are cast and broadcast, as by <tt>[]=</tt>.
+    # It waits only for the count of a mask that is an NDArray.
+    #
+    # [axis] One axis; <tt>nil</tt> flattens the array first.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([1, 2, 3]).insert([1, 3], [8, 9]).to_a # => [1, 8, 2, 3, 9]
+    #   Belay.eye(2).insert(0, [5, 6], axis: 1).to_a # => [[5.0, 1.0, 0.0], [6.0, 0.0, 1.0]]
+    def insert(*); end
 
     # :call-seq:
     #   array.pad(widths, mode: :constant, value: nil, out: nil) -> NDArray
@@ -3014,6 +3448,33 @@ module Belay
     #
     #   Belay.array([[1, 2, 3], [6, 4, 2]]).cov.to_a # => [[1.0, -2.0], [-2.0, 4.0]]
     def cov(*); end
+
+    # :call-seq:
+    #   array.diag(k = 0, out: nil) -> NDArray
+    #
+    # A matrix with a vector on its diagonal and zeros elsewhere. Of a matrix, it is the view that <tt>diagonal</tt> gives.
+    # The diagonal is <tt>k</tt> places above the main one.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.diag([1, 2]).to_a # => [[1, 0], [0, 2]]
+    def diag(*); end
+
+    # :call-seq:
+    #   array.meshgrid(*others, indexing: :xy, sparse: false, copy: true, out: nil) -> Array[NDArray]
+    #
+    # The coordinates of every point of a grid, as one array for each vector. With <tt>indexing: :xy</tt> the first vector
+    # runs along the columns and the second along the rows; with <tt>:ij</tt> the axes are in the vectors' order.
+    # <tt>sparse: true</tt> leaves the other axes at length 1, to be broadcast, and <tt>copy: false</tt> gives read-only views.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.meshgrid([1, 2, 3], [7, 8]).map(&:to_a) # => [[[1, 2, 3], [1, 2, 3]], [[7, 7, 7], [8, 8, 8]]]
+    def meshgrid(*); end
 
     # :call-seq:
     #   array.bfill(axis: 0, limit: nil, out: nil) -> NDArray
@@ -3368,6 +3829,18 @@ module Belay
     def cosh(*); end
 
     # :call-seq:
+    #   array.deg2rad(out: nil) -> NDArray
+    #
+    # Turns angles in degrees into radians.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([90, 180]).deg2rad.to_a # => [1.5708, 3.1416]
+    def deg2rad(*); end
+
+    # :call-seq:
     #   array.erf(out: nil) -> NDArray
     #
     # The error function of each element, as <tt>Math.erf</tt> defines it.
@@ -3462,6 +3935,42 @@ module Belay
     #
     #   Belay.array([1, 8]).log2.to_a # => [0.0, 3.0]
     def log2(*); end
+
+    # :call-seq:
+    #   array.logaddexp(other, out: nil) -> NDArray
+    #
+    # Computes <tt>log(exp(array) + exp(other))</tt>, without overflow or underflow on the way.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.logaddexp([0, 1000], [0, 1000]).to_a # => [0.6931, 1000.6931]
+    def logaddexp(*); end
+
+    # :call-seq:
+    #   array.nextafter(other, out: nil) -> NDArray
+    #
+    # The next float after each element in the direction of <tt>other</tt>. Its gradient is that of the element itself.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([1024, 4096], dtype: :float16).nextafter(2000).to_a # => [1025.0, 4094.0]
+    def nextafter(*); end
+
+    # :call-seq:
+    #   array.rad2deg(out: nil) -> NDArray
+    #
+    # Turns angles in radians into degrees.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([Math::PI]).rad2deg.to_a # => [180.0]
+    def rad2deg(*); end
 
     # :call-seq:
     #   array.sin(out: nil) -> NDArray
@@ -4617,6 +5126,42 @@ module Belay
     def T(*); end
 
     # :call-seq:
+    #   array.atleast_1d(*others, out: nil) -> (NDArray | Array[NDArray])
+    #
+    # A view with at least one axis. Several arrays give an Array of views.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.atleast_1d(7).to_a # => [7]
+    def atleast_1d(*); end
+
+    # :call-seq:
+    #   array.atleast_2d(*others, out: nil) -> (NDArray | Array[NDArray])
+    #
+    # A view with at least two axes, in which a vector is one row. Several arrays give an Array of views.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.atleast_2d([1, 2]).to_a # => [[1, 2]]
+    def atleast_2d(*); end
+
+    # :call-seq:
+    #   array.broadcast_arrays(*others, out: nil) -> Array[NDArray]
+    #
+    # Read-only views of the arrays, in the shape that they broadcast to. Each keeps its dtype.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.broadcast_arrays([1, 2], [[3], [4]]).map(&:to_a) # => [[[1, 2], [1, 2]], [[3, 3], [4, 4]]]
+    def broadcast_arrays(*); end
+
+    # :call-seq:
     #   array.broadcast_to(shape, out: nil) -> NDArray
     #
     # A frozen view that repeats the array to fill <tt>shape</tt>, by the rules of broadcasting.
@@ -4739,9 +5284,106 @@ module Belay
     #
     #   Belay.zeros(2, 3, 4).transpose(1, 0, 2).shape # => [3, 2, 4]
     def transpose(*); end
+
+    # :call-seq:
+    #   array.unstack(axis: 0, out: nil) -> Array[NDArray]
+    #
+    # The views at each position of an axis, without that axis. It undoes <tt>stack</tt>.
+    #
+    # [axis] One axis.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([[1, 2], [3, 4]]).unstack(axis: 1).map(&:to_a) # => [[1, 3], [2, 4]]
+    def unstack(*); end
   end
 
   class Random
+    # :call-seq:
+    #   generator.categorical(logits, shape = nil, axis: -1) -> NDArray
+    #
+    # Draws positions along an axis of <tt>logits</tt>, with the probabilities that <tt>softmax</tt> gives there.
+    # The other axes are a batch, which is broadcast to <tt>shape</tt> and by default gives it.
+    #
+    # [axis] One axis.
+    #
+    # Example:
+    #
+    #   Belay::Random.new(1).categorical([[0, 99], [99, 0]], [3, 2]).to_a # => [[1, 0], [1, 0], [1, 0]]
+    def categorical(*); end
+
+    # :call-seq:
+    #   Belay::Random.categorical(logits, shape = nil, axis: -1) -> NDArray
+    #
+    # Draws positions along an axis of <tt>logits</tt>, with the probabilities that <tt>softmax</tt> gives there.
+    # The other axes are a batch, which is broadcast to <tt>shape</tt> and by default gives it.
+    #
+    # [axis] One axis.
+    #
+    # Example:
+    #
+    #   Belay::Random.new(1).categorical([[0, 99], [99, 0]], [3, 2]).to_a # => [[1, 0], [1, 0], [1, 0]]
+    def self.categorical(*); end
+
+    # :call-seq:
+    #   generator.choice(a, size = nil, replace: true, p: nil, axis: 0, device: nil) -> NDArray
+    #
+    # Draws from the positions along an axis of <tt>a</tt>, or from the integers below <tt>a</tt> if it is an Integer.
+    # The shape <tt>size</tt> takes that axis's place; without it there is one draw. <tt>p</tt> gives each position's
+    # probability, and must add up to 1. With <tt>replace: false</tt>, no position is drawn twice.
+    #
+    # [axis] One axis.
+    # [device] Where the new array is kept, such as <tt>:cpu</tt>.
+    #
+    # Example:
+    #
+    #   Belay::Random.new(1).choice([5, 6, 7], 2, replace: false, p: [0.5, 0, 0.5]).sort.to_a # => [5, 7]
+    def choice(*); end
+
+    # :call-seq:
+    #   Belay::Random.choice(a, size = nil, replace: true, p: nil, axis: 0, device: nil) -> NDArray
+    #
+    # Draws from the positions along an axis of <tt>a</tt>, or from the integers below <tt>a</tt> if it is an Integer.
+    # The shape <tt>size</tt> takes that axis's place; without it there is one draw. <tt>p</tt> gives each position's
+    # probability, and must add up to 1. With <tt>replace: false</tt>, no position is drawn twice.
+    #
+    # [axis] One axis.
+    # [device] Where the new array is kept, such as <tt>:cpu</tt>.
+    #
+    # Example:
+    #
+    #   Belay::Random.new(1).choice([5, 6, 7], 2, replace: false, p: [0.5, 0, 0.5]).sort.to_a # => [5, 7]
+    def self.choice(*); end
+
+    # :call-seq:
+    #   generator.exponential(shape = nil, scale: 1, dtype: nil, device: nil) -> NDArray
+    #
+    # Draws floats from the exponential distribution whose mean is <tt>scale</tt>.
+    # An array of scales is broadcast to <tt>shape</tt>, and by default gives it.
+    #
+    # [dtype] The dtype of the result, such as <tt>:float32</tt>.
+    # [device] Where the new array is kept, such as <tt>:cpu</tt>.
+    #
+    # Example:
+    #
+    #   Belay::Random.new(1).exponential(1000, scale: 5).mean.round.item # => 5.0
+    def exponential(*); end
+
+    # :call-seq:
+    #   Belay::Random.exponential(shape = nil, scale: 1, dtype: nil, device: nil) -> NDArray
+    #
+    # Draws floats from the exponential distribution whose mean is <tt>scale</tt>.
+    # An array of scales is broadcast to <tt>shape</tt>, and by default gives it.
+    #
+    # [dtype] The dtype of the result, such as <tt>:float32</tt>.
+    # [device] Where the new array is kept, such as <tt>:cpu</tt>.
+    #
+    # Example:
+    #
+    #   Belay::Random.new(1).exponential(1000, scale: 5).mean.round.item # => 5.0
+    def self.exponential(*); end
+
     # :call-seq:
     #   generator.integers(shape, low: 0, high:, dtype: :int64, device: nil) -> NDArray
     #
@@ -4819,6 +5461,32 @@ module Belay
     #
     #   Belay::Random.new(1).permutation(5).to_a # => [0, 1, 4, 2, 3]
     def self.permutation(*); end
+
+    # :call-seq:
+    #   generator.poisson(shape = nil, lam: 1, device: nil) -> NDArray
+    #
+    # Draws <tt>:int64</tt> counts from the Poisson distribution whose mean is <tt>lam</tt>, which can be up to 9e18.
+    # An array of means is broadcast to <tt>shape</tt>, and by default gives it.
+    #
+    # [device] Where the new array is kept, such as <tt>:cpu</tt>.
+    #
+    # Example:
+    #
+    #   Belay::Random.new(1).poisson(1000, lam: 3).mean.round.item # => 3.0
+    def poisson(*); end
+
+    # :call-seq:
+    #   Belay::Random.poisson(shape = nil, lam: 1, device: nil) -> NDArray
+    #
+    # Draws <tt>:int64</tt> counts from the Poisson distribution whose mean is <tt>lam</tt>, which can be up to 9e18.
+    # An array of means is broadcast to <tt>shape</tt>, and by default gives it.
+    #
+    # [device] Where the new array is kept, such as <tt>:cpu</tt>.
+    #
+    # Example:
+    #
+    #   Belay::Random.new(1).poisson(1000, lam: 3).mean.round.item # => 3.0
+    def self.poisson(*); end
 
     # :call-seq:
     #   generator.uniform(shape, low: 0, high: 1, dtype: nil, device: nil) -> NDArray
