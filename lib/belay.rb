@@ -25,6 +25,7 @@ module Belay
   autoload :Destructuring, File.expand_path("belay/destructuring", __dir__)
   autoload :Fibers, File.expand_path("belay/fibers", __dir__)
   autoload :Formatter, File.expand_path("belay/formatter", __dir__)
+  autoload :Input, File.expand_path("belay/input", __dir__)
   autoload :Launch, File.expand_path("belay/launch", __dir__)
   autoload :NumoBridge, File.expand_path("belay/numo_bridge", __dir__)
   autoload :Optimizer, File.expand_path("belay/optimizer", __dir__)
@@ -35,7 +36,7 @@ module Belay
   autoload :Verdict, File.expand_path("belay/verdict", __dir__)
   autoload :YAMLFormat, File.expand_path("belay/yaml_format", __dir__)
   private_constant :Coerced, :Dispatcher, :Fibers, :Formatter, :Launch, :Lifecycle, :Native, :NumoBridge, :Stream
-  private_constant :Closeness, :Destructuring, :Patches, :Tables, :Verdict, :YAMLFormat
+  private_constant :Closeness, :Destructuring, :Input, :Patches, :Tables, :Verdict, :YAMLFormat
   private_constant :BlockAnswers, :MathFunctions, :Rows, :Scalar, :Slips
 
   # Yields a copy of the settings. They take effect together when the block returns, or not at all if it raises.

@@ -46,6 +46,34 @@ RSpec.describe "loading what is not a sound array file" do
     explains(/header claims 4294967295 bytes, and the limit is 1048576/) { "\x93NUMPY\2\0\xff\xff\xff\xff" }
   end
 
+  describe "npy of records, strings or times" do
+    def fields(count) = "[#{Array.new(count) { "('#{_1}','b1')" }.join(",")}]"
+
+    def long_npy(descr)
+      header = "{'descr': #{descr}, 'fortran_order': False, 'shape': (0,)}"
+      ["\x93NUMPY\2\0", header.size, header].pack("a*Va*")
+    end
+
+    explains(/8000000000000 bytes are needed/) { npy("[('a', '<f8', (1000000,))]", "(1000000,)", "12345678") }
+    explains(/impossibly large/) { npy("[('a', '|u1'), ('', '|V#{(2**64) - 1}')]", "(1,)", "1") }
+    explains(/impossibly large/) { npy("'<U#{2**62}'", "(1,)", "") }
+    explains(/33 axes/) { npy("[('a', '|u1', (#{"1," * 32}))]", "(1,)", "1") }
+    explains(/two fields named "a"/) { npy("[('a', '|u1'), ('a', '|u1')]", "()", "12") }
+    explains(/have no fields/) { npy("[]", "(#{2**40},)", "") }
+    explains(/more than 65536 fields/) { long_npy(fields(65_537)) }
+    explains(/more than 65536 fields/) { zip(*%w[a b].product([long_npy(fields(33_000))])) }
+    explains(/name has more than 1024 bytes/) { npy("[('#{"a" * 1025}', '|u1')]", "()", "1") }
+    explains(/field "a": field "b": it holds pickled/) { npy("[('a', [('b', '|O')])]", "()", "12345678") }
+    explains(/claims #{2**40} strings of no bytes/) { npy("'<U0'", "(#{2**40},)", "") }
+    explains(/claims #{2**40} strings of no bytes/) { npy("'|S1'", "(#{2**40}, 0)", "") }
+    explains(/U\+D800, which is not a character/) { npy("'<U1'", "()", [0xd800].pack("V")) }
+    explains(/unknown elements \("<M8\[fortnight\]"\)/) { npy("'<M8[fortnight]'", "(0,)", "") }
+    explains(/times have no unit/) { npy("'<M8'", "()", "12345678") }
+    explains(/spans of months or years/) { npy("'<m8[M]'", "()", "12345678") }
+    explains(/checksum does not match/) { zip(["a.npy", npy(fields(2), "()", "12"), { crc: 1 }]) }
+    answers([2**40, 0]) { quickly { load_bytes(npy("[('a', '<f8', (0,))]", "(#{2**40},)", ""))["a"].shape } }
+  end
+
   describe "safetensors" do
     explains(/claims 100000001 bytes, and the limit is 100000000/) { [100_000_001, "{}"].pack("Q<a*") }
     explains(/claims #{2**62} bytes/) { [2**62, '{"a":1}'].pack("Q<a*") }
@@ -57,7 +85,8 @@ RSpec.describe "loading what is not a sound array file" do
     explains(/1 bytes follow/) { safetensors({ a: byte }, "12") }
     explains(/needs #{2**42} bytes, and it has 4/) { safetensors({ a: tensor("F32", [2**40], [0, 4]) }, "1234") }
     explains(/not a range/) { safetensors({ a: tensor("U8", [1], [1, 0]) }, "1") }
-    explains(/floats of 8 bits or fewer/) { safetensors({ a: tensor("F8_E4M3", [1], [0, 1]) }, "1") }
+    explains(/floats of fewer than 8 bits/) { safetensors({ a: tensor("F4", [2], [0, 1]) }, "1") }
+    explains(/needs 2 bytes, and it has 4/) { safetensors({ a: tensor("F8_E4M3", [2], [0, 4]) }, "1234") }
   end
 
   describe "npz" do

@@ -30,6 +30,17 @@ module FilesHelper
   # The one array of a file of any format.
   def only(loaded) = loaded.is_a?(Belay::NDArray) ? loaded : loaded.to_a.flatten.last
 
+  # What was loaded, with a dtype and values for each array. NaN is a String, which equals itself.
+  def plain(loaded)
+    case loaded
+    when Belay::NDArray then [loaded.dtype, plain(loaded.ndim.zero? ? loaded.item : loaded.to_a)]
+    when Hash then loaded.transform_values { plain(_1) }
+    when Array then loaded.map { plain(_1) }
+    when Float then loaded.nan? ? "NaN" : loaded
+    else loaded
+    end
+  end
+
   # An array that fails, for dividing by zero.
   def failing(*shape) = Belay.ones(*shape, dtype: :int64).div(Belay.zeros(*shape, dtype: :int64))
 

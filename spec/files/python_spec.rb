@@ -85,10 +85,8 @@ RSpec.describe "exchanging files with NumPy and safetensors", device: :cpu do
       import pickle, zipfile
       np.save("pickled", np.array([{}, None]))
       np.save("complex", np.zeros(2, "c8"))
-      np.save("strings", np.array(["a"]))
-      np.save("dates", np.zeros(2, "M8[s]"))
-      np.save("records", np.zeros(2, [("it's", "f4"), ("b", "i4", (2,))]))
-      np.savez("mixed", fine=np.zeros(2), label=np.array(b"csr"))
+      np.save("records", np.zeros(2, [("it's", "f4"), ("b", "O")]))
+      np.savez("mixed", fine=np.zeros(2), label=np.zeros(2, "V3"))
       st.save_file({"z": np.zeros(2, "c8")}, "complex.safetensors")
       pickle.dump([1], open("list.pkl", "wb"))
       pickle.dump(np.ones(3), open("zero.pkl", "wb"), protocol=0)
@@ -98,8 +96,8 @@ RSpec.describe "exchanging files with NumPy and safetensors", device: :cpu do
     PYTHON
     {
       "pickled.npy" => /pickled Python objects/, "complex.npy" => /complex numbers \("<c8"\)/,
-      "strings.npy" => /strings/, "dates.npy" => /dates/, "records.npy" => /structured records/,
-      "mixed.npz" => /member "label.npy": it holds strings/, "complex.safetensors" => /array "z": it holds complex/,
+      "records.npy" => /field "b": it holds pickled/,
+      "mixed.npz" => /member "label.npy": it holds raw bytes/, "complex.safetensors" => /array "z": it holds complex/,
       "list.pkl" => /a Python pickle/, "zero.pkl" => /a Python pickle/, "one.pkl" => /a Python pickle/,
       "bzip2.npz" => /zip method 12/
     }.each { |name, cause| expect { Belay.load(path(name)) }.to raise_error(Belay::FormatError, cause) }

@@ -7,7 +7,8 @@ RSpec.describe "stored files" do
 
   def values(name) = Belay.load(fixture(name)).transform_values { [_1.dtype, _1.to_a] }
 
-  %w[belay.safetensors belay.npz belay.params numpy_stored.npz numpy_compressed.npz python_metadata.safetensors]
+  %w[belay.safetensors belay.npz belay.params numpy_stored.npz numpy_compressed.npz python_metadata.safetensors
+     python_shards.index]
     .each do |name|
     it "loads #{name}" do
       expect(values(name))
@@ -17,6 +18,16 @@ RSpec.describe "stored files" do
 
   gives([[0.0, 1.0, 2.0], [3.0, 4.0, 5.0]], :float32) { Belay.load(fixture("belay.npy")) }
   gives([[0, 1, 2], [3, 4, 5]], :int16) { Belay.load(fixture("numpy_fortran_big_endian.npy")) }
+
+  gives([0.5, 448.0], :bfloat16) { Belay.load(fixture("python_float8.safetensors"))["w"] }
+  gives([-2_678_400.0, 1_709_251_200.0], :float64) { Belay.load(fixture("numpy_months.npy")) }
+
+  it "loads records" do
+    at = { "time" => [:float64, [1_704_067_201.5, "NaN"]], "xy" => [:float32, [[1, 2], [3, 4]]] }
+    records = { "id" => [:int16, [1, 2]], "name" => %w[é ab], "at" => at }
+    expect(plain(Belay.load(fixture("numpy_records.npy")))).to eq(records)
+    expect(plain(Belay.load(fixture("numpy_records.npz")))).to eq("records" => records, "tags" => %w[x yz])
+  end
 
   it "loads version 1 of the Marshal payload, in every dtype" do
     loaded = Marshal.load(File.binread(fixture("belay_v1.marshal"))) # rubocop:disable Security/MarshalLoad

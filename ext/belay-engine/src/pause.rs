@@ -23,13 +23,17 @@ impl Active {
     /// Waits out a pause.
     pub fn enter() -> Self {
         loop {
-            let active = Self::inherit();
-            if REQUESTS.load(SeqCst) == 0 {
+            if let Some(active) = Self::try_enter() {
                 return active;
             }
-            drop(active);
             sleep(POLL);
         }
+    }
+
+    /// `None` during a pause.
+    pub fn try_enter() -> Option<Self> {
+        let active = Self::inherit();
+        (REQUESTS.load(SeqCst) == 0).then_some(active)
     }
 
     /// For a caller that a pause is already waiting for, or takes turns with.

@@ -3,10 +3,9 @@
 use belay_core::{Result, bail};
 
 use crate::contents::Contents;
-use crate::source::{Cursor, Source};
+use crate::format::Format;
+use crate::source::{Cursor, PREFIX_BYTES, Source};
 use crate::{npy, npz, params, safetensors};
-
-const PREFIX_BYTES: u64 = 256;
 
 /// What is often passed in place of an array file: a signature, and what to say.
 const OTHERS: [(&[u8], &str); 13] = [
@@ -30,26 +29,46 @@ const PICKLES: [&[u8]; 8] = [b"\x80", b"cnumpy", b"(dp", b"}q", b"(lp", b"]q", b
 
 /// Finds the arrays in a file of any format, having checked that their bytes are all there.
 pub fn survey(source: &dyn Source) -> Result<Contents> {
-    let length = source.size().min(PREFIX_BYTES);
-    let start = Cursor::new(source, 0, length)?.bytes(length as usize)?;
+    match detect(&Cursor::start_of(source)?)? {
+        Format::Safetensors => safetensors::read_contents(source),
+        Format::Npy => npy::read_contents(source),
+        Format::Npz => npz::read_contents(source),
+        Format::Params => params::read_contents(source),
+    }
+}
+
+/// How far to read a stream that begins so, before asking again. An npy stream ends with its array, since another may
+/// follow. The other formats take all that there is.
+pub fn bytes_wanted(start: &[u8]) -> Result<Option<u64>> {
+    if start.iter().zip(npy::MAGIC).all(|(byte, expected)| byte == expected) {
+        return npy::bytes_wanted(start).map(Some);
+    }
+    match start.get(..PREFIX_BYTES as usize).map(|start| Ok((detect(start)?, start))).transpose()? {
+        None => Ok(Some(PREFIX_BYTES)),
+        Some((Format::Safetensors, start)) => safetensors::header_length(&start).map(|_| None),
+        Some(_) => Ok(None),
+    }
+}
+
+fn detect(start: &[u8]) -> Result<Format> {
     let after_length = start.get(8..).unwrap_or_default();
     // First, because the length that safetensors begins with can look like any short signature.
     if start.get(4..8) == Some(&[0; 4]) && after_length.trim_ascii_start().starts_with(b"{") {
-        return safetensors::read_contents(source);
+        return Ok(Format::Safetensors);
     }
     if start.starts_with(npy::MAGIC) {
-        return npy::read_contents(source);
+        return Ok(Format::Npy);
     }
     if [npz::LOCAL, npz::END].iter().any(|signature| start.starts_with(&signature.to_le_bytes())) {
-        return npz::read_contents(source);
+        return Ok(Format::Npz);
     }
     if start.starts_with(&params::MAGIC.to_le_bytes()) {
-        return params::read_contents(source);
+        return Ok(Format::Params);
     }
     if after_length.starts_with(b"{\"") && !is_text(&start[..8]) {
-        return safetensors::read_contents(source);
+        return Ok(Format::Safetensors);
     }
-    bail!(Format, "it is {}", identify(&start))
+    bail!(Format, "it is {}", identify(start))
 }
 
 fn is_text(bytes: &[u8]) -> bool {
@@ -62,6 +81,9 @@ fn identify(start: &[u8]) -> &'static str {
     match OTHERS.iter().find(|(signature, _)| start.starts_with(signature)) {
         _ if start.is_empty() => "empty",
         Some((_, what)) => what,
+        None if safetensors::is_index(start) => {
+            "the index of a sharded checkpoint, which must be loaded by its own path"
+        }
         None if PICKLES.iter().any(|opening| start.starts_with(opening)) => "a Python pickle, which Belay never loads",
         None if is_text(start) && markup.starts_with(b"<") => "an HTML or XML page; did its download fail?",
         None if is_text(start) && start.len() > 2 => "text, not a safetensors, npy, npz or params file",

@@ -1,12 +1,12 @@
 //! Reading elements straight into the memory that will hold them, on several threads.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 
-use belay_core::{DType, Result, THREAD_STACK_BYTES};
+use belay_core::{DType, Result, THREAD_STACK_BYTES, bail};
 use crc32fast::Hasher;
 
-use crate::contents::{Data, Entry, quoted};
+use crate::contents::{Coding, Data, Entry, quoted};
 use crate::source::{Source, about, from_io};
 
 /// A whole number of huge pages, so that no two threads fault on the same one.
@@ -17,6 +17,8 @@ struct Piece<'a> {
     /// Where it lies in the source, unless it is a whole array that needs decoding.
     offset: Option<u64>,
     elements: &'a mut [u8],
+    /// If it is the first column of some records, the others.
+    siblings: Vec<(&'a Entry, &'a mut [u8])>,
     outcome: Result<Hasher>,
 }
 
@@ -29,17 +31,39 @@ impl Entry {
             _ => None,
         }
     }
+
+    /// Turns some of its elements, as they are in the file, into those of its dtype.
+    fn decode(&self, elements: &mut [u8]) -> Result<()> {
+        normalize(elements, self.dtype, self.is_big_endian);
+        let decoded = match self.coding {
+            Coding::Float8(format) => {
+                format.widen(elements);
+                Ok(())
+            }
+            Coding::Time(unit) => unit.convert(elements, self.dtype),
+            Coding::Text if self.dtype == DType::U32 => check_characters(elements),
+            Coding::Text | Coding::Plain => Ok(()),
+        };
+        let in_field = |error, name: &Arc<str>| about(format_args!("field {}", quoted(name)), error);
+        decoded.map_err(|error| self.fields.iter().rfold(error, in_field))
+    }
 }
 
-/// Fills one buffer, of its own size, for each entry. The error, if any, is the same at any number of threads.
+/// Fills one buffer, of its own size, for each entry. The columns of records must all be there, in order. The error, if
+/// any, is the same at any number of threads.
 pub fn fill(source: &dyn Source, targets: Vec<(&Entry, &mut [u8])>, threads: usize) -> Result<()> {
-    let mut pieces = Vec::new();
+    let mut pieces = Vec::<Piece>::new();
     for (entry, elements) in targets {
         assert_eq!(elements.len(), entry.nbytes());
-        let piece = |offset, elements| Piece { entry, offset, elements, outcome: Ok(Hasher::new()) };
+        let piece =
+            |offset, elements| Piece { entry, offset, elements, siblings: Vec::new(), outcome: Ok(Hasher::new()) };
+        if let Some(first) = pieces.last_mut().filter(|piece| piece.entry.is_of_same_records(entry)) {
+            first.siblings.push((entry, elements));
+            continue;
+        }
         match entry.offset().filter(|_| !elements.is_empty()) {
             Some(start) => {
-                let offsets = (start..).step_by(PIECE_BYTES).map(Some);
+                let offsets = (start..).step_by(PIECE_BYTES / entry.growth()).map(Some);
                 pieces.extend(offsets.zip(elements.chunks_mut(PIECE_BYTES)).map(|(at, part)| piece(at, part)));
             }
             None => pieces.push(piece(None, elements)),
@@ -83,17 +107,33 @@ impl Piece<'_> {
         let mut hasher = Hasher::new();
         match (self.offset, &self.entry.data) {
             (Some(offset), data) => {
-                source.read_at(self.elements, offset).map_err(from_io)?;
+                let before = self.elements.len() - self.elements.len() / self.entry.growth();
+                source.read_at(&mut self.elements[before..], offset).map_err(from_io)?;
                 if matches!(data, Data::Zipped(_)) {
                     hasher.update(self.elements);
                 }
             }
-            (None, Data::Zipped(member)) => member.unpack(source, self.elements)?,
+            (None, Data::Zipped(member)) => {
+                member.unpack(source, self.elements.len(), &mut |stream| stream.read_exact(self.elements))?
+            }
+            (None, Data::Field(records)) => {
+                let others = self.siblings.iter_mut().map(|(_, elements)| &mut **elements);
+                records.split(source, [&mut *self.elements].into_iter().chain(others).collect())?
+            }
             (None, Data::Sparse(sparse)) => sparse.expand(source, &self.entry.shape, self.elements)?,
             (None, Data::At(_)) => {}
         }
-        normalize(self.elements, self.entry.dtype, self.entry.is_big_endian);
+        self.entry.decode(self.elements)?;
+        self.siblings.iter_mut().try_for_each(|(entry, elements)| entry.decode(elements))?;
         Ok(hasher)
+    }
+}
+
+fn check_characters(elements: &[u8]) -> Result<()> {
+    let mut codes = elements.as_chunks().0.iter().map(|code| u32::from_le_bytes(*code));
+    match codes.find(|&code| char::from_u32(code).is_none()) {
+        Some(code) => bail!(Format, "a string holds U+{code:04X}, which is not a character"),
+        None => Ok(()),
     }
 }
 
@@ -117,7 +157,8 @@ pub fn normalize(elements: &mut [u8], dtype: DType, is_big_endian: bool) {
 
 /// Where an array's elements lie in the source, if they can be used just as they are there.
 pub fn mappable_offset(source: &dyn Source, entry: &Entry) -> Result<Option<u64>> {
-    let is_usable = |offset: &u64| offset.is_multiple_of(entry.dtype.size() as u64) && !entry.is_big_endian;
+    let is_plain = entry.coding == Coding::Plain && !entry.is_big_endian;
+    let is_usable = |offset: &u64| is_plain && offset.is_multiple_of(entry.dtype.size() as u64);
     let Some(offset) = entry.offset().filter(is_usable).filter(|_| entry.nbytes() > 0) else { return Ok(None) };
     if entry.dtype == DType::Bool {
         let mut buffer = vec![0; entry.nbytes().min(256 << 10)];

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use belay_core::{DType, Result, bail};
 
-use crate::contents::{Grouping, MAX_ARRAYS, first_repeat, quoted};
+use crate::contents::{Grouping, MAX_ARRAYS, Metadata, first_repeat, quoted};
 use crate::{npy, npz, params, safetensors};
 
 /// An array to write.
@@ -59,11 +59,14 @@ impl Format {
     }
 
     /// Refuses arrays that this format cannot hold.
-    pub fn check(self, grouping: Grouping, items: &[Item]) -> Result<()> {
+    pub fn check(self, grouping: Grouping, items: &[Item], metadata: &Metadata) -> Result<()> {
         match (self, grouping) {
             (Self::Npy, Grouping::Named) => bail!(Argument, "an npy file holds one array; use .npz for a Hash"),
             (Self::Npy | Self::Npz | Self::Safetensors, Grouping::Listed) => {
                 bail!(Argument, "only a .params file holds an Array of arrays; pass a Belay::NDArray or a Hash")
+            }
+            _ if self != Self::Safetensors && !metadata.is_empty() => {
+                bail!(Argument, "only a .safetensors file holds metadata")
             }
             _ if items.len() > MAX_ARRAYS => bail!(Argument, "a file can have {MAX_ARRAYS} arrays"),
             _ => {}
@@ -85,12 +88,12 @@ impl Format {
             Self::Npy => Ok(()),
             Self::Npz => names.try_for_each(npz::check_name),
             Self::Params => names.try_for_each(params::check_name),
-            Self::Safetensors => safetensors::check(items),
+            Self::Safetensors => safetensors::check(items, metadata),
         }
     }
 
     /// The items must have passed [`Format::check`].
-    pub fn write(self, grouping: Grouping, items: &[Item], out: &mut dyn Write) -> io::Result<()> {
+    pub fn write(self, grouping: Grouping, items: &[Item], metadata: &Metadata, out: &mut dyn Write) -> io::Result<()> {
         match self {
             Self::Npy => {
                 out.write_all(&npy::header(items[0].dtype, items[0].shape))?;
@@ -98,7 +101,7 @@ impl Format {
             }
             Self::Npz => npz::write(items, out),
             Self::Params => params::write(items, grouping == Grouping::Named, out),
-            Self::Safetensors => safetensors::write(items, out),
+            Self::Safetensors => safetensors::write(items, metadata, out),
         }
     }
 }

@@ -13,10 +13,13 @@ macro_rules! ensure {
     };
 }
 
+#[allow(unsafe_code, reason = "it follows another library's addresses")]
+pub mod arrow;
 mod atomic;
 mod contents;
 mod detect;
 mod fill;
+mod float8;
 pub mod foreign;
 mod format;
 pub mod handle;
@@ -25,15 +28,19 @@ pub mod marshal;
 mod npy;
 mod npz;
 mod params;
+mod records;
 mod safetensors;
 mod source;
+mod time;
 
 pub use atomic::{Place, replace};
-pub use contents::{Contents, Entry, Grouping, quoted};
-pub use detect::survey;
+pub use contents::{Contents, Entry, Grouping, Metadata, quoted};
+pub use detect::{bytes_wanted, survey};
 pub use fill::{fill, mappable_offset, normalize};
 pub use format::{Elements, Format, Item};
 pub use memmap2::Mmap;
+pub use safetensors::Index;
 pub use source::{DiskFile, Source, about, from_io};
+pub use time::TimeDTypes;
 
 const _: () = assert!(cfg!(target_endian = "little"), "elements are written as they lie in memory");

@@ -8,6 +8,7 @@ pub const MAX_NESTING: usize = 16;
 
 #[derive(Debug, PartialEq)]
 pub enum Literal {
+    Null,
     Flag(bool),
     Count(u64),
     Text(String),
@@ -30,12 +31,15 @@ impl Literal {
 
     /// A field that is a list of whole numbers, and no longer than a shape.
     pub fn counts(&self, name: &str) -> Result<Shape> {
-        let wrong = || error!(Format, "its {name:?} is not a list of whole numbers");
-        let Self::List(items) = self.field(name)? else { return Err(wrong()) };
-        check_axes(items.len())?;
-        items
-            .iter()
-            .map(|item| if let Self::Count(count) = item { Ok(*count as usize) } else { Err(wrong()) })
-            .collect()
+        let field = self.field(name)?;
+        if let Self::List(items) = field {
+            check_axes(items.len())?;
+        }
+        field.as_counts().ok_or_else(|| error!(Format, "its {name:?} is not a list of whole numbers"))
+    }
+
+    pub fn as_counts(&self) -> Option<Shape> {
+        let Self::List(items) = self else { return None };
+        items.iter().map(|item| if let Self::Count(count) = item { Some(*count as usize) } else { None }).collect()
     }
 }

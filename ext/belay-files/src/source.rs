@@ -13,6 +13,8 @@ use memmap2::{Mmap, MmapOptions};
 
 use crate::contents::check_axes;
 
+pub(crate) const PREFIX_BYTES: u64 = 256;
+
 pub trait Source: Sync {
     fn size(&self) -> u64;
     /// Fills all of `buffer`, or fails.
@@ -26,6 +28,16 @@ impl Source for &[u8] {
 
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         self.get(offset as usize..).unwrap_or_default().read_exact(buffer)
+    }
+}
+
+impl Source for Vec<u8> {
+    fn size(&self) -> u64 {
+        self.len() as u64
+    }
+
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        self.as_slice().read_at(buffer, offset)
     }
 }
 
@@ -44,7 +56,7 @@ impl DiskFile {
         if status.is_dir() {
             return Err(from_io(io::Error::from_raw_os_error(libc::EISDIR)));
         }
-        ensure!(status.is_file(), "it is a pipe or a device, not a regular file");
+        ensure!(status.is_file(), "it is a pipe or a device, not a regular file; open it, and pass the IO");
         Ok(Self { file, size: status.len(), is_abandoned })
     }
 
@@ -114,6 +126,12 @@ impl<'a> Cursor<'a> {
 
     pub fn whole(source: &'a dyn Source) -> Result<Self> {
         Self::new(source, 0, source.size())
+    }
+
+    /// The first bytes, which tell what kind of file it is.
+    pub fn start_of(source: &dyn Source) -> Result<Vec<u8>> {
+        let length = source.size().min(PREFIX_BYTES);
+        Cursor::new(source, 0, length)?.bytes(length as usize)
     }
 
     pub fn position(&self) -> u64 {

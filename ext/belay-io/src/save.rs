@@ -9,7 +9,7 @@ use std::sync::Arc;
 use belay_core::{Device, Result, error};
 use belay_engine::pause::Active;
 use belay_engine::{self as engine, Failure, QueueSlot, RetainedBy, Retention, Scope, Signal, guarded};
-use belay_files::{Elements, Format, Grouping, Item, Place, about};
+use belay_files::{Elements, Format, Grouping, Item, Metadata, Place, about};
 use parking_lot::Mutex;
 
 use crate::background::{block_until, spawn};
@@ -32,6 +32,7 @@ struct Save {
     origin: Arc<str>,
     format: Format,
     grouping: Grouping,
+    metadata: Metadata,
     exports: Vec<(String, Values)>,
 }
 
@@ -61,20 +62,21 @@ pub fn save(
     format: Option<Format>,
     grouping: Grouping,
     arrays: &[(String, Array)],
+    metadata: &Metadata,
 ) -> Result<Watch> {
     let about_path = |error| about(subject(path), error);
     let format = format.map_or_else(|| Format::of(path), Ok).map_err(about_path)?;
     let absolute = load::absolute(path).map_err(about_path)?;
     let no_elements = Vec::new();
     let items: Vec<_> = arrays.iter().map(|(name, array)| item(name, array, &no_elements)).collect();
-    format.check(grouping, &items).map_err(about_path)?;
+    format.check(grouping, &items, metadata).map_err(about_path)?;
 
     let hold = engine::reserve_slot(Device::Cpu, 0, !call.is_admitted())?;
     let exports = arrays.iter().map(|(name, array)| Ok((name.clone(), Values(array.export(call, true)?))));
     let (exports, origin) = (exports.collect::<Result<Vec<_>>>()?, Arc::<str>::from(call.lease().origin()));
     let _place_in_backlog = (hold, retain(&exports));
-    let (save, watch) =
-        (Some(Save { given_path: path.into(), origin: origin.clone(), format, grouping, exports }), Watch::default());
+    let (metadata, watch) = (metadata.clone(), Watch::default());
+    let save = Some(Save { given_path: path.into(), origin: origin.clone(), format, grouping, metadata, exports });
     let (_scope, mut queue) = (call.lease().scope().cloned(), QUEUE.lock());
     if queue.is_empty() {
         spawn("belay-save", write_all).map_err(about_path)?;
@@ -131,7 +133,7 @@ impl Save {
     fn write(&self, path: &Path) -> Result<()> {
         self.exports.iter().try_for_each(|(_, Values(export))| export.watch.outcome())?;
         let items: Vec<_> = self.exports.iter().map(|(name, values)| item(name, &values.0.array, values)).collect();
-        belay_files::replace(path, |out| self.format.write(self.grouping, &items, out))
+        belay_files::replace(path, |out| self.format.write(self.grouping, &items, &self.metadata, out))
     }
 }
 

@@ -16,6 +16,7 @@ static HAS_FAILED: AtomicBool = AtomicBool::new(false);
 static HAS_CALLBACK_RAISED: AtomicBool = AtomicBool::new(false);
 /// Whether a second signal has come.
 static DROPS_SAVES: AtomicBool = AtomicBool::new(false);
+static HAS_STOPPED: AtomicBool = AtomicBool::new(false);
 
 pub fn init(native: RModule) {
     let methods = [
@@ -66,6 +67,11 @@ fn report_losses() -> bool {
     failures.chain(saves).map(print).count() > 0 || HAS_CALLBACK_RAISED.load(Relaxed)
 }
 
+/// Whether the engine has paused for good.
+pub fn has_stopped() -> bool {
+    HAS_STOPPED.load(Relaxed)
+}
+
 /// Runs after the last Ruby code, which could have seen a failure or set the status. Work that has not started never will.
 extern "C" fn shut_down(_: *mut rb_sys::ruby_vm_t) {
     // Other threads may have queued these since the hook, or as Ruby killed them.
@@ -74,6 +80,7 @@ extern "C" fn shut_down(_: *mut rb_sys::ruby_vm_t) {
         engine::help(|| saved.has_fired());
         std::thread::sleep(Duration::from_millis(1));
     }
+    HAS_STOPPED.store(true, Relaxed);
     engine::pause::stop();
     if report_losses() && !HAS_FAILED.load(Relaxed) {
         std::process::exit(1);

@@ -76,6 +76,6 @@ fn init(ruby: &Ruby) -> Result<(), magnus::Error> {
     profile::init(native);
     gradients::init(belay, native, class);
     call_site::init(native);
-    files::init(belay, native, class);
+    files::init(belay, native, class)?;
     processes::init(belay, native, class)
 }

@@ -34,6 +34,7 @@ class AllocatingCalls
     svd: -> { Belay::Linalg.svd(@tall, full_matrices: false) }, eigh: -> { Belay::Linalg.eigh(@batch) },
     lstsq: -> { Belay::Linalg.lstsq(@tall, @tall) }, cholesky: -> { Belay::Linalg.cholesky(@batch) },
     memory_view: -> { Belay.from_memory_view(@vector) }, save_strided: -> { Belay.save("saved.npy", @matrix.T) },
+    arrow: -> { Belay.from_arrow(@matrix.T) },
     quantiles: -> { @row.quantile(@vector) }, repeats: -> { @vector.repeat(@positions) }
   }.freeze
 
@@ -45,6 +46,7 @@ class AllocatingCalls
     stack_numbers: -> { Belay.stack(@cuts) }, save_many: -> { Belay.save("more.npz", @named) },
     **%w[params npz safetensors].to_h { |format| [:"load_many_#{format}", -> { Belay.load("many.#{format}") }] },
     interleaved: -> { Belay::Optimizer::SGD.new(Array.new(2) { @vector[(_1..).step(2)] }, learning_rate: 1) },
+    load_io: -> { File.open("vector.npz") { Belay.load(_1) } }, load_strings: -> { Belay.load("strings.npy") },
     mmap: -> { Belay.load("vector.npy", mmap: true) }
   }.freeze
 
@@ -73,6 +75,8 @@ class AllocatingCalls
   def prepare_for_cpu
     @batch = Belay.eye(32, dtype: :float64).broadcast_to([1024, 32, 32])
     @tall = Belay.eye(COUNT / 8, 4, dtype: :float64).wait
+    header = "{'descr': '|S1', 'fortran_order': False, 'shape': (#{MANY},)}"
+    File.binwrite("strings.npy", ["\x93NUMPY\1\0", header.size, header, "a" * MANY].pack("a*va*a*"))
     @bignums = [2**70] * (COUNT / 2)
     @cuts = [1] * MANY
     @scalars = [Belay.array(1.0)] * MANY

@@ -4,8 +4,9 @@ use belay_core::{Error, Result, error};
 
 use crate::literal::{Literal, MAX_NESTING};
 
-pub fn parse(text: &[u8]) -> Result<Literal> {
-    let mut parser = Parser { text, at: 0 };
+/// The text is Latin-1 unless it `is_utf8`.
+pub fn parse(text: &[u8], is_utf8: bool) -> Result<Literal> {
+    let mut parser = Parser { text, at: 0, is_utf8 };
     let value = parser.value(0)?;
     if parser.peek().is_some() { Err(parser.unexpected()) } else { Ok(value) }
 }
@@ -13,6 +14,7 @@ pub fn parse(text: &[u8]) -> Result<Literal> {
 struct Parser<'a> {
     text: &'a [u8],
     at: usize,
+    is_utf8: bool,
 }
 
 impl<'a> Parser<'a> {
@@ -71,7 +73,6 @@ impl<'a> Parser<'a> {
         Ok((key, self.value(depth)?))
     }
 
-    /// Escapes are left as they are, since only the field names of a structured dtype have any.
     fn string(&mut self, quote: u8) -> Result<Literal> {
         self.at += 1;
         let mut is_escaped = false;
@@ -80,7 +81,10 @@ impl<'a> Parser<'a> {
             is_escaped = !is_escaped && byte == b'\\';
             continues
         });
-        self.expect(quote).map(|()| Literal::Text(String::from_utf8_lossy(text).into_owned()))
+        self.expect(quote)?;
+        let latin = || text.iter().map(|&byte| byte as char).collect();
+        let text = if self.is_utf8 { String::from_utf8(text.into()).ok() } else { Some(latin()) };
+        text.and_then(|text| unescape(&text)).map(Literal::Text).ok_or_else(|| self.unexpected())
     }
 
     /// Python 2 wrote `u` before some strings and `L` after some integers.
@@ -97,4 +101,26 @@ impl<'a> Parser<'a> {
             }
         }
     }
+}
+
+/// Undoes the escapes that `repr` writes.
+fn unescape(mut text: &str) -> Option<String> {
+    let mut plain = String::new();
+    while let Some((before, escape)) = text.split_once('\\') {
+        let code = |digits: usize| char::from_u32(u32::from_str_radix(escape.get(1..=digits)?, 16).ok()?);
+        let (character, digits) = match escape.bytes().next()? {
+            b'x' => (code(2)?, 2),
+            b'u' => (code(4)?, 4),
+            b'U' => (code(8)?, 8),
+            b'n' => ('\n', 0),
+            b'r' => ('\r', 0),
+            b't' => ('\t', 0),
+            byte @ (b'\\' | b'\'' | b'"') => (byte as char, 0),
+            _ => return None,
+        };
+        plain.push_str(before);
+        plain.push(character);
+        text = &escape[1 + digits..];
+    }
+    Some(plain + text)
 }

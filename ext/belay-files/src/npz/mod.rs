@@ -3,7 +3,8 @@
 mod directory;
 mod write;
 
-use std::io::Read;
+use std::io::{self, Read};
+use std::sync::Arc;
 
 use belay_core::{Result, bail};
 use crc32fast::Hasher;
@@ -11,9 +12,9 @@ use flate2::bufread::DeflateDecoder;
 
 pub use write::{check_name, write};
 
-use crate::contents::{Contents, Data, Entry, quoted};
+use crate::contents::{Contents, Data, Entry, check_fields, quoted};
 use crate::npy;
-use crate::source::{Cursor, Source, about, from_io};
+use crate::source::{Cursor, Source, about, check_present, from_io};
 
 pub const LOCAL: u32 = 0x0403_4b50;
 pub const END: u32 = 0x0605_4b50;
@@ -34,6 +35,14 @@ pub struct Member {
     pub is_deflated: bool,
 }
 
+struct Hashed<'a>(&'a mut dyn Read, &'a mut Hasher);
+
+impl Read for Hashed<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&count| self.1.update(&buffer[..count]))
+    }
+}
+
 pub fn read_contents(source: &dyn Source) -> Result<Contents> {
     let mut members = directory::read(source)?;
     if members.iter().any(|(name, _)| name.ends_with("/data.pkl")) {
@@ -41,12 +50,18 @@ pub fn read_contents(source: &dyn Source) -> Result<Contents> {
     }
     // Archivers add these when a folder of npy files is zipped.
     members.retain(|(name, member)| !(name.starts_with(ARCHIVER_FOLDER) || name.ends_with('/') && member.bytes == 0));
-    let entries = members.into_iter().map(|(name, member)| {
-        let mut entry = member.entry(source).map_err(|error| about(format_args!("member {}", quoted(&name)), error))?;
-        entry.name = name.strip_suffix(SUFFIX).unwrap_or(&name).into();
-        Ok(entry)
-    });
-    Contents::named(entries.collect::<Result<_>>()?)
+    let (mut entries, mut fields) = (Vec::with_capacity(members.len()), 0);
+    for (name, member) in members {
+        let columns = member.entries(source).map_err(|error| about(format_args!("member {}", quoted(&name)), error))?;
+        fields += columns.iter().map(|column| column.fields.len()).sum::<usize>();
+        check_fields(fields)?;
+        let name = Arc::<str>::from(name.strip_suffix(SUFFIX).unwrap_or(&name));
+        for mut column in columns {
+            column.name = name.clone();
+            entries.push(column);
+        }
+    }
+    Contents::named(entries)
 }
 
 impl Member {
@@ -55,13 +70,13 @@ impl Member {
         Ok(if self.is_deflated { Box::new(DeflateDecoder::new(stored)) } else { Box::new(stored) })
     }
 
-    fn entry(self, source: &dyn Source) -> Result<Entry> {
-        let (mut entry, start) = npy::read_header(&mut self.open(source)?, self.bytes)?;
-        if let surplus @ 1.. = self.bytes - start - entry.nbytes() as u64 {
-            bail!(Format, "it is damaged: {surplus} bytes follow an array of shape {:?}", entry.shape);
+    fn entries(self, source: &dyn Source) -> Result<Vec<Entry>> {
+        let header = npy::Header::read(&mut self.open(source)?, self.bytes)?;
+        check_present(header.nbytes, self.bytes - header.start)?;
+        if let surplus @ 1.. = self.bytes - header.start - header.nbytes {
+            bail!(Format, "it is damaged: {surplus} bytes follow an array of shape {:?}", header.shape);
         }
-        entry.data = Data::Zipped(self);
-        Ok(entry)
+        Ok(header.into_entries(Data::Zipped(self)))
     }
 
     /// The checksum of the npy header before `nbytes` of elements, and the stream from there on.
@@ -73,13 +88,15 @@ impl Member {
         Ok((hasher, stream))
     }
 
-    /// Reads the elements from the start, and never inflates more than one byte beyond them.
-    pub fn unpack(&self, source: &dyn Source, elements: &mut [u8]) -> Result<()> {
-        let (mut hasher, mut stream) = self.skip_header(source, elements.len())?;
-        for piece in elements.chunks_mut(1 << 20) {
-            stream.read_exact(piece).map_err(from_io)?;
-            hasher.update(piece);
-        }
+    /// Has `read` take all `nbytes` of elements, and never inflates more than one byte beyond them.
+    pub fn unpack(
+        &self,
+        source: &dyn Source,
+        nbytes: usize,
+        read: &mut dyn FnMut(&mut dyn Read) -> io::Result<()>,
+    ) -> Result<()> {
+        let (mut hasher, mut stream) = self.skip_header(source, nbytes)?;
+        read(&mut Hashed(&mut stream, &mut hasher).take(nbytes as u64)).map_err(from_io)?;
         if stream.read(&mut [0]).map_err(from_io)? > 0 {
             bail!(Format, "it inflates to more than the {} bytes that it claims", self.bytes);
         }

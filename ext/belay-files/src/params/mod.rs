@@ -52,10 +52,10 @@ pub fn read_contents(source: &dyn Source) -> Result<Contents> {
         let length = cursor.u64()? as usize;
         ensure!(length <= MAX_NAME_BYTES, "a name claims {length} bytes, and the limit is {MAX_NAME_BYTES}");
         entry.name =
-            String::from_utf8(cursor.bytes(length)?).map_err(|_| error!(Format, "a name is not valid UTF-8"))?;
+            String::from_utf8(cursor.bytes(length)?).map_err(|_| error!(Format, "a name is not valid UTF-8"))?.into();
     }
     ensure!(cursor.left() == 0, "it is damaged: {} bytes follow its arrays", cursor.left());
-    if names == 0 { Ok(Contents { grouping: Grouping::Listed, entries }) } else { Contents::named(entries) }
+    if names == 0 { Contents::new(Grouping::Listed, entries) } else { Contents::named(entries) }
 }
 
 fn read_record(cursor: &mut Cursor, source: &dyn Source) -> Result<Entry> {

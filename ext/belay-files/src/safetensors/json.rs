@@ -50,7 +50,7 @@ impl<'de> Visitor<'de> for Bounded<'_> {
     }
 
     fn visit_unit<E>(self) -> Parsed<E> {
-        Ok(Literal::Other)
+        Ok(Literal::Null)
     }
 
     fn visit_bool<E>(self, flag: bool) -> Parsed<E> {

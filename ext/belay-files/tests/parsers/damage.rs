@@ -6,7 +6,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use crate::exercise::try_file;
+use crate::exercise::{try_file, try_index};
 use crate::{allocations, seeded};
 
 /// The stored files of every format, by name.
@@ -15,7 +15,7 @@ static FILES: LazyLock<Vec<(String, Vec<u8>)>> = LazyLock::new(|| {
     let paths = folder.map(|entry| entry.unwrap().path()).filter(|path| belay_files::Format::of(path).is_ok());
     let mut files: Vec<_> = paths.map(|path| (path.display().to_string(), fs::read(path).unwrap())).collect();
     files.sort();
-    assert!(files.len() >= 13);
+    assert!(files.len() >= 17);
     files
 });
 
@@ -80,5 +80,16 @@ proptest! {
         mutations.iter().for_each(|mutation| mutation.apply(&mut file));
         prop_assert!(allocations::largest_in(|| survey(&&file[..])) <= 1 << 20);
         try_file(&file);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(3000))]
+
+    #[test]
+    fn damage_to_an_index_causes_no_panic(mutations in vec(Mutation::any(), 0..4)) {
+        let mut file = include_bytes!("../../../../spec/fixtures/files/python_shards.index").to_vec();
+        mutations.iter().for_each(|mutation| mutation.apply(&mut file));
+        prop_assert!(try_index(&file).is_some() || !mutations.is_empty());
     }
 }

@@ -9,9 +9,9 @@ use crate::damage::Mutation;
 use crate::exercise::{load, try_payload};
 use crate::seeded;
 
-type Sample = (DType, Vec<usize>, Vec<u8>);
+pub type Sample = (DType, Vec<usize>, Vec<u8>);
 
-fn samples() -> impl Strategy<Value = Sample> {
+pub fn samples() -> impl Strategy<Value = Sample> {
     (select(DType::ALL.to_vec()), vec(0..4_usize, 0..4)).prop_flat_map(|(dtype, shape)| {
         vec(any::<u8>(), shape.iter().product::<usize>() * dtype.size()).prop_map(move |mut bytes| {
             normalize(&mut bytes, dtype, false);
@@ -20,10 +20,14 @@ fn samples() -> impl Strategy<Value = Sample> {
     })
 }
 
+fn any_text() -> impl Strategy<Value = String> {
+    vec(any::<char>(), 0..6).prop_map(String::from_iter)
+}
+
 fn written(format: Format, grouping: Grouping, items: &[Item]) -> Option<Vec<u8>> {
-    format.check(grouping, items).ok()?;
+    format.check(grouping, items, &Vec::new()).ok()?;
     let mut file = Vec::new();
-    format.write(grouping, items, &mut file).unwrap();
+    format.write(grouping, items, &Vec::new(), &mut file).unwrap();
     Some(file)
 }
 
@@ -48,7 +52,7 @@ proptest! {
     #[test]
     fn files_read_back_as_written(
         (_, format) in select(Format::ALL.to_vec()),
-        arrays in btree_map(vec(any::<char>(), 0..6).prop_map(String::from_iter), samples(), 1..5),
+        arrays in btree_map(any_text(), samples(), 1..5),
     ) {
         let (grouping, count) = if format == Format::Npy { (Grouping::Single, 1) } else { (Grouping::Named, 5) };
         let items = arrays.iter().map(|(name, (dtype, shape, bytes))| Item { name, dtype: *dtype, shape, elements: bytes });
@@ -60,10 +64,17 @@ proptest! {
         prop_assert_eq!((contents.grouping, contents.entries.len()), (grouping, items.len()));
         for (((entry, bytes), item), given) in contents.entries.iter().zip(&elements).zip(&items).zip(arrays.values()) {
             prop_assert_eq!((entry.dtype, &entry.shape[..], &bytes[..]), (item.dtype, item.shape, &given.2[..]));
-            prop_assert_eq!(&entry.name, if format == Format::Npy { "" } else { item.name });
+            prop_assert_eq!(&*entry.name, if format == Format::Npy { "" } else { item.name });
             let is_mappable = mappable_offset(&file, entry).unwrap().is_some();
             prop_assert!(is_mappable || bytes.is_empty() || format == Format::Params);
         }
+    }
+
+    #[test]
+    fn metadata_reads_back_as_written(metadata in btree_map(any_text(), any_text(), 0..4)) {
+        let (metadata, mut file) = (Vec::from_iter(metadata), Vec::new());
+        Format::Safetensors.write(Grouping::Named, &[], &metadata, &mut file).unwrap();
+        prop_assert_eq!(load(&file, 1).unwrap().0.metadata, Ok(metadata));
     }
 }
 

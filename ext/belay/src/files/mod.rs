@@ -1,5 +1,8 @@
-//! Files, Marshal and MemoryView.
+//! Files, Marshal, MemoryView and Arrow.
 
+#[allow(unsafe_code)]
+mod arrow;
+mod columns;
 mod load;
 mod marshal;
 #[allow(unsafe_code)]
@@ -11,7 +14,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use belay_core::Device;
+use belay_core::{Device, bail, error};
 use belay_files::Format;
 use belay_tensor::Array;
 use belay_tensor::Export;
@@ -20,17 +23,22 @@ use magnus::{RClass, RModule};
 use crate::decode::Bound;
 use crate::frame::Frame;
 use crate::ruby::{self, Result, Value};
-use crate::{device, fiber, wait};
+use crate::{device, fiber, out_of_memory, wait};
 
-pub fn init(belay: RModule, native: RModule, class: RClass) {
+pub fn init(belay: RModule, native: RModule, class: RClass) -> Result<(), magnus::Error> {
     let public = [
-        ("save", method!(2, |_, [path, arrays]| save::save(path, None, arrays))),
-        ("save_async", method!(2, |_, [path, arrays]| save::save_async(path, arrays))),
+        ("save", method!(|this, arguments| save::save(save::arguments_of(this.gvl(), "save", arguments)?, None))),
+        ("save_async", method!(|this, given| save::save_async(save::arguments_of(this.gvl(), "save_async", given)?))),
         ("load", method!(|this, arguments| load::load(this.gvl(), arguments))),
+        ("metadata", method!(1, |_, [source]| load::metadata(source))),
+        ("from_arrow", method!(|this, arguments| arrow::import(this.gvl(), arguments))),
         ("from_memory_view", method!(|this, arguments| memory_view::import(this.gvl(), arguments))),
     ];
     let private = [
-        ("save_params", method!(2, |_, [path, arrays]| save::save(path, Some(Format::Params), arrays))),
+        (
+            "save_params",
+            method!(2, |it, [path, arrays]| save::save([path, arrays, it.gvl().nil()], Some(Format::Params))),
+        ),
         ("pack", method!(1, |_, [array]| marshal::pack(array))),
         ("unpack", method!(2, |_, [first, later]| marshal::unpack(first, later))),
     ];
@@ -38,12 +46,25 @@ pub fn init(belay: RModule, native: RModule, class: RClass) {
     ruby::define_singleton(native, &private);
     tables::init(native);
     ruby::export_memory_views::<memory_view::Arrays>(class);
+    ruby::define(class, &[("arrow_c_stream", method!(0, |this, []| arrow::export(this)))]);
+    arrow::init(belay)
 }
 
 /// A String or a Pathname, as a frozen String and as a path.
 fn path_of(value: Value) -> Result<(Value, PathBuf)> {
     let string = value.to_path()?;
     Ok((string, string.with_bytes(|bytes| OsStr::from_bytes(bytes).into()).expect("it is a String")))
+}
+
+/// Bytes that Ruby cannot transcode, such as those of a binary String, are taken to be UTF-8 already.
+fn text_of(value: Value, what: &str) -> Result<String> {
+    let Some(is_plain) = value.with_name(|name| name.is_ascii() && !name.contains(&0)) else {
+        bail!(Type, "{what} must be a String or a Symbol, not {value}");
+    };
+    let text = if is_plain { value } else { value.to_utf8()? };
+    out_of_memory::check_list(text.with_name(<[u8]>::len).unwrap_or(0), 1)?;
+    let text = text.with_name(|name| String::from_utf8(name.into()).ok()).flatten();
+    Ok(text.ok_or_else(|| error!(Argument, "{what} must be valid text, unlike {value}"))?)
 }
 
 fn wanted_device(arguments: &Bound) -> Result<Device> {

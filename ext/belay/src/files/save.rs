@@ -1,13 +1,13 @@
 //! `Belay.save` and `Belay.save_async`.
 
 use belay_core::{bail, error};
-use belay_files::{Format, Grouping};
+use belay_files::{Format, Grouping, Metadata, quoted};
 use belay_tensor::engine::RetainedBy;
 use belay_tensor::{Array, Watch};
 
-use super::path_of;
+use super::{path_of, text_of};
 use crate::frame::Frame;
-use crate::ruby::{self, List, Result, Value};
+use crate::ruby::{self, Gvl, Hash, Result, Value};
 use crate::{backpressure, fiber, future, handle, operand, out_of_memory, settings, wait};
 
 /// What is saved alone in a format that needs names goes by the name that NumPy gives it.
@@ -15,14 +15,24 @@ const DEFAULT_NAME: &str = "arr_0";
 /// The most that a name's byte takes on its way into a header, where it may be escaped.
 const COPIES_OF_A_NAME: usize = 16;
 
-pub fn save<'gvl>(path: Value<'gvl>, format: Option<Format>, arrays: Value) -> Result<Value<'gvl>> {
-    let (path, watch) = queue("save", path, format, arrays, false)?;
+/// The path, the arrays and the metadata.
+pub fn arguments_of<'gvl>(gvl: Gvl<'gvl>, method: &str, arguments: &[Value<'gvl>]) -> Result<[Value<'gvl>; 3]> {
+    // Keywords that stand in place of the arrays are their names.
+    if let &[path, arrays] = arguments {
+        return Ok([path, arrays, gvl.nil()]);
+    }
+    let arguments = signature!("path, arrays, metadata:").bind(gvl, method, None, arguments)?;
+    Ok([0, 1, 2].map(|at| arguments.at(at)))
+}
+
+pub fn save<'gvl>(arguments: [Value<'gvl>; 3], format: Option<Format>) -> Result<Value<'gvl>> {
+    let (path, watch) = queue("save", arguments, format, false)?;
     wait::until(&watch.signal, None)?;
     Ok(watch.outcome().map(|()| path)?)
 }
 
-pub fn save_async<'gvl>(path: Value<'gvl>, arrays: Value) -> Result<Value<'gvl>> {
-    let (path, watch) = queue("save_async", path, None, arrays, true)?;
+pub fn save_async<'gvl>(arguments: [Value<'gvl>; 3]) -> Result<Value<'gvl>> {
+    let (path, watch) = queue("save_async", arguments, None, true)?;
     if settings::is_serial() {
         fiber::without_timeout(|| wait::until(&watch.signal, None))?;
     }
@@ -32,12 +42,12 @@ pub fn save_async<'gvl>(path: Value<'gvl>, arrays: Value) -> Result<Value<'gvl>>
 /// A save that its caller waits for is a read, and so is not refused by a full queue.
 fn queue<'gvl>(
     operation: &'static str,
-    path: Value<'gvl>,
+    [path, arrays, metadata]: [Value<'gvl>; 3],
     format: Option<Format>,
-    arrays: Value,
     is_refusable: bool,
 ) -> Result<(Value<'gvl>, Watch)> {
     let ((string, path), (grouping, arrays)) = (path_of(path)?, gather(arrays)?);
+    let metadata = metadata_of(metadata)?;
     if is_refusable {
         let bytes = arrays.iter().map(|(_, array)| array.nbytes()).fold(0, usize::saturating_add);
         while let Some(release) = backpressure::when_retainable(RetainedBy::Saves, bytes, "saves")? {
@@ -51,7 +61,7 @@ fn queue<'gvl>(
             if !is_refusable {
                 call.admit();
             }
-            belay_io::save(call, &path, format, grouping, &arrays)
+            belay_io::save(call, &path, format, grouping, &arrays, &metadata)
         })?;
         Ok(string)
     })?;
@@ -70,38 +80,36 @@ fn gather(arrays: Value) -> Result<(Grouping, Vec<(String, Array)>)> {
     let Some(hash) = arrays.as_hash() else {
         bail!(Type, "expected a Belay::NDArray, or a Hash or Array of them, not {arrays}");
     };
+    Ok((Grouping::Named, named(hash, "an array's name", |name, value| Ok((array_at(value, name)?, 0)))?))
+}
+
+fn metadata_of(value: Value) -> Result<Metadata> {
+    let Some(value) = value.unless_nil() else { return Ok(Metadata::new()) };
+    let hash = value.as_hash().ok_or_else(|| error!(Type, "metadata must be a Hash of Strings, not {value}"))?;
+    named(hash, "a key of metadata", |key, value| {
+        let text = text_of(value, &format!("the metadata {}", quoted(key)))?;
+        let bytes = text.len();
+        Ok((text, bytes))
+    })
+}
+
+/// The pairs of a Hash whose keys are names. `decode` also says how many bytes of text it has copied.
+fn named<T>(hash: Hash, what: &str, decode: fn(&str, Value) -> Result<(T, usize)>) -> Result<Vec<(String, T)>> {
     out_of_memory::check_list(hash.len(), operand::BYTES_IN_A_LIST)?;
-    // Taken out first, since transcoding a name can let other Ruby code run.
-    let pairs = List::with_capacity(arrays.gvl(), 2 * hash.len());
-    hash.find(|key, value| {
-        [key, value].into_iter().for_each(|it| pairs.push(it));
-        false
-    });
-    let (mut values, mut named) = (pairs.iter(), Vec::new());
-    let (mut name_bytes, most_name_bytes) = (0, out_of_memory::HighWater::new());
+    let (pairs, mut named) = (hash.flatten(), Vec::new());
+    let (mut values, mut text_bytes, most_bytes) = (pairs.iter(), 0, out_of_memory::HighWater::new());
     while let Some((key, value)) = values.next().zip(values.next()) {
-        let name = name_of(key)?;
-        name_bytes += name.len();
-        out_of_memory::check_total(&most_name_bytes, name_bytes, "names")?;
-        let array = array_at(value, &name)?;
-        named.push((name, array));
+        let name = text_of(key, what)?;
+        let (decoded, bytes) = decode(&name, value)?;
+        text_bytes += name.len() + bytes;
+        out_of_memory::check_total(&most_bytes, text_bytes, "names")?;
+        named.push((name, decoded));
     }
-    out_of_memory::check_list(name_bytes, COPIES_OF_A_NAME)?;
-    Ok((Grouping::Named, named))
+    out_of_memory::check_list(text_bytes, COPIES_OF_A_NAME)?;
+    Ok(named)
 }
 
 fn array_at(value: Value, place: impl std::fmt::Debug) -> Result<Array> {
     let wrong = || error!(Type, "expected a Belay::NDArray at {place:?}, not {value}");
     Ok(handle::array_in(&value).ok_or_else(wrong)?.clone())
-}
-
-/// Bytes that Ruby cannot transcode, such as those of a binary String, are taken to be UTF-8 already.
-fn name_of(key: Value) -> Result<String> {
-    let Some(is_plain) = key.with_name(|name| name.is_ascii() && !name.contains(&0)) else {
-        bail!(Type, "an array's name must be a String or a Symbol, not {key}");
-    };
-    let text = if is_plain { key } else { key.to_utf8()? };
-    out_of_memory::check_list(text.with_name(<[u8]>::len).unwrap_or(0), 1)?;
-    let name = text.with_name(|name| String::from_utf8(name.into()).ok()).flatten();
-    Ok(name.ok_or_else(|| error!(Argument, "an array's name must be valid text, unlike {key}"))?)
 }

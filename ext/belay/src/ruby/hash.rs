@@ -6,7 +6,7 @@ use rb_sys::VALUE;
 use rb_sys::ruby_value_type::RUBY_T_HASH;
 use rb_sys::st_retval::{ST_CONTINUE, ST_STOP};
 
-use super::{Gvl, IntoValue, Result, Value, api, building};
+use super::{Gvl, IntoValue, List, Result, Value, api, building};
 
 #[derive(Clone, Copy)]
 pub struct Hash<'gvl>(Value<'gvl>);
@@ -29,6 +29,16 @@ impl<'gvl> Hash<'gvl> {
     pub fn len(self) -> usize {
         // SAFETY: this is a Hash.
         unsafe { rb_sys::rb_hash_size_num(self.0.0) as usize }
+    }
+
+    /// Each key and then its value, for a caller that may let other Ruby code run as it goes through them.
+    pub fn flatten(self) -> List<'gvl> {
+        let pairs = List::with_capacity(self.0.gvl(), 2 * self.len());
+        self.find(|key, value| {
+            [key, value].into_iter().for_each(|it| pairs.push(it));
+            false
+        });
+        pairs
     }
 
     /// The first key whose pair passes `test`, which must neither run Ruby code nor panic.

@@ -29,6 +29,7 @@ mod vm;
 pub use class::*;
 pub use error::*;
 pub use exception::*;
+pub use hash::*;
 pub use list::*;
 pub use memory_view::*;
 pub use method::*;

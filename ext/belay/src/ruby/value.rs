@@ -130,6 +130,11 @@ impl<'gvl> Value<'gvl> {
         Ok(self.1.value(self.magnus().funcall::<_, _, magnus::Value>(method, arguments)?))
     }
 
+    pub fn responds_to(self, method: &CStr) -> Result<bool> {
+        // SAFETY: any object can be asked, and `holds` catches what its own `respond_to?` raises.
+        holds(|| unsafe { rb_sys::rb_respond_to(self.0, rb_sys::rb_intern(method.as_ptr())) } != 0)
+    }
+
     /// An instance variable, or nil. Ruby code cannot reach one whose name has no `@`.
     pub fn variable(self, name: &CStr) -> Self {
         // SAFETY: any object can be asked for a variable.
