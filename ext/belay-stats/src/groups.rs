@@ -38,32 +38,38 @@ trait Value: Copy {
     fn to_f64(self) -> f64;
 
     /// In the order of the values.
+    #[inline(always)]
     fn key(self) -> i64 {
         float_key(self.to_f64())
     }
 
+    #[inline(always)]
     fn is_present(self) -> bool {
         !self.to_f64().is_nan()
     }
 }
 
 impl Value for f32 {
+    #[inline(always)]
     fn to_f64(self) -> f64 {
         self.into()
     }
 }
 
 impl Value for f64 {
+    #[inline(always)]
     fn to_f64(self) -> f64 {
         self
     }
 }
 
 impl Value for i64 {
+    #[inline(always)]
     fn to_f64(self) -> f64 {
         self as f64
     }
 
+    #[inline(always)]
     fn key(self) -> i64 {
         self
     }
@@ -131,13 +137,19 @@ impl Part<'_> {
 
     /// Each cell gets the highest score, and one more than the row that has it.
     pub fn pick(&self, pick: Pick, cells: &mut [[u64; 2]]) -> Result<()> {
-        let of_value = if let Pick::Min | Pick::Max = pick { u64::MAX } else { 0 };
         let inverted = if let Pick::Min | Pick::First = pick { u64::MAX } else { 0 };
-        with_values!(self, values => self.fold(values, cells, |[best, found]: &mut [u64; 2], value, row| {
-            let score = (((value.key() ^ i64::MIN) as u64 & of_value) | (row as u64 & !of_value)) ^ inverted;
-            let is_better = (score >= *best) & value.is_present();
-            (*best, *found) = (select(is_better, score, *best), select(is_better, row as u64 + 1, *found));
-        }))
+        // A branch, since few rows of a large group are the best so far.
+        let offer = |cell: &mut [u64; 2], is_present: bool, rank: u64, row: usize| {
+            if (rank ^ inverted) >= cell[0] && is_present {
+                *cell = [rank ^ inverted, row as u64 + 1];
+            }
+        };
+        with_values!(self, values => match pick {
+            Pick::Min | Pick::Max => self.fold(values, cells, |cell, value, row| {
+                offer(cell, value.is_present(), (value.key() ^ i64::MIN) as u64, row);
+            }),
+            _ => self.fold(values, cells, |cell, value, row| offer(cell, value.is_present(), row as u64, row)),
+        })
     }
 }
 
