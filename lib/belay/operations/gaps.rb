@@ -1,10 +1,13 @@
 # frozen_string_literal: true
 
+require_relative "promotion"
+
 module Belay
   module Operations
     # Filling missing values, and passing over them.
     module Gaps
       extend Operations
+      extend Promotion
 
       # | # Gaps
       # | Replaces each NaN by the last number before it along an axis, if there is one at most `limit` positions back.
@@ -23,8 +26,8 @@ module Belay
       # | @param x: operand; xp: operand; fp: operand; left: Numeric?; right: Numeric?; period: Numeric?
       # |   Belay.interp([0, 1.5, 9], [1, 2], [10, 20]).to_a # => [10.0, 15.0, 20.0]
       operation def interp(x, xp, fp, left: nil, right: nil, period: nil)
-        device = [x, xp, fp].grep(NDArray).first&.device
-        x, xp, fp = [x, xp, fp].map { doubles(_1, device) }
+        real!("interp", x, xp, fp)
+        x, xp, fp = alike([x, xp, fp], :float64).map { cast(_1, :float64) }
         unless xp.ndim == 1 && xp.size > 0 && fp.shape == xp.shape
           raise ShapeError, "xp and fp must be vectors of one length above 0, not shapes #{xp.shape} and #{fp.shape}"
         end
@@ -59,10 +62,6 @@ module Belay
         places = Belay.arange(array.shape[axis], device: array.device).reshape(-1, *[1] * (array.ndim - axis - 1))
         latest = Belay.where(array.isnan, 0, places).cummax(axis:)
         limit ? Belay.where((places - latest).gt(limit), places, latest) : latest
-      end
-
-      def doubles(value, device)
-        (value in NDArray) ? cast(real_array(value, "interp"), :float64) : Belay.array(value, dtype: :float64, device:)
       end
 
       # One period, with a point from the next on each side.

@@ -13,7 +13,7 @@ module Belay
       # | The distinct elements in ascending order, with at most one NaN. It waits for their count. Each flag adds an
       # | array, in this order: where each first occurs, each element's position among them, and how often each occurs.
       # | @param return_index: bool; return_inverse: bool; return_counts: bool
-      # | @return NDArray | Array[NDArray]
+      # | @return (NDArray | Array[NDArray])
       # |   Belay.array([7, 3, 7]).unique.to_a # => [3, 7]
       # |   Belay.array([7, 3, 7]).unique(return_counts: true).map(&:to_a) # => [[3, 7], [1, 2]]
       operation def unique(array, return_index: false, return_inverse: false, return_counts: false)

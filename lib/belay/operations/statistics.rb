@@ -1,10 +1,13 @@
 # frozen_string_literal: true
 
+require_relative "promotion"
+
 module Belay
   module Operations
     # Measures of spread and of the middle.
     module Statistics
       extend Operations
+      extend Promotion
 
       # | # Reductions
       # | The largest element less the smallest.
@@ -23,29 +26,28 @@ module Belay
         array = ndarray(array)
         return array.mean(axis:, keepdims:) if !flag(returned, "returned") && nil.equal?(weights)
 
-        weights = nil.equal?(weights) ? Belay.ones_like(array) : aligned(weak(weights, array), array, axis)
+        weights = nil.equal?(weights) ? Belay.ones_like(array) : aligned(weights, array, axis)
         results = weighted_mean(array, weights, axis:, keepdims:)
         returned ? results : results.first
       end
 
       private
 
+      def whole?(array) = array.dtype.match?(/int|bool/)
+
       def weighted_mean(array, weights, **axes)
-        dtype = promoted(array.dtype, weights.dtype, *(:float64 if array.dtype.match?(/int|bool/)))
+        dtype = promoted(array.dtype, weights.dtype, *(:float64 if whole?(array)))
         # Products and sums of 16-bit floats would overflow.
-        weights = cast(weights, dtype.end_with?("float16") ? :float32 : dtype).broadcast_to(array.shape)
+        weights = cast(weights, widened(dtype)).broadcast_to(array.shape)
         total = weights.sum(**axes)
         mean = (array * weights).sum(**axes) / total
         mean = insist(total.ne(0), mean, :zero_division, "the weights of average add up to 0")
         [mean, total].map { cast(_1, dtype) }
       end
 
-      def weak(weights, array)
-        (weights in NDArray) || !float?(array) ? beside(array, weights) : beside(array, weights).astype(array.dtype)
-      end
-
       # The weights, with the axes that they lack.
-      def aligned(weights, array, axis)
+      def aligned(given, array, axis)
+        weights = alike([array, given], promoted(array, given, *(:float64 if whole?(array)))).last
         return weights if weights.shape == array.shape
 
         axes = (nil.equal?(axis) ? [] : [axis].flatten(1)).map { axis_in(array.ndim, _1) }
