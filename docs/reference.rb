@@ -2401,7 +2401,7 @@ module Belay
   def self.isin(*); end
 
   # :call-seq:
-  #   Belay.unique(array, return_index: false, return_inverse: false, return_counts: false, out: nil) -> NDArray | Array[NDArray]
+  #   Belay.unique(array, return_index: false, return_inverse: false, return_counts: false, out: nil) -> (NDArray | Array[NDArray])
   #
   # The distinct elements in ascending order, with at most one NaN. It waits for their count. Each flag adds an
   # array, in this order: where each first occurs, each element's position among them, and how often each occurs.
@@ -5014,7 +5014,7 @@ module Belay
     def isin(*); end
 
     # :call-seq:
-    #   array.unique(return_index: false, return_inverse: false, return_counts: false, out: nil) -> NDArray | Array[NDArray]
+    #   array.unique(return_index: false, return_inverse: false, return_counts: false, out: nil) -> (NDArray | Array[NDArray])
     #
     # The distinct elements in ascending order, with at most one NaN. It waits for their count. Each flag adds an
     # array, in this order: where each first occurs, each element's position among them, and how often each occurs.
