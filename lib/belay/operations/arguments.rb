@@ -56,7 +56,7 @@ module Belay
       end
 
       def float?(array) = array.dtype.name.include?("float")
-      def promoted(*dtypes) = Native.common_dtype(dtypes)
+      def promoted(*operands) = Native.common_dtype(operands)
 
       # The array itself, if it has that dtype.
       def cast(array, dtype) = array.dtype == dtype ? array : array.astype(dtype)
