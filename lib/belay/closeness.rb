@@ -24,7 +24,7 @@ module Belay
 
     private
 
-    def array(value) = Belay.pause { Belay.array(value, dtype: (:float64 unless value in NDArray), device: :cpu) }
+    def array(value) = Belay.pause { Belay.array(value, dtype: Verdict.exact_dtype(value), device: :cpu) }
 
     def fits?(actual) = actual.shape == @wanted.shape || (@wanted.ndim.zero? && !actual.empty?)
 
@@ -38,7 +38,7 @@ module Belay
     def allowed(wanted) = @tolerances[:atol] + (@tolerances[:rtol] * wanted.abs)
 
     def excess(got, wanted)
-      return -Float::INFINITY if got == wanted || (@tolerances[:equal_nan] && [got, wanted].all? { _1.to_f.nan? })
+      return -Float::INFINITY if got == wanted || (@tolerances[:equal_nan] && [got, wanted].all? { _1.abs.to_f.nan? })
 
       got.finite? && wanted.finite? ? (got - wanted).abs - allowed(wanted) : Float::INFINITY
     end

@@ -34,12 +34,12 @@ module Belay
         one_line.size > Layout::WIDTH || text.include?("\n") ? "#{heading}\n#{text}>" : one_line
       end
 
+      private
+
       # Nil for integers and bools, which need none.
       def format_for(dtype)
         FloatFormat::DTYPES.key?(dtype) ? FloatFormat.new(dtype) : (ComplexFormat.new(dtype) if dtype.match?("complex"))
       end
-
-      private
 
       def title(array)
         "#{array.class} #{array.dtype} #{array.shape}#{" on #{array.device}" unless array.device.to_s == "cpu"}"

@@ -22,7 +22,7 @@ module Belay
     def last(count = nil, &block) = end_rows(:last, count, block) { |n| n ? self[(length - n)..] : self[-1] }
     def minmax(...) = [min(...), max(...)]
 
-    def include?(item) = ndim == 1 && (item in Integer | Float) ? eq(item).any? : super
+    def include?(item) = ndim == 1 && (item in Integer | Float | Complex) ? eq(item).any? : super
     def none?(*pattern, **keywords, &block) = [*pattern, *keywords, *block].empty? ? !any? : super
     def one?(*pattern, **keywords, &block) = [*pattern, *keywords, *block].empty? ? count_nonzero == 1 : super
 
@@ -55,6 +55,7 @@ module Belay
       inexact = dtype if dtype.match?(/float|complex/)
       case [item, ndim]
       in [Integer | Float, 1] if inexact then Belay.array(item, dtype:, device: :cpu).item
+      in [Complex, 1] if dtype.match?("complex") then Belay.array(item, dtype:, device: :cpu).item
       in [Array, 2..] then Belay.array(item, dtype: inexact, device:)
       else item
       end

@@ -82,7 +82,7 @@ module Belay
       shape = chunk.shape.drop(1)
       raise ShapeError, "rows of shape #{shape} follow rows of shape #{row_shape}" if shape != row_shape
       return chunk if chunk.dtype == dtype
-      return chunk.astype(dtype) if dtype.match?("float") && !chunk.dtype.match?("float")
+      return chunk.astype(dtype) if dtype.match?(/float|complex/) && chunk.dtype.match?(/int|bool/)
 
       raise DTypeError, "rows of #{chunk.dtype} follow rows of #{dtype}; pass dtype: to give them all one"
     end

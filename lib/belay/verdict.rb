@@ -61,16 +61,25 @@ module Belay
         arrays.map { (_1 in NDArray) ? _1.broadcast_to(shape).to_a.flatten : [_1] * count }.transpose
       end
 
+      # One that keeps all the digits of Ruby's numbers, whatever `default_float` is. An array keeps its own.
+      def exact_dtype(value) = ([value].flatten.any?(Complex) ? :complex128 : :float64 unless value in NDArray)
+
       private
 
       def mxnet?(value) = defined?(::MXNet::NDArray) && (value in ::MXNet::NDArray)
 
-      def comparable_elements(array) = array.to_a.flatten.map { (_1 in Float) && _1.nan? ? :nan : _1 }
+      def comparable_elements(array) = array.to_a.flatten.map { comparable(_1) }
+
+      def comparable(number)
+        return number.rect.map { comparable(_1) } if number in Complex
+
+        (number in Float) && number.nan? ? :nan : number
+      end
 
       def numbers(value)
         return plain(value) unless value in Array
 
-        Belay.array(value, dtype: (:float64 unless value.flatten.all?(Integer)), device: :cpu)
+        Belay.array(value, dtype: (exact_dtype(value) unless value.flatten.all?(Integer)), device: :cpu)
       end
 
       def mxnet_unequal?(left, right)

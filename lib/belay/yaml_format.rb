@@ -4,6 +4,8 @@ module Belay
   # An array as the fields of a YAML mapping. docs/files.md describes them.
   module YAMLFormat
     VERSION = 1
+    # A complex element is a list of its two parts, so that loading needs no other permitted class.
+    PARTS = { complex64: :float32, complex128: :float64 }.freeze
 
     class << self
       def fields(coder)
@@ -33,6 +35,7 @@ module Belay
       private
 
       def readable(array)
+        array = Belay.pause { Native.to_pairs(array) } if PARTS.key?(array.dtype)
         format = Formatter::FloatFormat.new(array.dtype) if array.dtype.match?("float")
         shorten = ->(item) { item.is_a?(Array) ? item.map(&shorten) : format.shortest(item) }
         values = array.ndim.zero? ? array.item : array.to_a
@@ -41,6 +44,7 @@ module Belay
 
       def build(values, shape, dtype, device)
         return Belay.zeros(shape, dtype:, device:) if values == [] && shape.include?(0)
+        return Native.from_pairs(build(values, [*shape, 2], PARTS[dtype], device)) if PARTS.key?(dtype)
 
         # Made first, since it refuses cycles and sizes past memory_limit, which aliases can spell in a few lines.
         array = Belay.array(values, dtype:, device:)

@@ -13,7 +13,8 @@ module ApiHelper
   end.to_h.freeze
   FLOATS = %i[float16 bfloat16 float32 float64].freeze
   DTYPES = (%i[bool int8 int16 int32 int64 uint8 uint16 uint32 uint64] + FLOATS).freeze
-  TOLERANCES = { float16: 2e-3, bfloat16: 2e-2, float32: 1e-6, float64: 1e-13 }.freeze
+  TOLERANCES = { float16: 2e-3, bfloat16: 2e-2, float32: 1e-6, float64: 1e-13, complex64: 1e-6,
+                 complex128: 1e-13 }.freeze
   ENGINES = %i[async serial].freeze
 
   # Floats whose last bits depend on the algorithm.
@@ -80,7 +81,7 @@ module ApiHelper
     end
 
     def same_number?(found, wanted, tolerance)
-      return (found - wanted).abs <= tolerance * wanted.abs if tolerance && found.is_a?(Float) && wanted.finite?
+      return (found - wanted).abs <= tolerance * wanted.abs if tolerance && (found in Float | Complex) && wanted.finite?
 
       found.inspect == wanted.inspect
     end

@@ -28,7 +28,7 @@ RSpec.describe "Bad input" do
     refuses(TypeError, /String|"3"/) { Belay.array([1, 2, "3"]) }
     refuses(TypeError) { Belay.array(nil) }
     refuses(TypeError) { Belay.array({ 1 => 2 }) }
-    refuses(TypeError) { Belay.array([1i]) }
+    refuses(Belay::DTypeError) { Belay.array([1i], dtype: :float64) }
     refuses(TypeError) { Belay.array([BasicObject.new]) }
     refuses(TypeError) { Belay.full(2, "1") }
     refuses(shape_error, /\[1\]/) { Belay.array([[1, 2], [3]]) }

@@ -74,7 +74,7 @@ RSpec.describe "Reading arrays" do
     answers(false) { array(44, :uint8) == 300 }
     answers(false) { array(2**63, :uint64) == array((2**63) - 1) }
     answers([false]) { array([nan]).then { |a| [a.public_send(:==, a)] } }
-    answers([false]) { [[0, 1], nil, "[0, 1]", :a, Object.new, 1i].map { counting(2) == _1 }.uniq }
+    answers([false]) { [[0, 1], nil, "[0, 1]", :a, Object.new].map { counting(2) == _1 }.uniq }
 
     it "hashes by identity" do
       a = grid

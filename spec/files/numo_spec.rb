@@ -41,7 +41,8 @@ RSpec.describe "exchanging arrays with #{subject}" do
   gives([], :int64, shape: [0, 3]) { Belay.array(grid[0...0].to_numo) }
   gives([], :bool, shape: [0, 3]) { Belay.array(grid.gt(1)[0...0].to_numo) }
   answers("cpu") { Belay.array(Numo::Int8[1], device: :cpu).device.to_s }
-  refuses(Belay::DTypeError, /Numo::DComplex/) { Belay.array(Numo::DComplex[1]) }
+  gives([1.0 + 2.0i], :complex128) { Belay.array(Numo::DComplex[1 + 2i]) }
+  answers([Numo::SComplex, [1], [1.0 + 2.0i]]) { described(array([1 + 2i], :complex64).to_numo) }
   refuses(ZeroDivisionError) { failing(2).to_numo }
   refuses(TypeError, /not an instance of Time/) { Belay.array(Time.now) }
 

@@ -52,7 +52,7 @@ module Differential
       case result
       when Array then { list: result.map { describe(_1) } }
       when Belay::NDArray then { dtype: result.dtype, shape: result.shape, bytes: [result.to_binary].pack("m0") }
-      else { number: result }
+      else { number: encode(result) }
       end
     end
 
@@ -60,6 +60,7 @@ module Differential
       case argument
       when Input then argument.to_wire
       when Array then argument.map { encode(_1) }
+      when Complex then { complex: argument.rect }
       when Symbol then { symbol: argument }
       when Range then { range: [argument.begin, argument.end, 1, argument.exclude_end?] }
       when Enumerator::ArithmeticSequence

@@ -33,8 +33,9 @@ module Differential
     end
 
     def to_wire
-      code, packed_as = { "f" => %w[E <f8], "u" => %w[Q< <u8] }.fetch(dtype[/f|u/], %w[q< <i8])
-      { input: to_h.merge(stored_shape:, packed_as:, values: [values.pack("#{code}*")].pack("m0")) }
+      code, packed_as = { "f" => %w[E <f8], "c" => %w[E <c16], "u" => %w[Q< <u8] }.fetch(dtype[/f|c|u/], %w[q< <i8])
+      numbers = dtype.match?("complex") ? values.flat_map(&:rect) : values
+      { input: to_h.merge(stored_shape:, packed_as:, values: [numbers.pack("#{code}*")].pack("m0")) }
     end
 
     private

@@ -17,9 +17,9 @@ module Differential
       @names = JSON.parse(@pipe.readline)
     end
 
-    # How +outcome+ differs from NumPy's, or nil.
-    def objection(call, outcome)
-      @pipe.puts JSON.generate({ **call.to_wire, outcome: }, allow_nan: true)
+    # How +outcome+ differs from NumPy's, or nil. With +complex+, the reference is the one for complex operands.
+    def objection(call, outcome, complex: false)
+      @pipe.puts JSON.generate({ **call.to_wire, outcome:, complex: }, allow_nan: true)
       JSON.parse(@pipe.readline)
     end
 

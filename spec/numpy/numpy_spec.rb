@@ -16,20 +16,32 @@ RSpec.describe "Belay beside NumPy", :unchecked do
     first...(first + (count * Float(ENV.fetch("BELAY_SPEC_SCALE", 1))).ceil)
   end
 
-  Differential::GENERATORS.each_key do |name|
-    it "agrees on #{name}" do
-      answered = 0
-      objections = seeds(calls_per_name).filter_map do |seed|
-        call = Differential::Dice.new(name, seed).roll
-        outcome = call.outcome(out: seed % 5 == 4)
-        answered += 1 unless outcome[:refusal]
-        @judge.objection(call, outcome)&.then { "seed #{seed}: #{_1}" }
-      rescue Belay::Error => e
-        "seed #{seed}: #{e.inspect}"
+  def expect_agreement(name, seeds, dice = Differential::Dice, **judging)
+    answered = 0
+    objections = seeds.filter_map do |seed|
+      call = dice.new(name, seed).roll
+      outcome = call.outcome(out: seed % 5 == 4)
+      answered += 1 unless outcome[:refusal]
+      @judge.objection(call, outcome, **judging)&.then { "seed #{seed}: #{_1}" }
+    rescue Belay::Error => e
+      "seed #{seed}: #{e.inspect}"
+    end
+    expect(objections).to be_empty, ["#{objections.size} calls differ:", *objections.min_by(3, &:size)].join("\n\n")
+    # Agreeing only on refusals would show nothing. A handful of calls can all be refused by chance.
+    expect(answered).to be >= seeds.size / 20 * 5
+  end
+
+  Differential::GENERATORS.each_key { |name| it("agrees on #{name}") { expect_agreement(name, seeds(calls_per_name)) } }
+
+  context "with complex operands" do
+    dice = Differential::ComplexDice
+
+    dice::DEFINED.each { |name| it("agrees on #{name}") { expect_agreement(name, seeds(30), dice, complex: true) } }
+
+    it "answers or refuses every other call, and never fails inside" do
+      (Belay.operations.map(&:to_s) - dice::DEFINED).product(seeds(4).to_a) do |name, seed|
+        expect { dice.new(name, seed).roll.outcome }.not_to raise_error, "#{name}, seed #{seed}"
       end
-      expect(objections).to be_empty, ["#{objections.size} calls differ:", *objections.min_by(3, &:size)].join("\n\n")
-      # Agreeing only on refusals would show nothing. A handful of calls can all be refused by chance.
-      expect(answered).to be >= seeds(calls_per_name).size / 20 * 5
     end
   end
 

@@ -12,11 +12,14 @@ module Differential
     # The least and greatest binary exponents, and the bits of precision.
     FLOATS = { float16: [-24, 15, 11], bfloat16: [-133, 127, 8], float32: [-149, 127, 24],
                float64: [-1074, 1023, 53] }.freeze
+    # Each with the dtype of its parts.
+    COMPLEX = { complex64: :float32, complex128: :float64 }.freeze
 
     def values(count, dtype, kind)
       source = case dtype
                when :bool then bools
                when *FLOATS.keys then floats(count, dtype, kind)
+               when *COMPLEX.keys then complexes(count, dtype, kind)
                else integers(dtype, kind)
                end
       Array.new(count) { source.call }
@@ -51,6 +54,11 @@ module Differential
       # Few enough that some lanes of a large array have none.
       share = [0.2, pick(2.0, 8.0) / (count + 1)].min
       -> { chance(share) ? pick(*rare) : usual.call }
+    end
+
+    def complexes(count, dtype, kind)
+      first, second = Array.new(2) { floats(count, COMPLEX.fetch(dtype), kind) }
+      kind == :factors ? -> { Complex.polar(1.0, real(-3.0..3.0)) * first.call } : -> { Complex(first.call, second.call) }
     end
 
     # Halves give ties and exact results, and an offset shows cancellation.

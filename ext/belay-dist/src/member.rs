@@ -47,7 +47,16 @@ impl Exchange {
     pub fn expression(&self, op: Op) -> Expr {
         let mut expr = Expr::default();
         let operands = [0, 1].map(|index| expr.input(index, self.plan.dtype));
-        expr.apply(op, &operands);
+        if self.plan.dtype.is_complex() {
+            // The plan allows only a sum.
+            let parts = [0, 1].map(|which| {
+                let parts = operands.map(|operand| expr.part(operand, which));
+                expr.apply(op, &parts)
+            });
+            expr.complex(parts);
+        } else {
+            expr.apply(op, &operands);
+        }
         expr
     }
 

@@ -76,6 +76,9 @@ impl Collective {
                 format!("broadcast from root {root} of shape {shape:?}")
             }
             &Self::AllReduce(name, op) => {
+                if dtype.is_complex() && op != Op::Add {
+                    bail!(DType, "all_reduce of {dtype} takes only op :sum, not :{name}");
+                }
                 let parts = || adjacent((0..size).map(|it| count / size + (it < count % size) as usize), dtype.size());
                 (plan.routes, plan.reduction) = (routes(parts(), parts()), Some(op));
                 format!("all_reduce with op :{name} of shape {shape:?}")

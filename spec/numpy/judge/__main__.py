@@ -7,6 +7,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+from complex import for_complex
 from verdict import objection
 
 # Each file of calls has a module of references with the same name.
@@ -20,4 +21,7 @@ np.set_printoptions(threshold=60, linewidth=120, floatmode="unique")
 print(json.dumps(list(REFERENCES)), flush=True)
 for line in sys.stdin:
     request = json.loads(line)
-    print(json.dumps(objection(REFERENCES[request["name"]], request)), flush=True)
+    reference = REFERENCES[request["name"]]
+    if request["complex"] and "complex" in json.dumps([request["arguments"], request["options"]]):
+        reference = for_complex(request["name"], reference)
+    print(json.dumps(objection(reference, request)), flush=True)

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 BFLOAT16 = np.dtype(np.float32, metadata={"name": "bfloat16"})
-NAMES = ["bool", "float16", "float32", "float64"] + [f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)]
+INTEGERS = [f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)]
+NAMES = ["bool", "float16", "float32", "float64", "complex64", "complex128", *INTEGERS]
 DTYPES: dict[str, np.dtype] = {name: np.dtype(name) for name in NAMES} | {"bfloat16": BFLOAT16}
 
 
@@ -23,6 +24,8 @@ def epsilon_of(dtype: np.dtype) -> float:
 
 def cast(values: Any, dtype: np.dtype) -> np.ndarray:
     values = np.asarray(values)
+    if values.dtype.kind == "c" and dtype.kind not in "bc":
+        raise TypeError("Departure: a cast never drops imaginary parts. NumPy warns.")
     if is_bfloat16(dtype):
         return round_to_bfloat16(values)
     if values.dtype.kind == "f" and dtype.kind in "iu":
@@ -46,7 +49,7 @@ def saturate(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
 
 def converted(value: Any, dtype: np.dtype) -> np.ndarray:
     """Departure: a number that an integer dtype cannot hold always raises, where `np.where` and `np.pad` wrap it."""
-    if isinstance(value, np.ndarray):
+    if isinstance(value, np.ndarray) or np.iscomplexobj(value):
         return cast(value, dtype)
     return cast(np.array(value, np.float64), dtype) if is_bfloat16(dtype) else np.array(value, dtype)
 
@@ -57,6 +60,8 @@ def common_dtype(*operands: Any) -> np.dtype:
     weak = [operand for operand in operands if not isinstance(operand, np.ndarray | None)]
     zeros = [type(number)() for operand in weak for number in np.array(operand, object).flat]
     dtype = DTYPES[np.result_type(*strong, *{type(zero): zero for zero in zeros}.values()).name]
+    if dtype.kind == "c":
+        return dtype
     if any(map(is_bfloat16, strong)) and all(is_bfloat16(each) or each.itemsize == 1 for each in strong):
         return BFLOAT16
     return dtype
@@ -77,7 +82,7 @@ def promoted(*operands: Any) -> list[Any]:
 
 def alike(*operands: Any) -> list[np.ndarray]:
     """Departure: numbers are weak everywhere. Outside its ufuncs, NumPy makes them int64 or float64 arrays first."""
-    weak = int | float | list
+    weak = int | float | complex | list
     return [converted(each, common_dtype(*operands)) if isinstance(each, weak) else each for each in operands]
 
 

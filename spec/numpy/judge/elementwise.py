@@ -20,7 +20,7 @@ def refusing_zero(function: Function) -> Function:
 
     def checked(*operands: Any) -> Any:
         result = function(*operands)
-        if result.dtype.kind != "f" and result.size and not np.all(operands[-1]):
+        if result.dtype.kind not in "fc" and result.size and not np.all(operands[-1]):
             raise ZeroDivisionError
         return result
 

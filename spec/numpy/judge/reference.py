@@ -34,6 +34,8 @@ class Reference:
     # Takes the arguments, and counts the float64 roundings that follow one another on the way to each element.
     # Each adds half of float64's epsilon to the margin.
     roundings: Function | None = None
+    # Whether even a real result comes from complex operands, and so is compared as a complex one is.
+    is_complex: bool = False
 
 
 def magnitudes(a: Any) -> np.ndarray:

@@ -49,6 +49,16 @@ def mentions_bfloat16(value: Any) -> bool:
     return value == "bfloat16"
 
 
+def stray_complex(found: np.ndarray, wanted: np.ndarray, plain: np.ndarray, margin: np.ndarray) -> str | None:
+    """By distance in the plane. Where NumPy's own result is not finite, any that is not finite will do."""
+    is_lost = ~np.isfinite(plain) | ~np.isfinite(wanted.astype(found.dtype))
+    agrees = (np.abs(found - wanted) <= margin + np.finfo(found.dtype).eps * np.abs(wanted)) | (~np.isfinite(found) & is_lost)
+    if agrees.all():
+        return None
+    at = tuple(map(int, np.argwhere(~agrees)[0]))
+    return f"element {list(at)} is {found[at]}, not {wanted[at]} (within {margin[at]})"
+
+
 class Trial:
     def __init__(self, reference: Reference, request: dict[str, Any]) -> None:
         self.reference, self.request = reference, request
@@ -64,7 +74,7 @@ class Trial:
         found = wire.outcome(self.request["outcome"])
         if isinstance(found, list) != isinstance(result, list | tuple):
             return f"gave {show(found)}, not {show(result)}"
-        if isinstance(found, int | float) or type(result) in (bool, int, float):
+        if isinstance(found, int | float | complex) or type(result) in (bool, int, float, complex):
             return None if repr(found) == repr(result) else f"gave {show(found)}, not {show(result)}"
         return self.compare(parts(found), parts(result))
 
@@ -81,11 +91,17 @@ class Trial:
     def widened(self, operands: list[Any], dtype: np.dtype) -> list[Any]:
         """A lone number becomes a scalar, so that a reference can still tell it from a 0-d array."""
 
+        if any(map(np.iscomplexobj, operands)):
+            dtype = np.promote_types(dtype, np.complex64)
+
         def widen(operand: Any) -> Any:
-            wide = converted(operand, dtype).astype(self.reference.precise)
-            return wide[()] if isinstance(operand, int | float) else wide
+            wide = converted(operand, dtype).astype(self.precise(dtype))
+            return wide[()] if isinstance(operand, int | float | complex) else wide
 
         return [None if each is None else widen(each) for each in operands]
+
+    def precise(self, like: np.dtype) -> np.dtype:
+        return np.result_type(self.reference.precise, 1j if like.kind == "c" else 1.0)
 
     def dtypes_of(self, wanted: list[np.ndarray]) -> list[np.dtype]:
         dtypes = [DTYPES[part.dtype.name] for part in wanted]
@@ -103,17 +119,18 @@ class Trial:
                 return f"the dtype is {name_of(ours.dtype)}, not {name_of(dtype)}"
             if ours.shape != theirs.shape:
                 return f"the shape is {ours.shape}, not {theirs.shape}"
-        if self.reference.epsilons and dtypes[0].kind == "f":
-            return self.compare_nearly(found, dtypes[0])
+        if self.reference.epsilons and dtypes[0].kind in "fc":
+            return self.compare_nearly(found, dtypes[0], wanted)
         rounded = [cast(part, dtype) for part, dtype in zip(wanted, dtypes, strict=True)]
         return next(filter(None, map(self.stray_element, found, rounded, rounded, rounded)), None)
 
-    def compare_nearly(self, found: list[np.ndarray], dtype: np.dtype) -> str | None:
+    def compare_nearly(self, found: list[np.ndarray], dtype: np.dtype, plain: list[np.ndarray]) -> str | None:
+        """`plain` is what NumPy gives with no extra precision."""
         reference, count = self.reference, self.reference.operands
         arguments, options = decoded(self.request, DTYPES)
         arguments[:count] = self.widened(arguments[:count], dtype)
         if "dtype" in options:
-            options["dtype"] = np.dtype(reference.precise)
+            options["dtype"] = self.precise(options["dtype"] or dtype)
         wanted = parts(reference.function(*arguments, **options))
         limits = np.finfo(np.promote_types(dtype, np.float32))
         unit = reference.epsilons * limits.eps
@@ -122,17 +139,24 @@ class Trial:
         if reference.invariants:
             # They are products of results that are rounded already.
             unit += 2 * epsilon_of(dtype)
-            found = parts(reference.invariants(*(part.astype(reference.precise) for part in found)))
-            wanted = parts(reference.invariants(*wanted))
-        for ours, theirs in zip(found, wanted, strict=True):
+            found = parts(reference.invariants(*(part.astype(self.precise(part.dtype)) for part in found)))
+            wanted = plain = parts(reference.invariants(*wanted))
+        for ours, theirs, numpys in zip(found, wanted, plain, strict=True):
             scale = reference.scale(theirs, *arguments, **options) if reference.scale else np.abs(theirs)
             margin = np.where(np.isfinite(theirs), unit * (scale + limits.tiny), 0)
-            low, high = (cast(bound, ours.dtype) for bound in (theirs - margin, theirs + margin))
-            if difference := self.stray_element(ours, theirs, low, high):
+            if reference.is_complex or np.iscomplexobj(ours):
+                difference = stray_complex(ours, theirs, numpys, np.abs(margin))
+            else:
+                low, high = (cast(bound, ours.dtype) for bound in (theirs - margin, theirs + margin))
+                difference = self.stray_element(ours, theirs, low, high)
+            if difference:
                 return difference
         return None
 
     def stray_element(self, found: np.ndarray, wanted: np.ndarray, low: np.ndarray, high: np.ndarray) -> str | None:
+        if found.dtype.kind == "c":
+            found, wanted = (np.stack([each.real, each.imag], -1) for each in (found, wanted))
+            return self.stray_element(found, wanted, wanted, wanted)
         agrees = (low <= found) & (found <= high)
         if found.dtype.kind == "f":
             if self.reference.signed_zeros:

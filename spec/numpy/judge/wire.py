@@ -16,6 +16,8 @@ def argument(value: Any, dtypes: dict[str, np.dtype]) -> Any:
             return [argument(item, dtypes) for item in value]
         case {"input": fields}:
             return view(fields, dtypes[fields["dtype"]])
+        case {"complex": [real, imag]}:
+            return complex(real, imag)
         case {"symbol": name}:
             return dtypes.get(name, SYMBOLS.get(name, name))
         case {"range": [first, last, step, excludes_last]}:
@@ -45,4 +47,4 @@ def outcome(value: dict[str, Any]) -> Any:
             return (np.frombuffer(b64decode(data), "<u2").astype(np.uint32) << 16).view(BFLOAT16).reshape(shape)
         case {"dtype": name, "shape": shape, "bytes": data}:
             return np.frombuffer(b64decode(data), DTYPES[name]).reshape(shape)
-    return value["number"]
+    return argument(value["number"], DTYPES)

@@ -24,7 +24,7 @@ fn formats_follow_pack() {
     for text in ["", "fd", "eg", "x", "a4", "C99999999999999999999"] {
         assert_eq!(ItemFormat::parse(text.as_bytes()).unwrap_err().kind(), ErrorKind::DType, "{text}");
     }
-    for dtype in DType::ALL.into_iter().filter(|dtype| ![Bool, F16, BF16].contains(dtype)) {
+    for dtype in DType::REAL.into_iter().filter(|dtype| ![Bool, F16, BF16].contains(dtype)) {
         assert_eq!(ItemFormat::parse(format_of(dtype).unwrap().to_bytes()).unwrap().dtype, dtype);
     }
 }

@@ -27,6 +27,11 @@ pub fn init(ruby: &Ruby, belay: RModule, class: RClass) -> Result<(), magnus::Er
     operators!(binary: "&" BitwiseAnd, "|" BitwiseOr, "^" BitwiseXor, "<<" LeftShift, ">>" RightShift);
     operators!(compare: "<" Less, "<=" LessEqual, ">" Greater, ">=" GreaterEqual);
     ruby::define(coerced, &[("div", method!(1, |this, [other]| binary("div", Op::Div, this.variable(NUMBER), other)))]);
+    // Complex divides by this name.
+    ruby::define(
+        coerced,
+        &[("quo", method!(1, |this, [other]| binary("/", Op::Divide, this.variable(NUMBER), other)))],
+    );
     ruby::define(coerced, &[("<=>", method!(1, |this, [other]| order(this.variable(NUMBER), other)))]);
     ruby::define(class, &[("<=>", method!(1, |this, [other]| order(this, other)))]);
     ruby::define(class, &[("-@", method!(0, |this, []| apply("-@", Op::Negative, [this])))]);

@@ -74,8 +74,10 @@ impl Value<'_> {
         if self.is_type(RUBY_T_COMPLEX) {
             // SAFETY: it is a Complex.
             let parts = unsafe { [rb_sys::rb_complex_real(self.0), rb_sys::rb_complex_imag(self.0)] };
+            // Marshal can make one that holds anything, even itself.
+            let read = |part: Self| if part.is_type(RUBY_T_COMPLEX) { Ok(None) } else { part.try_number() };
             let [real, imag] = parts.map(|part| self.gvl().wrap(part));
-            let parts = real.try_number()?.zip(imag.try_number()?);
+            let parts = read(real)?.zip(read(imag)?);
             return Ok(parts.map(|(real, imag)| Number::Complex(real.to_f64(), imag.to_f64())));
         }
         if !self.magnus().is_kind_of(api().class_numeric()) {

@@ -29,7 +29,10 @@ pub(super) fn sign(z: Term) -> Term {
     let [x, y] = z.parts();
     // Over the larger part first, since `abs` may overflow or be subnormal.
     let larger = x.abs().maximum(y.abs());
-    let [x, y] = [x, y].map(|part| (part / larger).unless(part.unary(Op::IsInf), part.sign()));
+    let [x, y] = [[x, y], [y, x]].map(|[part, other]| {
+        let [is_infinite, is_outweighed] = [part, other].map(|it| it.unary(Op::IsInf));
+        (part / larger).unless(is_infinite.ne(is_outweighed), part.sign().only_if(is_infinite))
+    });
     Term::complex([x, y].map(|part| (part / x.hypot(y)).unless(larger.eq(0.0), 0.0)))
 }
 

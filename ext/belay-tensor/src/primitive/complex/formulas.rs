@@ -1,7 +1,7 @@
 //! The ops of the table for complex numbers, as real arithmetic on the parts. They are never differentiated.
 //! The inverse functions follow Kahan's "Branch Cuts for Complex Elementary Functions", so a zero's sign picks the side.
 
-use std::f64::consts::{LN_2, LOG2_E, LOG10_E};
+use std::f64::consts::{FRAC_PI_2, LN_2, LOG2_E, LOG10_E};
 
 use belay_core::{DType, Op, Term};
 
@@ -111,7 +111,11 @@ fn reciprocal(z: Parts) -> Parts {
 
 fn whole_power(z: Parts, exponent: i32) -> Parts {
     match exponent {
-        ..0 => reciprocal(whole_power(z, -exponent)),
+        ..0 => {
+            let power @ [x, y] = whole_power(z, -exponent);
+            let is_valid = x.is_finite().and(y.is_finite()).or(larger_part(z).is_nan());
+            reciprocal(power).map(|part| part.only_if(is_valid))
+        }
         0 => [z[0].constant(1.0), z[0].zero()],
         1 => z,
         _ if exponent % 2 == 0 => whole_power(multiply(z, z), exponent / 2),
@@ -140,6 +144,8 @@ fn exp([x, y]: Parts) -> Parts {
     let is_large = x.gt(limits(x).0.ln() - 1.0);
     let first = x.unless(is_large, x * 0.5).exp();
     let second = x.constant(1.0).unless(is_large, first);
+    // An angle that is not finite does not matter at a length of 0.
+    let y = y.only_if(y.is_finite().or(x.ne(f64::NEG_INFINITY)));
     [first * y.cos() * second, (first * y.sin() * second).unless(y.eq(0.0), y)]
 }
 
@@ -166,6 +172,7 @@ fn cosh([x, y]: Parts) -> Parts {
 }
 
 fn tanh([x, y]: Parts) -> Parts {
+    let y = y.unless(x.unary(Op::IsInf), 0.0);
     let (tangent, sinh) = (y.unary(Op::Tan), x.sinh());
     let secant_squared = 1.0 + tangent.square();
     let bottom = 1.0 + secant_squared * sinh.square();
@@ -173,19 +180,33 @@ fn tanh([x, y]: Parts) -> Parts {
     choose(x.abs().gt(20.0), far, [secant_squared * x.cosh() * sinh / bottom, tangent / bottom])
 }
 
-fn asin([x, y]: Parts) -> Parts {
-    let ([a, b], [c, d]) = (sqrt([1.0 - x, -y]), sqrt([1.0 + x, y]));
-    [atan2(x, a * c - b * d), (a * d - b * c).unary(Op::Asinh)]
+/// A quarter of a number whose roots' products would overflow, and what that takes off its logarithm.
+fn tamed<'a>(z: Parts<'a>) -> (Parts<'a>, Term<'a>) {
+    let scale = scale_for(larger_part(z), [0.25, 1.0]);
+    (z.map(|part| part * scale), scale.constant(2.0 * LN_2).only_if(scale.lt(1.0)))
 }
 
-fn acos([x, y]: Parts) -> Parts {
-    let ([a, b], [c, d]) = (sqrt([1.0 - x, -y]), sqrt([1.0 + x, y]));
-    [2.0 * atan2(a, c), (c * b - d * a).unary(Op::Asinh)]
+/// `asinh`, with `lost` added to its magnitude.
+fn restored<'a>(value: Term<'a>, lost: Term<'a>) -> Term<'a> {
+    with_sign(value.abs().unary(Op::Asinh) + lost, value)
 }
 
-fn acosh([x, y]: Parts) -> Parts {
+fn asin(z: Parts) -> Parts {
+    let ([x, y], lost) = tamed(z);
+    let ([a, b], [c, d]) = (sqrt([1.0 - x, -y]), sqrt([1.0 + x, y]));
+    [atan2(x, a * c - b * d), restored(a * d - b * c, lost)]
+}
+
+fn acos(z: Parts) -> Parts {
+    let ([x, y], lost) = tamed(z);
+    let ([a, b], [c, d]) = (sqrt([1.0 - x, -y]), sqrt([1.0 + x, y]));
+    [2.0 * atan2(a, c), restored(c * b - d * a, lost)]
+}
+
+fn acosh(z: Parts) -> Parts {
+    let ([x, y], lost) = tamed(z);
     let ([a, b], [c, d]) = (sqrt([x - 1.0, y]), sqrt([x + 1.0, y]));
-    [(a * c + b * d).unary(Op::Asinh), 2.0 * atan2(b, c)]
+    [restored(a * c + b * d, lost), 2.0 * atan2(b, c)]
 }
 
 fn atanh([x, y]: Parts) -> Parts {
@@ -194,5 +215,8 @@ fn atanh([x, y]: Parts) -> Parts {
     let real = (across / to_pole * 4.0 / to_pole).unary(Op::Log1p) * 0.25;
     // So near the pole that the quotient would overflow.
     let real = real.unless(to_pole.lt(1e-18), (LN_2 - to_pole.log()) * 0.5);
-    [with_sign(real, x), atan2(y, ((1.0 - across) * (1.0 + across) - y.square()) * 0.5) * 0.5]
+    let imag = atan2(y, ((1.0 - across) * (1.0 + across) - y.square()) * 0.5) * 0.5;
+    // So far away that the squares would.
+    let imag = imag.unless(to_pole.gt(1e18).and(y.eq(y)), with_sign(y.constant(FRAC_PI_2), y));
+    [with_sign(real.unless(to_pole.unary(Op::IsInf), 0.0), x), imag]
 }
