@@ -54,8 +54,8 @@ module Belay
     def as_row(item)
       inexact = dtype if dtype.match?(/float|complex/)
       case [item, ndim]
-      in [Integer | Float, 1] if inexact then Belay.array(item, dtype:, device: :cpu).item
-      in [Complex, 1] if dtype.match?("complex") then Belay.array(item, dtype:, device: :cpu).item
+      in [Integer | Float | Complex, 1] if dtype.match?(item.real? ? /float|complex/ : /complex/)
+        Belay.array(item, dtype:, device: :cpu).item
       in [Array, 2..] then Belay.array(item, dtype: inexact, device:)
       else item
       end

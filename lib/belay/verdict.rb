@@ -62,7 +62,11 @@ module Belay
       end
 
       # One that keeps all the digits of Ruby's numbers, whatever `default_float` is. An array keeps its own.
-      def exact_dtype(value) = ([value].flatten.any?(Complex) ? :complex128 : :float64 unless value in NDArray)
+      def exact_dtype(value)
+        return if value in NDArray
+
+        [value].flatten.any?(Complex) ? :complex128 : :float64
+      end
 
       private
 

@@ -19,6 +19,8 @@ RSpec.describe "Complex numbers" do
     gives([c(0, 0), c(1, 0)], :complex64) { Belay.arange(2, dtype: :complex64) }
     gives([c(0, 0), c(0.5, 0), c(1, 0)]) { Belay.linspace(0, 1, 3, dtype: :complex128) }
     gives([true, false, true]) { array([1i, 0, Float::NAN]).astype(:bool) }
+    gives([c(1.23, -4.57)]) { array([1.234 - 4.567i]).round(2) }
+    gives([true, false]) { z.isclose([1 + 2.000001i, 3 + 1i]) }
     gives([c(1, 2), c(3, -1)]) { Belay.from_binary([1, 2, 3, -1].pack("f*"), 2, dtype: :complex64) }
   end
 
@@ -33,7 +35,7 @@ RSpec.describe "Complex numbers" do
     answers([true, false]) { [z.include?(3 - 1i), z.include?(3)] }
     refuses(TypeError, /use eq or ne/) { z == 1i }
     refuses(TypeError, /must be a real number/) { Belay.arange(2i) }
-    refuses(TypeError) { array([Complex(1, 1).then { Marshal.load(Marshal.dump(_1).sub("i\x06", "@\0")) }]) }
+    refuses(TypeError) { array([Marshal.load("\x04\bU:\fComplex[\a@\0i\x06")]) } # rubocop:disable Security/MarshalLoad
   end
 
   in_each_engine do
@@ -56,10 +58,11 @@ RSpec.describe "Complex numbers" do
   describe "the ends of the range" do
     { complex64: [3e38, 2.0**-140], complex128: [1.7e308, 2.0**-1060] }.each do |dtype, (huge, tiny)|
       gives(about([1i, 1i])) { array([huge, tiny], dtype).then { (_1 * (-1 + 1i)) / (_1 * (1 + 1i)) } }
-      gives(about([huge / 5 * 5, 5 * tiny])) { (array([huge / 5, tiny], dtype) * (3 + 4i)).abs }
+      gives(about([huge, 5 * tiny])) { (array([huge / 5, tiny], dtype) * (3 + 4i)).abs }
       gives(about([0.6 + 0.8i] * 2)) { (array([huge / 4, tiny], dtype) * (3 + 4i)).sign }
-      gives(about([huge / 4, tiny].map { Math.sqrt(_1) * (2 + 1i) })) { (array([huge / 4, tiny], dtype) * (3 + 4i)).sqrt }
-      gives(about([Complex(Math.log(huge) + (Math.log(2) / 2), Math::PI / 4)])) { array([Complex(huge, huge)], dtype).log }
+      roots = [huge / 4, tiny].map { Math.sqrt(_1) * (2 + 1i) }
+      gives(about(roots)) { (array([huge / 4, tiny], dtype) * (3 + 4i)).sqrt }
+      gives(about(Math.log(huge) + Complex(Math.log(2) / 2, Math::PI / 4))) { array(Complex(huge, huge), dtype).log }
     end
 
     gives(about([Math.exp(355) * Math.cos(0.8) * Math.exp(355)])) { array([710 + 0.8i]).exp.real }
@@ -73,7 +76,11 @@ RSpec.describe "Complex numbers" do
   describe "what has no meaning" do
     %i[floor ceil trunc erf relu sigmoid gelu invert min max argmax nanmax ptp median sort argsort cummax softmax
        log_softmax logsumexp layer_norm cov corrcoef].each do |name|
-      it("refuses #{name}", :unchecked) { expect { z.public_send(name) }.to raise_error(Belay::DTypeError, /complex128/) }
+      it("refuses #{name}", :unchecked) {
+        expect do
+          z.public_send(name)
+        end.to raise_error(Belay::DTypeError, /complex128/)
+      }
     end
 
     %i[< >= % div & << maximum atan2 hypot clip searchsorted].each do |name|
@@ -108,7 +115,9 @@ RSpec.describe "Complex numbers" do
       it "gives #{dtype} the same bits fused, compiled and a step at a time" do
         random = Belay::Random.new(3)
         x = (random.normal([67, 203]) + (random.normal([67, 203]) * 1i)).astype(dtype)
-        chain = ->(a) { [((a * a[0]) + a.conj).exp, (a[true, 1..] / a[true, ..-2]).abs, (a.T * 2).sum(axis: 1), a.matmul(a.T)] }
+        chain = lambda { |a|
+          [((a * a[0]) + a.conj).exp, (a[true, 1..] / a[true, ..-2]).abs, (a.T * 2).sum(axis: 1), a.matmul(a.T)]
+        }
         compiled = Belay.compile(&chain).tap { _1.call(x * 2) }
         results = [chain.call(x), compiled.call(x)]
         Belay.configure { |config| config.engine = :serial }

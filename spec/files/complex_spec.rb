@@ -13,8 +13,8 @@ RSpec.describe "storing complex arrays" do
   %i[complex64 complex128].each do |dtype|
     it "keeps every bit of #{dtype} through Marshal, YAML and a MemoryView" do
       [sample(dtype), sample(dtype)[0, 0..0].reshape([]), sample(dtype)[0...0]].each do |values|
-        copies = [Marshal.load(Marshal.dump(values)), YAML.safe_load(values.to_yaml, permitted_classes: [Belay::NDArray]),
-                  Belay.from_memory_view(values)]
+        copies = [Marshal.load(Marshal.dump(values)), Belay.from_memory_view(values),
+                  YAML.safe_load(values.to_yaml, permitted_classes: [Belay::NDArray])]
         expect(copies.map { described(_1) }).to all(eq(described(values)))
       end
     end

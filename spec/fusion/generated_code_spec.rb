@@ -14,6 +14,9 @@ RSpec.describe "Generated code", :linux, :unchecked, device: :cpu do
       edges.each_with_index { |edge, at| a[at, true] = b[true, at] = edge }
       (#{unary}).each { |op| show.call(op, a[true, 1..].public_send(op)) }
       (#{binary}).each { |op| show.call(op, a[true, 1..].public_send(op, b[true, ..-2])) }
+      z = a + (b * 1i)
+      [z[true, 1..] * z[true, ..-2], z / z[0], z.T.sqrt, z * z[true, 0..0], z[true, (0..).step(2)].atan, z.abs,
+       z[11.., 11..].sum(axis: 0)].each { show.call("complex", _1) }
       %i[sum prod min max mean std nanmean].product([nil, 0, 1]) do |op, axis|
         show.call(op, (a[11.., 11..] * 0.01 + 1).public_send(op, axis:))
       end
@@ -50,7 +53,7 @@ RSpec.describe "Generated code", :linux, :unchecked, device: :cpu do
 
   it "gives the bits of the interpreter, on any number of threads" do
     expected, none = outcome(program, BELAY_JIT: "false", BELAY_ENGINE: "serial")
-    expect([expected.size, none]).to eq([340, 0])
+    expect([expected.size, none]).to eq([368, 0])
     [{ BELAY_THREADS: "1" }, { BELAY_THREADS: "5" }, { BELAY_ENGINE: "serial" }].each do |env|
       digests, bytes = outcome(program, **env)
       expect([digests - expected, bytes]).to match([[], be > 0]), "#{env}: #{digests - expected}"

@@ -40,7 +40,8 @@ RSpec.describe "Belay beside NumPy", :unchecked do
 
     it "answers or refuses every other call, and never fails inside" do
       (Belay.operations.map(&:to_s) - dice::DEFINED).product(seeds(4).to_a) do |name, seed|
-        expect { dice.new(name, seed).roll.outcome }.not_to raise_error, "#{name}, seed #{seed}"
+        call = dice.new(name, seed).roll_if_able
+        expect { call&.outcome }.not_to raise_error, "#{name}, seed #{seed}"
       end
     end
   end

@@ -58,7 +58,14 @@ module Differential
 
     def complexes(count, dtype, kind)
       first, second = Array.new(2) { floats(count, COMPLEX.fetch(dtype), kind) }
-      kind == :factors ? -> { Complex.polar(1.0, real(-3.0..3.0)) * first.call } : -> { Complex(first.call, second.call) }
+      if kind == :factors
+        -> { Complex.polar(1.0, real(-3.0..3.0)) * first.call }
+      else
+        lambda {
+          Complex(first.call,
+                  second.call)
+        }
+      end
     end
 
     # Halves give ties and exact results, and an offset shows cancellation.

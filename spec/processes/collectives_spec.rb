@@ -25,6 +25,17 @@ RSpec.describe "the collectives of a launched group", device: :cpu do
     expect(values.last).to eq([true].product([[2, 1], [0, 1], [1], [5, 5], [7, 7]]))
   end
 
+  it "move and sum complex numbers, which have no other reduction" do
+    values = launch(2) do |group|
+      own = Belay.array([1i, group.rank, 2 - 1i])
+      results = [group.all_reduce(own).to_a, group.all_gather(own[..0]).to_a]
+      group.all_reduce(own, op: :max)
+    rescue Belay::DTypeError => e
+      [*results, e.message]
+    end
+    expect(values).to all(match([[2i, 1, 4 - 2i], [1i, 1i], /only op :sum/]))
+  end
+
   it "work in place, and cast into out:" do
     values = launch(3) do |group|
       own = (Belay.arange(3) + (10 * group.rank)).share

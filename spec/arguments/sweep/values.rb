@@ -20,6 +20,7 @@ module Sweep
     RUBY
     OTHERS = list(<<~'RUBY')
       nil; true; false; :a; :new; :rest; :bool; :int8; :uint64; :float16; :bfloat16; :float64; :cpu; :wrap; :reflect
+      :complex64
       ""; "."; "a"; "a\0b"; "\xFF"; "a".encode("UTF-16LE"); "a" * 70_000; "no/such.npy"; "cuda:99999999999999999999"
       "None"; "(1,"; "[2, -3]"; "1e999"; {}; { a: 1 }; { 1 => grid }; { "a" => grid, a: grid }; cyclic({}); Object.new
       BasicObject.new; Belay::NDArray; proc {}; Struct.new(:a).new(1); [1, 2].each; MXNet::None; MXNet.gpu(2**70)
@@ -37,9 +38,10 @@ module Sweep
       Belay.array([[2**63 - 1] * 3] * 2); integers.div(0); pending(integers).div(0).astype(:float32)
       Belay.arange(600.0)[(-1..).step(-2)]; Belay.ones(40, 40, 40)[true, 0..1]; Belay.arange(9000)[(-1..).step(-2)]
       Belay.array([NAN, INF], dtype: :float16); Belay.arange(5.0).sliding_window(3); Belay.arange(3)
+      Belay.eye(3, dtype: :complex64); Belay.array([1i, NAN, -2], dtype: :complex128)
     RUBY
     # MXNet's arrays enumerate their rows, so none has a vast number of them.
-    MXNET_ARRAYS = ARRAYS.grep_v(/bool|true\)|bfloat16|uint64/).map { "MXNet::NDArray(#{_1})" }.freeze
+    MXNET_ARRAYS = ARRAYS.grep_v(/bool|true\)|bfloat16|uint64|complex/).map { "MXNet::NDArray(#{_1})" }.freeze
     VAST = list("Belay.zeros(2**40, 0); Belay.zeros(2**28, 0, 2**28); Belay.zeros(2**28, 2**28, 0, dtype: :int32)")
 
     # A compaction takes a hundred times as long as a call, so it is drawn less often.

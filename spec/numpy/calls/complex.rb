@@ -13,6 +13,13 @@ module Differential
       take take_along_axis scatter_add! nonzero sliding_window
     ].freeze
 
+    # Nil if the generator itself needs real numbers, as one that sorts them does.
+    def roll_if_able
+      roll
+    rescue RangeError, NoMethodError, ArgumentError, TypeError, KeyError
+      nil
+    end
+
     def any_dtype = chance(0.75) ? pick(*COMPLEX.keys) : super
     def float_dtype = chance(0.75) ? pick(*COMPLEX.keys) : super
     def any_shape(*ndim, most: 2000) = super(*ndim, most: [most, 2000].min)

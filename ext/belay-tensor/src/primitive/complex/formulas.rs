@@ -76,6 +76,7 @@ fn larger_part([x, y]: Parts) -> Term {
 }
 
 /// `magnitude` is not negative. The reciprocal tells -0 from 0.
+/// `copysign` would also read a NaN's sign, which fusion changes.
 fn with_sign<'a>(magnitude: Term<'a>, of: Term<'a>) -> Term<'a> {
     magnitude.unless((of + 1.0 / of).lt(0.0), -magnitude)
 }
