@@ -43,10 +43,10 @@ RSpec.describe "loading records, strings, times and 8-bit floats" do
   it "gives NumPy's strings as Arrays" do
     python(<<~'PYTHON')
       np.savez("labels", x=np.eye(2), names=np.array(["cat", "dog"]))
-      np.savez("all", one=np.array("Ā😀"), bytes=np.array([b"a\0b", b"\xff", b""]), turned=np.array([["a", "b"], ["c", "d"]]).T)
+      np.savez("all", one=np.array("Ā😀"), bytes=np.array([b"a\0b", b"\xff", "é".encode()]), turned=np.array([["a", "b"], ["c", "d"]]).T)
     PYTHON
     expect(loaded("labels.npz", mmap: true)).to eq("x" => [:float64, [[1, 0], [0, 1]]], "names" => %w[cat dog])
-    expect(loaded("all.npz")).to eq("one" => "Ā😀", "bytes" => ["a\0b", "\xff".b, ""], "turned" => [%w[a c], %w[b d]])
+    expect(loaded("all.npz")).to eq("one" => "Ā😀", "bytes" => ["a\0b", "\xff".b, "é"], "turned" => [%w[a c], %w[b d]])
   end
 
   answers(["", ""]) { load_bytes(npy("'<U0'", "(2,)", "")) }

@@ -87,7 +87,7 @@ RSpec.describe "pyarrow" do
 
     %w[string large_string string_view binary large_binary binary_view].each do |type|
       it "gives #{type}" do
-        strings = ["é", nil, "", "twelve bytes", "more than twelve bytes"].map { type["binary"] ? _1&.b : _1 }
+        strings = ["é", nil, "", "twelve bytes", "more than twelve bytes"]
         expect(read(<<~PYTHON)).to eq(strings + strings.last(2))
           a = pa.array(["not in the slice at all", "é", None, "", "twelve bytes", "more than twelve bytes"], pa.#{type}())
           pa.chunked_array([a[1:], pa.concat_arrays([a[:1], a[4:]])[1:]])
@@ -101,7 +101,7 @@ RSpec.describe "pyarrow" do
       "column([2**64 - 1], 'uint64')" => "uint64 [18446744073709551615]",
       "column([-2**53, None])" => "float64 [-9.007199254740992e+15, NaN]",
       "column([-3, None], 'int8')" => "float64 [-3.0, NaN]",
-      "column([b'ab', None], pa.binary(2))" => ["ab", nil],
+      "column([b'ab', None, bytes([255, 0])], pa.binary(2))" => ["ab", nil, "\xff\0".b],
       "pa.chunked_array([pa.array(a).dictionary_encode()[1:] for a in (['a', 'b', None], ['c', 'c'])])" =>
         ["b", nil, "c"],
       "pa.chunked_array([pa.DictionaryArray.from_arrays(pa.array([1, 0], 'uint8'), pa.array([0, 7, None])[1:])])" =>
@@ -140,7 +140,6 @@ RSpec.describe "pyarrow" do
       "pa.table([[1], [2]], ['a', 'a'])" => /two columns named "a"/,
       "pa.table({'m': pa.array([[]], pa.map_(pa.int8(), pa.int8()))})" => /column "m": it has Arrow's format "\+m"/,
       "column(#{"[" * 19}#{"]" * 19})" => /nested more than 16/,
-      "raw(pa.string(), 1, bytes([0, 0, 0, 0, 1, 0, 0, 0]), bytes([255]))" => /not valid UTF-8/,
       "raw(pa.string(), 2, bytes([0, 0, 0, 0, 9, 0, 0, 0, 1, 0, 0, 0]), b'a')" => /offsets go backwards/,
       "raw(pa.string_view(), 1, bytes([99, *[0] * 15]), b'short')" => /outside its buffers/,
       "pa.chunked_array([pa.DictionaryArray.from_arrays([1], ['a'], safe=False)])" => /beyond the end/

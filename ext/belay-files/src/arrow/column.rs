@@ -29,7 +29,7 @@ pub(super) enum Leaf {
     Float(DType),
     Decimal { bytes: usize, scale: i16 },
     Time(DType, Unit),
-    Text { layout: Text, is_utf8: bool },
+    Text(Text),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -92,7 +92,7 @@ impl Column {
     /// `None` for text.
     pub fn dtype(&self) -> Option<DType> {
         Some(match self.leaf {
-            Leaf::Text { .. } => return None,
+            Leaf::Text(_) => return None,
             Leaf::Float(dtype) => dtype,
             Leaf::Time(..) => self.time_dtype,
             _ if self.has_missing => DType::F64,
@@ -103,11 +103,7 @@ impl Column {
         })
     }
 
-    pub fn is_utf8(&self) -> bool {
-        matches!(self.leaf, Leaf::Text { is_utf8: true, .. })
-    }
-
-    pub fn blame(&self, error: Error) -> Error {
+    pub(super) fn blame(&self, error: Error) -> Error {
         self.names.iter().rfold(error, |error, name| about(format_args!("column {}", quoted(name)), error))
     }
 
@@ -124,7 +120,7 @@ impl Column {
         self.visit(&self.steps, batch, 0..batch.len(), &mut |run| {
             match (run, self.leaf) {
                 (Run::Missing(_), _) => has_missing = true,
-                (Run::Values(batch, slots), Leaf::Text { layout, .. }) => {
+                (Run::Values(batch, slots), Leaf::Text(layout)) => {
                     for slot in slots {
                         text_bytes = text_bytes.saturating_add(layout.get(batch, slot)?.len());
                     }
@@ -198,7 +194,7 @@ impl Column {
 
     /// Adds the strings of a batch, with `None` for one that is missing.
     pub(super) fn add_strings<'a>(&self, batch: Batch<'a>, strings: &mut Vec<Option<&'a [u8]>>) -> Result<()> {
-        let Leaf::Text { layout, .. } = self.leaf else { unreachable!("it is text") };
+        let Leaf::Text(layout) = self.leaf else { unreachable!("it is text") };
         self.visit(&self.steps, batch, 0..batch.len(), &mut |run| match run {
             Run::Missing(count) => {
                 strings.resize(strings.len() + count, None);

@@ -79,13 +79,14 @@ impl<'a> Node<'a> {
 
 fn leaf_of(format: &str) -> Option<Leaf> {
     let unit = |letter| Some(Unit::Seconds(1, 1000_i64.pow(b"smun".iter().position(|other| other == letter)? as u32)));
-    let text = |layout| Leaf::Text { layout, is_utf8: format.ends_with(['u', 'U']) };
     Some(match format.as_bytes() {
         b"n" => Leaf::Null,
-        b"u" | b"z" => text(Text::Offsets(DType::I32)),
-        b"U" | b"Z" => text(Text::Offsets(DType::I64)),
-        b"vu" | b"vz" => text(Text::Views),
-        [b'w', b':', ..] => text(Text::Fixed(format[2..].parse::<u32>().ok().filter(|&width| width > 0)? as usize)),
+        b"u" | b"z" => Leaf::Text(Text::Offsets(DType::I32)),
+        b"U" | b"Z" => Leaf::Text(Text::Offsets(DType::I64)),
+        b"vu" | b"vz" => Leaf::Text(Text::Views),
+        [b'w', b':', ..] => {
+            Leaf::Text(Text::Fixed(format[2..].parse::<u32>().ok().filter(|&width| width > 0)? as usize))
+        }
         b"tdD" => Leaf::Time(DType::I32, Unit::Seconds(86_400, 1)),
         b"tdm" => Leaf::Time(DType::I64, Unit::Seconds(1, 1000)),
         [b't', b't', letter @ (b's' | b'm')] => Leaf::Time(DType::I32, unit(letter)?),

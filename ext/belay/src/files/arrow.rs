@@ -3,7 +3,7 @@
 use std::cell::UnsafeCell;
 use std::time::Duration;
 
-use belay_core::{DType, Device, bail, error};
+use belay_core::{DType, Device, Layout, bail};
 use belay_files::arrow::{self, ArrowArrayStream, Column, Import};
 use belay_files::{TimeDTypes, about};
 use belay_tensor::engine::pause::Active;
@@ -130,11 +130,6 @@ fn strings<'gvl>(gvl: Gvl<'gvl>, import: &Import, at: usize, column: &Column) ->
     let shape = column.shape();
     columns::check_strings([(&shape[..], column.text_bytes)].into_iter())?;
     let strings = import.strings(at)?;
-    columns::nested(gvl, &shape, &belay_core::Layout::contiguous(&shape).strides, 0, &|offset| match strings[offset] {
-        None => Ok(gvl.nil()),
-        Some(bytes) if column.is_utf8() => {
-            gvl.text(str::from_utf8(bytes).map_err(|_| column.blame(error!(Format, "a string is not valid UTF-8")))?)
-        }
-        Some(bytes) => gvl.binary(&[bytes]),
-    })
+    let string = |offset: usize| strings[offset].map_or(Ok(gvl.nil()), |bytes| gvl.text_or_binary(bytes));
+    columns::nested(gvl, &shape, &Layout::contiguous(&shape).strides, 0, &string)
 }

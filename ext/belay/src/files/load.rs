@@ -115,11 +115,11 @@ fn strings<'gvl>(gvl: Gvl<'gvl>, entry: &Entry, elements: &[u8]) -> Result<Value
         let bytes =
             &padded[..padded.iter().rposition(|&byte| byte != 0).map_or(0, |at| (at + 1).next_multiple_of(size))];
         if entry.dtype == DType::U8 {
-            return gvl.binary(&[bytes]);
+            return gvl.text_or_binary(bytes);
         }
         out_of_memory::check_list(bytes.len(), 2)?;
         let characters = bytes.as_chunks().0.iter().filter_map(|code| char::from_u32(u32::from_le_bytes(*code)));
-        gvl.text(&characters.collect::<String>())
+        gvl.text_or_binary(characters.collect::<String>().as_bytes())
     })
 }
 

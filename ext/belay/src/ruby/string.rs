@@ -11,10 +11,6 @@ impl<'gvl> Gvl<'gvl> {
         self.value(api().sym_new(name))
     }
 
-    pub fn text(self, text: &str) -> Result<Value<'gvl>> {
-        self.protect(|| api().str_new(text).as_raw())
-    }
-
     /// A binary String of these parts, end to end.
     pub fn binary(self, parts: &[&[u8]]) -> Result<Value<'gvl>> {
         self.protect(|| {
