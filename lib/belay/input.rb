@@ -1,15 +1,17 @@
 # frozen_string_literal: true
 
 module Belay
-  # Tells an IO from a path. A Pathname and a File each have the methods of both.
+  # Tells a path from an IO. A Pathname and a File each have the methods of both.
   module Input
     class << self
-      # Whether to call the source's `read`, rather than open its path.
-      def stream?(source, maps)
-        return true unless source.respond_to?(:to_path)
+      def path?(source, maps = false) # rubocop:disable Style/OptionalBooleanParameter -- the extension calls it
+        return true if source in String
+        return false unless responds?(source, :to_path)
 
-        source.respond_to?(:closed?) && !source.closed? && !whole_file?(source, maps)
+        !responds?(source, :closed?) || source.closed? || whole_file?(source, maps)
       end
+
+      def responds?(object, name) = (object in Kernel) && object.respond_to?(name)
 
       private
 

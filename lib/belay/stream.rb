@@ -38,7 +38,7 @@ module Belay
     end
 
     def check_path(source)
-      return File.path(source).dup if Tables.path?(source)
+      return File.path(source).dup if Input.path?(source)
 
       raise TypeError, "the source must be a Belay::NDArray, an Enumerable of rows or a table's path"
     end

@@ -8,12 +8,9 @@ module Belay
     BINARY_SIGNATURES = ["PAR1".b, "\x1F\x8B".b].freeze
 
     class << self
-      # A Pathname can `read` too, and a File has `to_path`.
-      def path?(source) = (source in String) || (responds?(source, :to_path) && !responds?(source, :eof?))
-
       # The name that errors give it, and its bytes unless the extension is to open that name.
       def locate(source, encoding)
-        name, bytes = path?(source) ? [File.path(source), nil] : ["from the IO", slurp(source)]
+        name, bytes = Input.path?(source) ? [File.path(source), nil] : ["from the IO", slurp(source)]
         [name, encoding.nil? ? bytes : transcode(name, Native.inflate_table(name, bytes), encoding)]
       end
 
@@ -34,8 +31,6 @@ module Belay
 
       private
 
-      def responds?(object, name) = (object in Kernel) && object.respond_to?(name)
-
       def numbers?(column) = (column in Array) && column.any? { _1 in Numeric | Array | NDArray | true | false }
 
       # Beside a float or a gap, a large integer would be rounded.
@@ -49,7 +44,7 @@ module Belay
       end
 
       def slurp(io)
-        raise TypeError, "the source must be a path or an IO" unless responds?(io, :read)
+        raise TypeError, "the source must be a path or an IO" unless Input.responds?(io, :read)
 
         bytes = String.new
         while (piece = io.read(READ_BYTES)) && !piece.empty?

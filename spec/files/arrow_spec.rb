@@ -42,6 +42,32 @@ RSpec.describe "Arrow's C stream interface" do
     RUBY
   end
 
+  it "can be released by threads that Ruby does not know, during forks and after Ruby has exited", :linux do
+    expect(output_of(<<~RUBY)).to eq(["0"])
+      require "fiddle"
+      def c(name, *given) = Fiddle::Function.new(Fiddle::Handle::DEFAULT[name], [Fiddle::TYPE_VOIDP] * given.size, Fiddle::TYPE_INT).call(*given)
+      # Moves a stream out of its object, and gives its release callback and its new address.
+      def moved
+        old = Fiddle::Pointer.new((stream = Belay.ones(1 << 17, device: :cpu).arrow_c_stream).to_i)
+        (copy = Fiddle::Pointer.new(Fiddle.malloc(40)))[0, 40] = old[0, 40]
+        old[24, 8] = [0].pack("Q")
+        [copy[24, 8].unpack1("Q"), copy, stream].first(2)
+      end
+      Thread.new do
+        Array.new(10) { moved }.each do |release, stream|
+          c("pthread_create", thread = Fiddle::Pointer.malloc(8, Fiddle::RUBY_FREE), nil, release, stream)
+          Process.wait(fork { exit!(Belay.ones(1 << 17, device: :cpu).sum.item == 1 << 17) })
+          c("pthread_join", thread.ptr, nil)
+          raise "the child failed" unless $?.success?
+        end
+      end.join
+      Belay.wait_all
+      GC.start
+      puts Belay.stats[:live_bytes] >> 18
+      c("__cxa_atexit", *moved, nil)
+    RUBY
+  end
+
   gives([1.5, -2.0], :float32) { Belay.from_arrow(array([1.5, -2], :bfloat16)) }
   gives([[0, 1, 2], [3, 4, 5]]) { Belay.from_arrow(producer.new(grid.arrow_c_stream)) }
   refuses(ArgumentError, /already been read/) { grid.arrow_c_stream.then { |once| 2.times { Belay.from_arrow(once) } } }

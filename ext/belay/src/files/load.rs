@@ -57,7 +57,7 @@ fn with_origin<'gvl>(
     body: impl FnOnce(&Frame<'gvl>, Origin) -> Result<Value<'gvl>>,
 ) -> Result<Value<'gvl>> {
     let is_stream =
-        !source.is_string() && source.responds_to(c"read")? && ruby::call_belay("Input", "stream?", (source, maps))?;
+        !source.is_string() && source.responds_to(c"read")? && !ruby::call_belay("Input", "path?", (source, maps))?;
     let path = (!is_stream).then(|| path_of(source)).transpose()?.map(|(_, path)| path);
     let outcome = Frame::empty(source.gvl(), operation).run(|frame| {
         frame.refuse_if_traced("read a file")?;
