@@ -119,7 +119,9 @@ RSpec.describe "The default float" do
       [results].flatten.map { [_1.dtype, _1.to_a.inspect] }
     end
 
-    OperationTable.rows.group_by(&:name).except(:one_hot).each do |name, rows|
+    from_no_floats = %i[one_hot fftfreq rfftfreq butter firwin window]
+
+    OperationTable.rows.group_by(&:name).except(*from_no_floats).each do |name, rows|
       it "changes no dtype or value of #{name}" do
         cases = rows.select { arguments_in(:float64, _1).flatten.any?(Belay::NDArray) }.product(%i[float32 float64])
         outcomes = %i[float64 bfloat16].map do |dtype|

@@ -18,6 +18,9 @@ PR_SET_THP_DISABLE = 41
 
 
 def describe_numpy(result: Any) -> tuple[str, np.ndarray]:
+    """Complex numbers are compared as pairs of floats."""
+    if np.iscomplexobj(result):
+        return describe_numpy(np.stack([result.real, result.imag], -1))
     return str(result.dtype), np.asarray(result, dtype=np.float64)
 
 

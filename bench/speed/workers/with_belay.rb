@@ -23,7 +23,12 @@ module Speed
 
     def array(bytes, shape, dtype) = Belay.from_binary(bytes, shape, dtype: :float32).astype(dtype.to_sym).wait
     def completed(code) = "(#{code}).wait"
-    def describe(result) = [result.shape, result.dtype, result.astype(:float64).flatten]
+
+    # Complex numbers are compared as pairs of floats.
+    def describe(result)
+      result = Belay.stack([result.real, result.imag], axis: -1) if result.dtype.start_with?("complex")
+      [result.shape, result.dtype, result.astype(:float64).flatten]
+    end
 
     def play(task, calls)
       super

@@ -7,4 +7,10 @@ import scipy.ndimage
 import scipy.signal
 from server import Server
 
-Server(scipy.__version__, {"np": np, "scipy": scipy}).serve()
+
+def oaconvolve(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    with scipy.fft.set_workers(-1):
+        return scipy.signal.oaconvolve(a, b)
+
+
+Server(scipy.__version__, {"np": np, "scipy": scipy, "oaconvolve": oaconvolve}).serve()

@@ -22,6 +22,10 @@ module Belay
         integer(value, what).negative? ? raise(ArgumentError, "#{what} cannot be negative, as #{value} is") : value
       end
 
+      def positive(value, what)
+        integer(value, what).positive? ? value : raise(ArgumentError, "#{what} must be at least 1, not #{value}")
+      end
+
       def float(value, what) = (value in Integer | Float | Rational) ? value.to_f : wrong_type(what, "a number", value)
       def flag(value, what) = (value in true | false) ? value : wrong_type(what, "true or false", value)
 

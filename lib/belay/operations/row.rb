@@ -5,6 +5,9 @@ module Belay
     # Calls a Ruby method as the extension calls its own rows: any argument after the first can be given by name, keys
     # can be Strings, nil stands for a default, and the result goes to `out:`.
     class Row
+      # For these nil is a choice of its own, such as every axis.
+      NIL_COUNTS = %i[axis boundary detrend].freeze
+
       def initialize(body, out: true)
         @body = body
         @positional = body.parameters.filter_map { |kind, name| name if %i[req opt].include?(kind) }
@@ -27,13 +30,12 @@ module Belay
 
       private
 
-      # `axis: nil` is kept, since it means every axis.
       def checked(keywords, given)
         keywords.each_with_object({}) do |(key, value), checked|
           name = @keywords.find { (key in Symbol | String) && _1.name == key.to_s } or refuse(key)
           raise ArgumentError, "#{name} is given twice to #{@body.name}" if @positional.first(given).include?(name)
 
-          checked[name] = value unless nil.equal?(value) && name != :axis
+          checked[name] = value unless nil.equal?(value) && !NIL_COUNTS.include?(name)
         end
       end
 

@@ -35,10 +35,15 @@ impl<'a> Chunk<'a> {
 
     /// The rows, contiguous and set to zero. Panics unless `T` is the result's dtype.
     pub fn into_output<T: Element>(self) -> ArrayViewMutD<'a, T> {
-        // SAFETY: only this chunk has these elements, and it gives them once.
-        let mut rows = unsafe { self.output.as_array_mut::<T>() };
+        let mut rows = self.into_unset_output();
         rows.fill(T::default());
         rows
+    }
+
+    /// The same rows with arbitrary values, for a kernel that writes every one.
+    pub fn into_unset_output<T: Element>(self) -> ArrayViewMutD<'a, T> {
+        // SAFETY: only this chunk has these elements, and it gives them once.
+        unsafe { self.output.as_array_mut() }
     }
 
     /// Panics unless that input is contiguous.

@@ -6,6 +6,8 @@ mod convolve;
 mod creation;
 mod draws;
 mod elementwise;
+mod fft;
+mod filter;
 mod groups;
 mod interp;
 mod invocation;
@@ -95,6 +97,8 @@ pub fn init(ruby: &Ruby, belay: RModule, native: RModule, class: RClass) -> Resu
     creation::declare(&mut rows);
     draws::declare(&mut rows);
     elementwise::declare(&mut rows);
+    fft::declare(&mut rows);
+    filter::declare(&mut rows);
     groups::declare(&mut rows);
     interp::declare(&mut rows);
     linalg::declare(&mut rows);

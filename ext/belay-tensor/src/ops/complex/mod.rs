@@ -73,6 +73,28 @@ pub fn by_parts(call: &Call, array: &Array, operation: impl Fn(&Array) -> Result
     from_parts(call, [&of_part(0)?, &of_part(1)?])
 }
 
+/// Applies a real product, such as a convolution, by applying it to each pair of parts.
+pub fn by_pairs_of_parts(
+    call: &Call,
+    [a, b]: [&Array; 2],
+    product: impl Fn(&Array, &Array) -> Result<Array>,
+) -> Result<Array> {
+    let of_part = |which| {
+        let a = part(call, a, which)?;
+        by_parts(call, b, |b| product(&a, b))
+    };
+    plus_i_times(call, &of_part(0)?, &of_part(1)?)
+}
+
+/// `first + i * second`, without the NaN that multiplying an infinity by the 0 of `i` would give.
+fn plus_i_times(call: &Call, first: &Array, second: &Array) -> Result<Array> {
+    let sum = FusedExpr::over(first.dtype(), [first, second], |[first, second]| {
+        let ([a, b], [c, d]) = (first.parts(), second.parts());
+        Term::complex([a - d, b + c])
+    });
+    sum?.evaluate(call, None)
+}
+
 fn part(call: &Call, array: &Array, which: usize) -> Result<Array> {
     FusedExpr::of(array, array.dtype()).map(|z| z.parts()[which]).evaluate(call, None)
 }
@@ -99,9 +121,5 @@ pub(super) fn matmul(call: &Call, [a, b]: [&Array; 2], batch: Shape, dtype: DTyp
     if !both.dtype().is_complex() {
         return from_parts(call, [&upper, &lower]);
     }
-    let product = FusedExpr::over(dtype, [&upper, &lower], |[upper, lower]| {
-        let ([a, b], [c, d]) = (upper.parts(), lower.parts());
-        Term::complex([a - d, b + c])
-    });
-    product?.evaluate(call, None)
+    plus_i_times(call, &upper, &lower)
 }
