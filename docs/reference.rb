@@ -1587,6 +1587,18 @@ module Belay
   def self.convolve(*); end
 
   # :call-seq:
+  #   Belay.correlate(array, other, mode: :valid, out: nil) -> NDArray
+  #
+  # The cross-correlation of two vectors, which is <tt>convolve</tt> with <tt>other</tt> reversed and conjugated.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.correlate([1, 2, 3, 5], [-1, 1]).to_a # => [1, 1, 2]
+  def self.correlate(*); end
+
+  # :call-seq:
   #   Belay.dot(array, other, out: nil) -> NDArray
   #
   # Sums products over the array's last axis and the second last of <tt>other</tt>, or its only one.
@@ -2698,6 +2710,188 @@ module Belay
   #
   #   Belay.array([[1, 2], [3, 4]]).unstack(axis: 1).map(&:to_a) # => [[1, 3], [2, 4]]
   def self.unstack(*); end
+
+  module FFT
+    # :call-seq:
+    #   Belay::FFT.fft(array, n = nil, axis: -1, norm: :backward, out: nil) -> NDArray
+    #
+    # The discrete Fourier transform along an axis, which is first cut or padded with zeros to length <tt>n</tt>. <tt>norm</tt>
+    # says which direction is divided by <tt>n</tt>; <tt>:ortho</tt> divides each by its root. The result is <tt>:complex64</tt> for
+    # <tt>:complex64</tt> and for floats of up to 32 bits, and otherwise <tt>:complex128</tt>.
+    #
+    # [axis] One axis.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay::FFT.fft([1, 2, 3, 4]).to_a # => [10, -2 + 2i, -2, -2 - 2i]
+    def self.fft(*); end
+
+    # :call-seq:
+    #   Belay::FFT.fft2(array, s = nil, axes: [-2, -1], norm: :backward, out: nil) -> NDArray
+    #
+    # <tt>fftn</tt>, by default along the last two axes.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay::FFT.fft2([[1, 2], [3, 4]]).real.to_a # => [[10.0, -2.0], [-4.0, 0.0]]
+    def self.fft2(*); end
+
+    # :call-seq:
+    #   Belay::FFT.fftfreq(n, d = 1, dtype: nil, device: nil, out: nil) -> NDArray
+    #
+    # The frequency of each element of <tt>fft</tt>'s result, for <tt>n</tt> samples that are <tt>d</tt> apart.
+    #
+    # [dtype] The dtype of the result, such as <tt>:float32</tt>.
+    # [device] Where the new array is kept, such as <tt>:cpu</tt>.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay::FFT.fftfreq(4, d: 0.25).to_a # => [0.0, 1.0, -2.0, -1.0]
+    def self.fftfreq(*); end
+
+    # :call-seq:
+    #   Belay::FFT.fftn(array, s = nil, axes: nil, norm: :backward, out: nil) -> NDArray
+    #
+    # <tt>fft</tt> along each of <tt>axes</tt>, to the lengths in <tt>s</tt>, where -1 keeps a length. Without <tt>axes</tt> it takes the last
+    # <tt>s.size</tt> axes, or all of them.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay::FFT.fftn(Belay.ones(2, 2, 2))[0, 0].to_a # => [8, 0]
+    def self.fftn(*); end
+
+    # :call-seq:
+    #   Belay::FFT.fftshift(array, axes = nil, out: nil) -> NDArray
+    #
+    # Rolls a spectrum so that frequency 0 is in the middle of each of <tt>axes</tt>, which by default are all.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay::FFT.fftshift([0, 1, 2, -2, -1]).to_a # => [-2, -1, 0, 1, 2]
+    def self.fftshift(*); end
+
+    # :call-seq:
+    #   Belay::FFT.ifft(array, n = nil, axis: -1, norm: :backward, out: nil) -> NDArray
+    #
+    # The inverse of <tt>fft</tt>.
+    #
+    # [axis] One axis.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay::FFT.ifft([10, -2 + 2i, -2, -2 - 2i]).real.to_a # => [1.0, 2.0, 3.0, 4.0]
+    def self.ifft(*); end
+
+    # :call-seq:
+    #   Belay::FFT.ifft2(array, s = nil, axes: [-2, -1], norm: :backward, out: nil) -> NDArray
+    #
+    # The inverse of <tt>fft2</tt>.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay::FFT.ifft2([[10, -2], [-4, 0]]).real.to_a # => [[1.0, 2.0], [3.0, 4.0]]
+    def self.ifft2(*); end
+
+    # :call-seq:
+    #   Belay::FFT.ifftn(array, s = nil, axes: nil, norm: :backward, out: nil) -> NDArray
+    #
+    # The inverse of <tt>fftn</tt>.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay::FFT.ifftn(Belay.ones(2, 2, 2))[0, 0].to_a # => [1, 0]
+    def self.ifftn(*); end
+
+    # :call-seq:
+    #   Belay::FFT.ifftshift(array, axes = nil, out: nil) -> NDArray
+    #
+    # The inverse of <tt>fftshift</tt>.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay::FFT.ifftshift([-2, -1, 0, 1, 2]).to_a # => [0, 1, 2, -2, -1]
+    def self.ifftshift(*); end
+
+    # :call-seq:
+    #   Belay::FFT.irfft(array, n = nil, axis: -1, norm: :backward, out: nil) -> NDArray
+    #
+    # The inverse of <tt>rfft</tt>, which is <tt>n</tt> real samples. By default <tt>n</tt> is even, so give it to get an odd length
+    # back.
+    #
+    # [axis] One axis.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay::FFT.irfft([10, -2 + 2i, -2]).to_a # => [1.0, 2.0, 3.0, 4.0]
+    def self.irfft(*); end
+
+    # :call-seq:
+    #   Belay::FFT.irfftn(array, s = nil, axes: nil, norm: :backward, out: nil) -> NDArray
+    #
+    # The inverse of <tt>rfftn</tt>. <tt>s</tt> gives the lengths of the result, and is needed if the last is odd.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay::FFT.irfftn([[10, -2], [-4, 0]]).to_a # => [[1.0, 2.0], [3.0, 4.0]]
+    def self.irfftn(*); end
+
+    # :call-seq:
+    #   Belay::FFT.rfft(array, n = nil, axis: -1, norm: :backward, out: nil) -> NDArray
+    #
+    # <tt>fft</tt> of a real array, at the <tt>n / 2 + 1</tt> frequencies that are not negative. The others mirror them.
+    #
+    # [axis] One axis.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay::FFT.rfft([1, 2, 3, 4]).to_a # => [10, -2 + 2i, -2]
+    def self.rfft(*); end
+
+    # :call-seq:
+    #   Belay::FFT.rfftfreq(n, d = 1, dtype: nil, device: nil, out: nil) -> NDArray
+    #
+    # The frequency of each element of <tt>rfft</tt>'s result, for <tt>n</tt> samples that are <tt>d</tt> apart.
+    #
+    # [dtype] The dtype of the result, such as <tt>:float32</tt>.
+    # [device] Where the new array is kept, such as <tt>:cpu</tt>.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay::FFT.rfftfreq(4, d: 0.25).to_a # => [0.0, 1.0, 2.0]
+    def self.rfftfreq(*); end
+
+    # :call-seq:
+    #   Belay::FFT.rfftn(array, s = nil, axes: nil, norm: :backward, out: nil) -> NDArray
+    #
+    # <tt>fftn</tt> of a real array, with <tt>rfft</tt> along the last of <tt>axes</tt>.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay::FFT.rfftn(Belay.ones(3, 8)).shape # => [3, 5]
+    def self.rfftn(*); end
+  end
 
   module Linalg
     # :call-seq:
@@ -4180,6 +4374,18 @@ module Belay
     def convolve(*); end
 
     # :call-seq:
+    #   array.correlate(other, mode: :valid, out: nil) -> NDArray
+    #
+    # The cross-correlation of two vectors, which is <tt>convolve</tt> with <tt>other</tt> reversed and conjugated.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.correlate([1, 2, 3, 5], [-1, 1]).to_a # => [1, 1, 2]
+    def correlate(*); end
+
+    # :call-seq:
     #   array.dot(other, out: nil) -> NDArray
     #
     # Sums products over the array's last axis and the second last of <tt>other</tt>, or its only one.
@@ -5513,6 +5719,117 @@ module Belay
     #
     #   Belay::Random.new(1).uniform(3).to_a # => [0.8947, 0.7113, 0.8741]
     def self.uniform(*); end
+  end
+
+  module Signal
+    # :call-seq:
+    #   Belay::Signal.butter(order, cutoff, btype = :lowpass, output: :ba, fs: 2, device: nil, out: nil) -> [NDArray, NDArray] or NDArray
+    #
+    # Designs a digital Butterworth filter of order 1 to 100, in <tt>:float64</tt>. <tt>cutoff</tt> is one frequency, or the two
+    # edges of a band. It is in the units of the sampling rate <tt>fs</tt>, so by default 1 is the Nyquist frequency. The
+    # result is <tt>[b, a]</tt> for <tt>lfilter</tt>, or with <tt>output: :sos</tt> the sections for <tt>sosfilt</tt>.
+    #
+    # [device] Where the new array is kept, such as <tt>:cpu</tt>.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay::Signal.butter(4, [5, 40], btype: :bandpass, fs: 250, output: :sos).shape # => [4, 6]
+    def self.butter(*); end
+
+    # :call-seq:
+    #   Belay::Signal.firwin(numtaps, cutoff, window: :hamming, pass_zero: true, scale: true, fs: 2, device: nil, out: nil) -> NDArray
+    #
+    # Designs a filter of <tt>numtaps</tt> coefficients and no feedback, by the window method, in <tt>:float64</tt>. The
+    # frequencies in <tt>cutoff</tt> are as for <tt>butter</tt>, and part the bands that pass from those that do not. <tt>pass_zero</tt>
+    # says whether the first band passes, or names the kind of filter. With <tt>scale</tt>, the first band that passes has
+    # a gain of 1.
+    #
+    # [device] Where the new array is kept, such as <tt>:cpu</tt>.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay::Signal.firwin(2, 0.5).to_a # => [0.5, 0.5]
+    def self.firwin(*); end
+
+    # :call-seq:
+    #   Belay::Signal.lfilter(b, a, x, axis: -1, zi: nil, out: nil) -> NDArray or [NDArray, NDArray]
+    #
+    # Filters <tt>x</tt> along an axis, by the filter whose numerator is <tt>b</tt> and whose denominator is <tt>a</tt>. With <tt>zi:</tt> it
+    # starts from that state, and gives the final state too. The state has the shape of <tt>x</tt>, except that its length
+    # on <tt>axis</tt> is the filter's order. The arithmetic and the state are <tt>:float64</tt>.
+    #
+    # [axis] One axis.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay::Signal.lfilter([1], [1, -0.5], [8, 0, 0, 4]).to_a # => [8.0, 4.0, 2.0, 5.0]
+    def self.lfilter(*); end
+
+    # :call-seq:
+    #   Belay::Signal.sosfilt(sos, x, axis: -1, zi: nil, out: nil) -> NDArray or [NDArray, NDArray]
+    #
+    # As <tt>lfilter</tt>, by a cascade of second-order sections, which stays accurate at high orders. A row of <tt>sos</tt> is
+    # <tt>[b0, b1, b2, a0, a1, a2]</tt>. The state has an axis of sections, and then the shape of <tt>x</tt> with length 2 on
+    # <tt>axis</tt>.
+    #
+    # [axis] One axis.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   y, state = Belay::Signal.sosfilt([[1, 1, 0, 1, 0, 0]], [1, 2], zi: [[9, 0]])
+    #   [y.to_a, state.to_a] # => [[10.0, 3.0], [[2.0, 0.0]]]
+    def self.sosfilt(*); end
+
+    # :call-seq:
+    #   Belay::Signal.stft(x, fs = 1, window: :hann, nperseg: nil, noverlap: nil, nfft: nil, detrend: false, return_onesided: true, boundary: :zeros, padded: true, axis: -1, scaling: :spectrum, out: nil) -> [NDArray, NDArray, NDArray]
+    #
+    # The short-time Fourier transform, as <tt>[frequencies, times, spectra]</tt>. The spectra have the frequencies on
+    # <tt>axis</tt>, and the times on a new last axis. Segments have <tt>nperseg</tt> samples, 256 by default but no more than <tt>x</tt>
+    # has. They overlap by <tt>noverlap</tt>, half by default, and are padded to <tt>nfft</tt>. <tt>window</tt> is as for <tt>window</tt>, or
+    # the values themselves. <tt>boundary</tt> extends each end by half a segment, unless it is <tt>nil</tt>. <tt>padded</tt> completes
+    # the last segment.
+    #
+    # [axis] One axis.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay::Signal.stft(Belay.ones(1000), fs: 100, nperseg: 50).map(&:shape) # => [[26], [41], [26, 41]]
+    def self.stft(*); end
+
+    # :call-seq:
+    #   Belay::Signal.welch(x, fs = 1, window: :hann, nperseg: nil, noverlap: nil, nfft: nil, detrend: :constant, return_onesided: true, scaling: :density, axis: -1, average: :mean, out: nil) -> [NDArray, NDArray]
+    #
+    # The power spectral density by Welch's method, as <tt>[frequencies, power]</tt>. It is the average over segments,
+    # which are as for <tt>stft</tt>. <tt>scaling: :spectrum</tt> gives each frequency's power in place of its density.
+    #
+    # [axis] One axis.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay::Signal.welch([1, -1] * 8, fs: 4, window: :boxcar, nperseg: 4).last.to_a # => [0.0, 0.0, 1.0]
+    def self.welch(*); end
+
+    # :call-seq:
+    #   Belay::Signal.window(name, n, fftbins: true, dtype: nil, device: nil, out: nil) -> NDArray
+    #
+    # A window of <tt>n</tt> points: <tt>:boxcar</tt>, <tt>:hann</tt>, <tt>:hamming</tt>, <tt>:blackman</tt>, <tt>:blackmanharris</tt>, <tt>:nuttall</tt>,
+    # <tt>:flattop</tt>, <tt>:bartlett</tt>, <tt>[:kaiser, beta]</tt>, <tt>[:tukey, alpha]</tt> or <tt>[:gaussian, std]</tt>. It is periodic, as
+    # spectra need. <tt>fftbins: false</tt> makes it symmetric, as filters need.
+    #
+    # [dtype] The dtype of the result, such as <tt>:float32</tt>.
+    # [device] Where the new array is kept, such as <tt>:cpu</tt>.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay::Signal.window(:bartlett, 4).to_a # => [0.0, 0.5, 1.0, 0.5]
+    def self.window(*); end
   end
 end
 
