@@ -11,7 +11,8 @@ module Belay
         !responds?(source, :closed?) || source.closed? || whole_file?(source, maps)
       end
 
-      def responds?(object, name) = (object in Kernel) && object.respond_to?(name)
+      # A BasicObject has no `respond_to?`, and a Tempfile is not a Kernel.
+      def responds?(object, name) = Kernel.instance_method(:respond_to?).bind_call(object, name)
 
       private
 

@@ -37,6 +37,7 @@ RSpec.describe "checkpoints" do
     answers([{}] * 4) { FilesHelper::FORMATS.map { Belay.metadata(fixture("belay.#{_1}")) } }
     answers({ "a" => "b" }) { Belay.metadata(StringIO.new(safetensors({ __metadata__: { a: "b" } }))) }
     answers(["metadata"]) { Belay.load(Belay.save(file, metadata: grid)).keys }
+    refuses(TypeError, /in braces/) { Belay.save(file, w: grid, metadata:) }
     refuses(ArgumentError, /only a .safetensors file holds metadata/) { Belay.save(path("a.npz"), grid, metadata:) }
     refuses(TypeError, /metadata "step" must be a String/) { Belay.save(file, grid, metadata: { step: 1 }) }
     refuses(ArgumentError, /key "a" twice/) { Belay.save(file, grid, metadata: { a: "1", "a" => "2" }) }

@@ -40,7 +40,7 @@ RSpec.describe "loading from an IO" do
   end
 
   it "opens the path of a Pathname, of a closed File, and of a Tempfile that has been saved to" do
-    Tempfile.create(%w[belay .npy], dir) do |file|
+    Tempfile.open(%w[belay .npy], dir) do |file|
       Belay.save_async(file, grid)
       expect([Belay.load(file), Belay.load(Pathname(file.path)), Belay.load(file.tap(&:close))]).to all(eq(grid))
     end
@@ -65,7 +65,8 @@ RSpec.describe "loading from an IO" do
   end
 
   gives([[0, 1, 2], [3, 4, 5]]) { StringIO.new(bytes_of(grid)).then { |io| Belay.load(reader { |_| io.read(1) }) } }
-  refuses(Belay::FormatError, /from an instance of StringIO: it is empty/) { Belay.load(StringIO.new) }
+  refuses(Belay::FormatError, /from an instance of StringIO: it is at its end/) { Belay.load(StringIO.new) }
+  refuses(TypeError) { Belay.load(BasicObject.new) }
   refuses(Belay::FormatError, /truncated/) { Belay.load(StringIO.new(bytes_of(grid).chop)) }
   refuses(IOError, /not opened for reading/) { Belay.load(StringIO.new.tap(&:close_read)) }
   refuses(TypeError, /not a String of at most that size/) { Belay.load(reader { |count| "x" * (count + 1) }) }

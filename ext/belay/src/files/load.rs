@@ -61,7 +61,14 @@ fn with_origin<'gvl>(
     let path = (!is_stream).then(|| path_of(source)).transpose()?.map(|(_, path)| path);
     let outcome = Frame::empty(source.gvl(), operation).run(|frame| {
         frame.refuse_if_traced("read a file")?;
-        body(frame, path.clone().map_or_else(|| read(source).map(Origin::Bytes), |path| Ok(Origin::Path(path)))?)
+        let origin = match &path {
+            Some(path) => Origin::Path(path.clone()),
+            None => match read(source)? {
+                bytes if bytes.is_empty() => bail!(Format, "it is at its end; does it need a rewind?"),
+                bytes => Origin::Bytes(bytes),
+            },
+        };
+        body(frame, origin)
     });
     outcome.map_err(|error| match (error, path) {
         (Raise::Belay(error), Some(path)) => about(format_args!("cannot load {}", path.display()), error).into(),

@@ -80,7 +80,11 @@ fn gather(arrays: Value) -> Result<(Grouping, Vec<(String, Array)>)> {
     let Some(hash) = arrays.as_hash() else {
         bail!(Type, "expected a Belay::NDArray, or a Hash or Array of them, not {arrays}");
     };
-    Ok((Grouping::Named, named(hash, "an array's name", |name, value| Ok((array_at(value, name)?, 0)))?))
+    let array_of = |name: &str, value: Value| match value.as_hash() {
+        Some(_) if name == "metadata" => bail!(Type, "to save metadata:, put the arrays before it in braces"),
+        _ => Ok((array_at(value, name)?, 0)),
+    };
+    Ok((Grouping::Named, named(hash, "an array's name", array_of)?))
 }
 
 fn metadata_of(value: Value) -> Result<Metadata> {
