@@ -13,6 +13,9 @@ RSpec.describe "Numerical functions" do
     gives([60_000.0, 1000.5], :float16) { array([60_000, 1000.5], :float16).round(3) }
     gives([2.0**127, 0.5], :float32) { array([2.0**127, 0.5], :float32).round(40) }
     gives([10**19, 0], :uint64) { array([(10**19) + 7, 5 * (10**18)], :uint64).round(-19) }
+    gives([120, -120], :int8) { array([127, -128], :int8).round(-1) }
+    gives([1e308, -1e308]) { doubles(Float::MAX, -Float::MAX).round(-308) }
+    gives([60_000.0], :float16) { array([65_504], :float16).round(-4) }
     gives([0], :int8) { array([-128], :int8).round(digits: -30) }
     refuses(TypeError, /digits/) { doubles(1).round(1.5) }
   end
@@ -56,6 +59,12 @@ RSpec.describe "Numerical functions" do
       expect((fit.polyval(x) - y).abs.max.item).to be < 0.01
     end
 
+    it "fails once at a time that is missing" do
+      fit = doubles(start, Float::NAN, start + 2).polyfit([1, 2, 3], 1)
+      expect { fit.to_a }.to raise_error(ArgumentError, /finite/)
+      expect { Belay.wait_all }.not_to raise_error
+    end
+
     it "is never worse than NumPy's method, even where no coefficients can hold the best fit" do
       [60, 3600, 86_400, 30_000_000].product([2, 3, 6]).each do |span, degree|
         x, y = samples(start, span, 1, -2, 3, 1)
@@ -76,10 +85,12 @@ RSpec.describe "Numerical functions" do
     answers(:float32) { Belay.finfo(array([1], :float32)).dtype }
     answers(:float32) { Belay.result_type(:bfloat16, :float16) }
     refuses(Belay::DTypeError, /finfo.*int8/) { Belay.finfo(:int8) }
+    refuses(TypeError, /:float32/) { Belay.vstack([grid, :float32]) }
     refuses(Belay::DTypeError, /double/) { Belay.result_type(:double) }
   end
 
   describe "insert and delete" do
+    gives([1]) { counting(3).then { _1.delete([_1.argmax, _1.argmin]) } }
     refuses(IndexError, /index 4.*length 3/) { counting(3).insert([0, 4], 9) }
     refuses(IndexError, /index 3.*length 3/) { counting(3).delete(3) }
     refuses(IndexError) { counting(3).delete(array([3])) }

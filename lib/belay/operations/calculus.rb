@@ -22,7 +22,7 @@ module Belay
           integer(edge_order, "edge_order").between?(1, 2)
 
         array, = alike([array, *spacing], nil)
-        dtype = promoted(array, 0.0)
+        dtype = common_dtype(array, 0.0)
         slopes = spaced(axes_in(array.ndim, axis), spacing).map do |one, space|
           computing(dtype, array) { slope(_1.moveaxis(one, -1), space, edge_order).moveaxis(-1, one) }
         end
@@ -35,7 +35,7 @@ module Belay
       # |   Belay.array([1, 2, 3]).trapezoid([0, 1, 3]).item # => 6.5
       operation def trapezoid(array, x = nil, dx: 1, axis: -1)
         spacing = nil.equal?(x) ? dx : x
-        dtype = promoted(array, spacing, 0.0)
+        dtype = common_dtype(array, spacing, 0.0)
         computing(dtype, alike([array, spacing], dtype).first) do |y|
           axis = axis_in(y.ndim, axis)
           widths = nil.equal?(x) ? cast(alike([dx, y], y.dtype).first, y.dtype) : widths(x, y, axis)
@@ -63,8 +63,8 @@ module Belay
 
       # Coordinates are subtracted before they are narrowed, since Unix times need all of their digits.
       def steps(x, y, axis = -1)
-        real!("a coordinate", x)
-        exact = float_dtype?(promoted(x)) ? :float64 : :int64
+        real!("a spacing", x)
+        exact = float_dtype?(common_dtype(x)) ? :float64 : :int64
         x = (x in NDArray) ? cast(x, exact) : Belay.array(x, dtype: exact, device: y.device)
         cast(x.diff(axis: x.ndim == 1 ? 0 : axis), y.dtype)
       end

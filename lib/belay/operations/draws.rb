@@ -16,7 +16,7 @@ module Belay
       # | @param shape: shape?; scale: operand
       # |   Belay::Random.new(1).exponential(1000, scale: 5).mean.round.item # => 5.0
       generator def exponential(generator, shape = nil, scale: 1, dtype: nil, device: nil)
-        dtype = nil.equal?(dtype) ? promoted(scale, 0.0) : promoted(symbol(dtype, "dtype"))
+        dtype = nil.equal?(dtype) ? common_dtype(scale, 0.0) : promoted(symbol(dtype, "dtype"))
         raise DTypeError, "this distribution needs a float dtype, not #{dtype}" unless float_dtype?(dtype)
 
         largest = Belay.finfo(dtype).max
@@ -94,7 +94,7 @@ module Belay
         if (p in Array) && p.all?(Numeric)
           p.none?(&:negative?) && (p.sum - 1).abs <= slack(:float64) ? array : raise(ArgumentError, message)
         else
-          insist(array.ge(0) & (array.sum - 1).abs.le(slack(promoted(p, 0.0))), array, :argument, message)
+          insist(array.ge(0) & (array.sum - 1).abs.le(slack(common_dtype(p, 0.0))), array, :argument, message)
         end
       end
 

@@ -25,7 +25,7 @@ module Belay
           return splice(array, axis, at, at, fitted(values, array, axis, nil, turned: true))
         end
 
-        places = insertions(indices, array, axis)
+        places = insertions(stacked(indices), array, axis)
         values = fitted(values, array, axis, (places.size unless places.size == 1), turned: places.ndim.zero?)
         Belay.concatenate([array, values], axis:).take(merged(places.broadcast_to(values.shape[axis]), length), axis:)
       end
@@ -37,7 +37,7 @@ module Belay
       operation def delete(array, indices, axis: nil)
         array, axis = lane(array, axis, indices)
         length = array.shape[axis]
-        case indices
+        case (indices = stacked(indices))
         when Integer then position(indices, length).then { splice(array, axis, _1, _1 + 1) }
         when NDArray then along(array, axis, kept(indices, length))
         else array.take(others(listed(indices, array, axis, length - 1, &:uniq).sort, length), axis:)
@@ -48,6 +48,7 @@ module Belay
 
       def placement(array) = { dtype: array.dtype, device: array.device }
       def counting(length, beside) = Belay.arange(length, device: beside.device)
+      def stacked(indices) = (indices in Array) && indices.any?(NDArray) ? Belay.array(indices) : indices
 
       def lane(array, axis, beside)
         array, = alike([array, (beside in NDArray) ? beside : 0], nil)

@@ -14,7 +14,7 @@ module Belay
       # | @param coefficients: operand; x: operand
       # |   Belay.polyval([2, 0, 1], [1, 2, 3]).to_a # => [3, 9, 19]
       operation def polyval(coefficients, x)
-        computing(promoted(coefficients, x), coefficients, x) do |terms, points|
+        computing(common_dtype(coefficients, x), coefficients, x) do |terms, points|
           raise ShapeError, "polyval needs a vector of coefficients, not one number" if terms.ndim.zero?
 
           terms.unstack.reduce(Belay.zeros_like(points)) { |sum, term| (sum * points) + term }
@@ -50,6 +50,7 @@ module Belay
         end
         raise ShapeError, "polyfit needs #{x.size} weights, not shape #{weights.shape}" if w && weights.shape != x.shape
 
+        x = insist(x.isfinite & weights.isfinite, x, :argument, "polyfit needs x and w to be finite")
         [x[true, :new], y, weights.reshape(-1, 1)]
       end
 

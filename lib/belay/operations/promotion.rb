@@ -5,6 +5,12 @@ module Belay
     # Turning several operands into arrays as the extension does: Ruby's numbers take the dtype and the device of the
     # arrays beside them.
     module Promotion
+      # Unlike `promoted`, it takes no name for a dtype.
+      def common_dtype(*operands)
+        name = operands.find { _1 in Symbol | String }
+        name ? wrong_type("an operand", "a Belay::NDArray, a number or an Array", name) : promoted(*operands)
+      end
+
       def float_dtype?(dtype) = dtype.name.include?("float")
       def device_among(*operands) = operands.find { _1 in NDArray }&.device
 
@@ -12,7 +18,7 @@ module Belay
       def widened(dtype) = dtype.end_with?("float16") ? :float32 : dtype
 
       # NDArrays stay as they are.
-      def alike(operands, dtype = promoted(*operands))
+      def alike(operands, dtype = common_dtype(*operands))
         device = device_among(*operands)
         operands.map { (_1 in NDArray) ? _1 : Belay.array(_1, dtype:, device:) }
       end
@@ -22,15 +28,15 @@ module Belay
 
       # The dtype that `hypot` would give.
       def float_dtype(*operands)
-        dtype = promoted(*operands)
+        dtype = common_dtype(*operands)
         return dtype if float_dtype?(dtype)
 
         promoted(:float16, *(operands.all?(NDArray) ? operands : [dtype]))
       end
 
       def real!(name, *operands)
-        dtype = promoted(*operands)
-        raise DTypeError, "#{name} is not defined for #{dtype}; take real or abs first" if dtype.start_with?("complex")
+        dtype = common_dtype(*operands)
+        raise DTypeError, "#{name} takes real numbers, not #{dtype}" if dtype.start_with?("complex")
       end
     end
   end

@@ -70,14 +70,17 @@ def nan_to_num(a: np.ndarray, **replacements: Any) -> np.ndarray:
 
 def round_to_even(a: np.ndarray, digits: int = 0) -> np.ndarray:
     """Departures: integers are exact, bools stay bools, and float16 is scaled in float32. A float that has no such
-    digit stays as it is, where NumPy's scaling can change it or overflow."""
+    digit stays as it is, and what would leave the dtype's range goes towards zero."""
     if a.dtype.kind != "f":
-        exact = [round(int(each), digits) % 2**64 for each in a.flat]
-        return np.array(exact, np.uint64).reshape(a.shape).astype(a.dtype)
+        unit = 10 ** max(-digits, 0)
+        limit = 1 if a.dtype == np.bool else np.iinfo(a.dtype).max
+        most = limit // unit * unit if digits < 0 else limit + 1
+        return np.array([max(-most, min(round(int(each), digits), most)) for each in a.flat], a.dtype).reshape(a.shape)
     wide = a.astype(np.promote_types(a.dtype, np.float32))
     unit = wide.dtype.type(10.0 ** abs(digits))
-    is_whole = np.abs(wide * unit if digits >= 0 else wide / unit) >= 2.0 ** (np.finfo(wide.dtype).nmant + 1)
-    return np.where(is_whole, wide, np.round(wide, digits)).astype(a.dtype)
+    scaled, rounded = wide * unit if digits >= 0 else wide / unit, np.round(wide, digits)
+    rounded = np.where(np.isinf(cast(rounded, a.dtype)), np.trunc(scaled) * unit, rounded)
+    return np.where(np.abs(scaled) >= 2.0 ** (np.finfo(wide.dtype).nmant + 1), wide, rounded).astype(a.dtype)
 
 
 def where(mask: np.ndarray, *branches: Any) -> Any:
