@@ -102,6 +102,15 @@ RSpec.describe "Numerical functions" do
     end
   end
 
+  it "puts Ruby's numbers on the device of the array beside them" do
+    a = doubles(1, 2, 5)
+    results = Belay.with_device(:cpu) do
+      [Belay.vstack([[1, 2, 3], a]), *Belay.meshgrid([1], a), Belay.insert([1, 2], a.argmax, 3), a.delete([0]),
+       Belay.gradient([1, 2, 4], a), a.trapezoid([1, 2, 4]), Belay.polyfit([0, 1, 2], a, 1), Belay.nextafter(1, a)]
+    end
+    expect(results.map(&:device)).to all(eq(a.device))
+  end
+
   it "replays compositions in a compiled block" do
     block = lambda do |x|
       [x.insert(x.argmax, 0), x.delete([0, 2]), x.diag, x.gradient(x.cumsum), x.polyfit(x.square, 2), x.nextafter(0)]

@@ -17,7 +17,7 @@ module Belay
       # |   Belay.array([1, 2, 3]).insert([1, 3], [8, 9]).to_a # => [1, 8, 2, 3, 9]
       # |   Belay.eye(2).insert(0, [5, 6], axis: 1).to_a # => [[5.0, 1.0, 0.0], [6.0, 0.0, 1.0]]
       operation def insert(array, indices, values, axis: nil)
-        array, axis = lane(array, axis, values)
+        array, axis = lane(array, axis, indices, values)
         length = array.shape[axis]
         values = (values in NDArray) ? cast(values, array.dtype) : Belay.array(values, **placement(array))
         if indices in Integer
@@ -50,8 +50,8 @@ module Belay
       def counting(length, beside) = Belay.arange(length, device: beside.device)
       def stacked(indices) = (indices in Array) && indices.any?(NDArray) ? Belay.array(indices) : indices
 
-      def lane(array, axis, beside)
-        array, = alike([array, (beside in NDArray) ? beside : 0], nil)
+      def lane(array, axis, *operands)
+        array, = alike([array, *operands.grep(NDArray)], nil)
         nil.equal?(axis) ? [array.reshape(array.size), 0] : [array, axis_in(array.ndim, axis)]
       end
 
