@@ -78,6 +78,9 @@ RSpec.describe "Numerical functions" do
     expect(doubles(0, 1).gradient(spacing: 0.5)).to hold([2.0, 2.0])
   end
 
+  gives([Complex(-1.0, 3.0)], :complex128) { Belay.polyval([1, 2, 1i], array([1i], :complex128)) }
+  refuses(Belay::DTypeError, /logaddexp.*real/) { array([1i]).logaddexp(0) }
+
   describe "dtypes" do
     answers([16, 2.0**-7, 3.3895313892515355e+38, 2.0**-133]) do
       Belay.finfo(:bfloat16).then { [_1.bits, _1.eps, _1.max, _1.smallest_subnormal] }

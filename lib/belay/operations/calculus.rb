@@ -63,8 +63,8 @@ module Belay
 
       # Coordinates are subtracted before they are narrowed, since Unix times need all of their digits.
       def steps(x, y, axis = -1)
-        real!("a spacing", x)
-        exact = float_dtype?(common_dtype(x)) ? :float64 : :int64
+        given = common_dtype(x)
+        exact = given.match?(/int|bool/) ? :int64 : promoted(given, :float64)
         x = (x in NDArray) ? cast(x, exact) : Belay.array(x, dtype: exact, device: y.device)
         cast(x.diff(axis: x.ndim == 1 ? 0 : axis), y.dtype)
       end

@@ -54,7 +54,7 @@ module Belay
       # |   Belay::Random.new(1).choice([5, 6, 7], 2, replace: false, p: [0.5, 0, 0.5]).sort.to_a # => [5, 7]
       generator def choice(generator, a, size = nil, replace: true, p: nil, axis: 0, device: nil)
         device = device_among(a, p) if nil.equal?(device)
-        pool = placed(a, device) unless a in Integer
+        pool = pool(a, device) unless a in Integer
         length = pool ? pool.shape[axis = axis_in(pool.ndim, axis)] : natural(a, "a")
         slots = Belay.zeros([], device:).broadcast_to(nil.equal?(size) ? [] : size)
         p = probabilities(p, length, slots.device) unless nil.equal?(p)
@@ -64,7 +64,10 @@ module Belay
 
       private
 
-      def placed(operand, device) = (operand in NDArray) ? operand.to(device) : Belay.array(operand, device:)
+      def pool(a, device)
+        array = (a in NDArray) ? a.to(device) : Belay.array(a, device:)
+        array.ndim.zero? ? raise(TypeError, "choice needs an Integer or an array with axes, not a 0-d one") : array
+      end
 
       def doubles(operand, what, device)
         real!(what, operand)

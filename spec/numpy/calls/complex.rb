@@ -10,7 +10,8 @@ module Differential
       round isnan isinf isfinite logical_and logical_or logical_xor logical_not where nan_to_num astype array full eye
       sum nansum prod mean nanmean var std nanvar nanstd all any count_nonzero cumsum cumprod diff matmul dot outer []
       []= T flatten transpose flip tril triu tile broadcast_to reshape roll repeat pad split diagonal concatenate stack
-      take take_along_axis scatter_add! nonzero sliding_window
+      take take_along_axis scatter_add! nonzero sliding_window vstack hstack column_stack unstack meshgrid diag append
+      insert delete atleast_1d atleast_2d broadcast_arrays isclose result_type gradient trapezoid
     ].freeze
 
     # Nil if the generator itself needs real numbers, as one that sorts them does.

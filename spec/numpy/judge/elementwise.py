@@ -71,6 +71,8 @@ def nan_to_num(a: np.ndarray, **replacements: Any) -> np.ndarray:
 def round_to_even(a: np.ndarray, digits: int = 0) -> np.ndarray:
     """Departures: integers are exact, bools stay bools, and float16 is scaled in float32. A float that has no such
     digit stays as it is, and what would leave the dtype's range goes towards zero."""
+    if a.dtype.kind == "c":
+        return np.stack([round_to_even(part, digits) for part in (a.real, a.imag)], -1).view(a.dtype)[..., 0]
     if a.dtype.kind != "f":
         unit = 10 ** max(-digits, 0)
         limit = 1 if a.dtype == np.bool else np.iinfo(a.dtype).max

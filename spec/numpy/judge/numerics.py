@@ -14,6 +14,10 @@ def widened(dtype: np.dtype) -> np.dtype:
     return np.promote_types(dtype, np.float32) if dtype.kind == "f" else dtype
 
 
+def precise(values: Any) -> np.ndarray:
+    return np.asarray(values, np.clongdouble if np.iscomplexobj(values) else np.longdouble)
+
+
 def nextafter(a: Any, b: Any) -> Any:
     """Departure: between equal zeros the answer is `b` in float16 too."""
     step = np.nextafter(a, b)
@@ -57,7 +61,7 @@ def like_quotient(*operands: Any) -> np.dtype:
 
 def gradient(a: np.ndarray, *spacing: Any, **options: Any) -> Any:
     """Departure: bools are numbers. The spacing is widened so that NumPy's weights are precise too."""
-    return np.gradient(a, *(np.asarray(each, np.longdouble) for each in spacing), **options)
+    return np.gradient(a, *map(precise, spacing), **options)
 
 
 def gradient_scale(_: np.ndarray, a: np.ndarray, *spacing: Any, **__: Any) -> Any:
@@ -67,12 +71,12 @@ def gradient_scale(_: np.ndarray, a: np.ndarray, *spacing: Any, **__: Any) -> An
 
 def trapezoid(a: np.ndarray, x: Any = None, **options: Any) -> Any:
     """Departures: integers cannot wrap, and the numbers of a list of coordinates are subtracted before any cast."""
-    result = np.trapezoid(a.astype(np.longdouble), None if x is None else np.asarray(x, np.longdouble), **options)
-    return result if a.dtype == np.longdouble else cast(result, like_quotient(a, x))
+    result = np.trapezoid(precise(a), None if x is None else precise(x), **options)
+    return result if a.dtype == precise(a).dtype else cast(result, like_quotient(a, x))
 
 
 def trapezoid_scale(_: np.ndarray, a: np.ndarray, x: Any = None, dx: float = 1, axis: int = -1) -> Any:
-    widths = dx if x is None else np.diff(np.asarray(x, np.longdouble), axis=axis if np.ndim(x) > 1 else 0)
+    widths = dx if x is None else np.diff(precise(x), axis=axis if np.ndim(x) > 1 else 0)
     return np.abs(widths).max(initial=0) * magnitudes(a).sum(axis)
 
 
