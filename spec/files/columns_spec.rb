@@ -18,7 +18,8 @@ RSpec.describe "loading records, strings, times and 8-bit floats" do
       np.save("columns", np.asfortranarray(a))
       np.savez("stored", a=a, b=a[:0])
       np.savez_compressed("compressed", a=a, b=a[:0])
-      np.save("complex", np.array([(1 + 2j,), (3 - 1j,)], [("z", ">c8")]))
+      np.save("complex", np.array([1 + 2j, 3 - 1j]))
+      np.save("complex_field", np.array([(1 + 2j,), (3 - 1j,)], [("z", ">c8")]))
       np.save("some", np.array((1, 2, 3), [("a", "u1"), ("b", "f8"), ("名", "u1")])[["a", "名"]])
     PYTHON
     name = "it's \"é\"\\\n\u0080"
@@ -28,7 +29,8 @@ RSpec.describe "loading records, strings, times and 8-bit floats" do
     expect(loaded("simple.npy").to_a).to eq([["i", [:int64, [1, 2, 3]]], ["k", [:float64, [3.14, 2.72, 1.62]]]])
     expect([loaded("rows.npy"), loaded("columns.npy", mmap: true)]).to all(eq(records))
     expect([loaded("stored.npz", mmap: true), loaded("compressed.npz")]).to all(eq("a" => records, "b" => none))
-    expect(loaded("complex.npy")).to eq("z" => [:complex64, [1 + 2i, 3 - 1i]])
+    expect(loaded("complex.npy")).to eq([:complex128, [1 + 2i, 3 - 1i]])
+    expect(loaded("complex_field.npy")).to eq("z" => [:complex64, [1 + 2i, 3 - 1i]])
     expect(loaded("some.npy")).to eq("a" => [:uint8, 1], "名" => [:uint8, 3])
   end
 

@@ -84,20 +84,17 @@ RSpec.describe "exchanging files with NumPy and safetensors", device: :cpu do
     python(<<~PYTHON)
       import pickle, zipfile
       np.save("pickled", np.array([{}, None]))
-      np.save("complex", np.zeros(2, "c8"))
       np.save("records", np.zeros(2, [("it's", "f4"), ("b", "O")]))
       np.savez("mixed", fine=np.zeros(2), label=np.zeros(2, "V3"))
-      st.save_file({"z": np.zeros(2, "c8")}, "complex.safetensors")
       pickle.dump([1], open("list.pkl", "wb"))
       pickle.dump(np.ones(3), open("zero.pkl", "wb"), protocol=0)
       pickle.dump({"a": 1}, open("one.pkl", "wb"), protocol=1)
       with zipfile.ZipFile("bzip2.npz", "w", zipfile.ZIP_BZIP2) as archive:
-          archive.write("complex.npy")
+          archive.write("pickled.npy")
     PYTHON
     {
-      "pickled.npy" => /pickled Python objects/, "complex.npy" => /complex numbers \("<c8"\)/,
-      "records.npy" => /field "b": it holds pickled/,
-      "mixed.npz" => /member "label.npy": it holds raw bytes/, "complex.safetensors" => /array "z": it holds complex/,
+      "pickled.npy" => /pickled Python objects/, "records.npy" => /field "b": it holds pickled/,
+      "mixed.npz" => /member "label.npy": it holds raw bytes/,
       "list.pkl" => /a Python pickle/, "zero.pkl" => /a Python pickle/, "one.pkl" => /a Python pickle/,
       "bzip2.npz" => /zip method 12/
     }.each { |name, cause| expect { Belay.load(path(name)) }.to raise_error(Belay::FormatError, cause) }
