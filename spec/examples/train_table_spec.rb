@@ -25,9 +25,18 @@ RSpec.describe Train::Table, :unchecked do
     "blank rows and columns" => "\n#{named.gsub("\n", ",,\n,,,,\n")}\n\n",
     "the row numbers that pandas writes" => named.lines.zip(["", *0..4]).map { |line, at| "#{at},#{line}" }.join,
     "points that no digit follows" => rows.sub("2", "2.").sub("4e2", "4.e2"),
+    "a title" => "Weather\n#{named}", "a title in a spreadsheet's first cell" => "Weather,,\n,,\n#{named}",
+    "decimal commas" => rows.tr(",.", ";,"),
     "accents spelled two ways" => rows.sub("été", "été".unicode_normalize(:nfd))
   }.each do |form, bytes|
     it("reads a file with #{form}") { expect(read(bytes)).to eq(wanted) }
+  end
+
+  it "gives the checksum that stored checkpoints have" do
+    File.write(path = File.join(dir = Dir.mktmpdir("belay"), "a.csv"), "#{named}-0,0.30000000000000004,winter\n")
+    expect(described_class.read(path).digest).to eq(446_623_519)
+  ensure
+    FileUtils.rm_rf(dir)
   end
 
   it "takes the labels from a column that is named or numbered" do
@@ -56,7 +65,7 @@ RSpec.describe Train::Table, :unchecked do
   end
 
   it "warns of labels that differ only in case" do
-    expect { read(rows + rows.upcase) }.to output(/"WINTER" \(line 7\) and "winter" \(line 2\) count as/).to_stderr
+    expect { read(rows + rows.upcase) }.to output(/"WINTER" \(row 7\) and "winter" \(row 2\) count as/).to_stderr
   end
 
   it("can be told of a header") { expect(read("2020,2021,season\n#{rows}", header: true)).to eq(wanted) }
@@ -69,25 +78,25 @@ RSpec.describe Train::Table, :unchecked do
   end
 
   {
-    named.sub("4e2", "n/a") => 'line 3, column "rain": "n/a" is not a number',
-    "\"two\nlines\",b,c\n\n#{rows.sub("4e2", "")}" => 'line 5, column "b": "" is not a number',
-    rows.sub("1.5", "l.5") => 'line 1, column 1: "l.5" is not a number, such as 1234.5; see --header',
-    rows.tr(",.", ";,") => 'line 1, column 1: "1,5" is not a number',
-    rows.sub("4e2", "NaN") => 'line 2, column 2: "NaN" is not a number',
-    rows.sub("4e2", "4e200") => 'line 2, column 2: "4e200" is too large',
-    rows.sub("winter", "") => "line 2, column 3: the label is missing",
+    named.sub("4e2", "n/a") => 'row 2 of the data, column "rain": "n/a" is not a number',
+    "\"two\nlines\",b,c\n\n#{rows.sub("4e2", "")}" => 'row 2 of the data, column "b": "" is not a number',
+    rows.sub("1.5",
+             "l.5") => 'line 1: column 1: "l.5" is neither a number nor a time with its year first; see --header',
+    named.sub("4e2", "four") => 'line 3: column "rain": "four" is neither a number',
+    rows.sub("4e2", "NaN") => 'row 2 of the data, column 2: "NaN" is not a number',
+    rows.sub("4e2", "4e200") => 'row 2 of the data, column 2: "4e200" is too large',
+    rows.sub("winter", "") => "row 2 of the data, column 3: the label is missing",
     "1,0,\n2,1,\n3,0,\n4,1,\n5,0,\n" => "column 3 is empty; if the labels are in column 2, give --label 2",
-    named.gsub(/été|winter/, "") => 'line 2, column "season": the label is missing',
-    "Weather\n#{named}" => 'line 1 has 1 value, not 3: "Weather"',
-    rows.sub("5,6", "5,5,6") => "line 3 has 4 values, not 3: #{"5,5,6,été".inspect}",
-    rows.sub("7", '"7') => "line 4 is not CSV: unclosed quoted field",
-    named.encode("ISO-8859-1") => "line 2 is not UTF-8 text",
-    Zlib.gzip(rows)[...-12] => "is truncated or damaged",
+    named.gsub(/été|winter/, "") => 'row 1 of the data, column "season": the label is missing',
+    rows.sub("5,6", "5,5,6") => "line 3: it has 4 fields and line 1 has 3",
+    rows.sub("7", '"7') => "line 4: a quote is never closed",
+    named.encode("ISO-8859-1") => "line 2: it is not UTF-8",
+    Zlib.gzip(rows)[...-12] => "it is truncated",
     rows.tr(",", " ") => "needs a column of labels and one of numbers",
     rows.gsub(/,[^,]*$/, "") => "column 2 has 5 values in 5 rows, so it cannot hold the classes",
     rows.gsub("winter", "été") => "column 3 has 1 value",
     named.lines.first => "has 0 rows of data",
-    "" => "has no rows"
+    "" => "it is empty"
   }.each do |bytes, message|
     it("says: #{message}") { expect { read(bytes) }.to raise_error(InputError, include("rows.csv: #{message}")) }
   end
