@@ -65,16 +65,11 @@ module Realtime
       analysis = job.analysis
       @correlation = analysis.correlation
       pair = analysis.strongest.item.divmod(@correlation.shape.first)
-      scores = analysis.scores.to_a
+      scores, (column, age, *moments) = [analysis.scores, analysis.drift].map(&:to_a)
       @findings.concat(Array.new(job.dropped))
-      @findings << Finding.new(scores, pair, @correlation[*pair], largest(analysis.drifts.to_a))
+      @findings << Finding.new(scores, pair, @correlation[*pair], Drift.new(column.to_i, age.to_i, *moments))
       job.batch.readings.zip(scores) { |reading, score| announce(reading, score) if score.abs > @options.threshold }
       job.afterwards.each(&:call)
-    end
-
-    def largest(drifts)
-      (age, mean, deviation), column = drifts.each_with_index.max_by { |(_, found), _| found.abs }
-      Drift.new(column, age.to_i, mean, deviation)
     end
 
     def announce(reading, score)

@@ -6,9 +6,8 @@ module Realtime
   # The ring buffer and its statistics, in Belay. Only `to_a` waits. NaN marks a missing reading.
   class Ring
     # Arrays on the CPU that may still be in the making: a z-score for each cell asked for, the channels'
-    # correlation matrix, and the flat position in it of the strongest pair; and each channel's largest drift, as
-    # the age of its last row, its mean and its deviation.
-    Analysis = Struct.new(:scores, :correlation, :strongest, :drifts)
+    # correlation matrix, the flat position in it of the strongest pair, and the four numbers of a Drift.
+    Analysis = Struct.new(:scores, :correlation, :strongest, :drift)
 
     # A GPU's first use waits for its driver, so this comes before the reactor starts.
     def initialize(rows, columns, device)
@@ -54,9 +53,9 @@ module Realtime
     # A drift is a run of `span` rows whose scores are far from 0 on average, even if no one of them is an anomaly.
     def drifts(scores, span)
       runs = scores.roll(-@newest - 1, axis: 0).rolling(span)
-      means, deviations = [runs.mean, runs.std].map { |statistic| statistic[(span - 1)..].flip(axis: 0) }
-      ages = means.abs.argmax(axis: 0, keepdims: true)
-      Belay.concatenate([ages, means.take_along_axis(ages, axis: 0), deviations.take_along_axis(ages, axis: 0)]).T
+      means, deviations = [runs.mean, runs.std].map { |statistic| statistic[(span - 1)..].flip(axis: 0).T }
+      largest = Belay.unravel_index(means.abs.argmax, means.shape)
+      Belay.stack([*largest, means[*largest], deviations[*largest]])
     end
   end
 end
