@@ -48,6 +48,8 @@ fn short_number(field: &[u8], mark: u8) -> Option<(Traits, Value)> {
     }
     let sign = NEGATIVE * Traits::from(is_negative);
     match rest {
+        // As `%g` prints it. Only a float can keep its sign.
+        [] if is_negative && whole == 0 => Some((INT, Value::Float(-0.0))),
         [] => {
             let size = BEYOND_FLOAT * Traits::from(whole > MOST_EXACT as i64);
             Some((INT | sign | size, Value::Int(i128::from(if is_negative { -whole } else { whole }))))
