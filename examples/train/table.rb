@@ -12,7 +12,7 @@ module Train
     LARGEST = 1e100
     # A number, a time or a bool.
     FEATURE = %r{\A([-+]?[.,]?\d[-+\d.,:/e utcz]*|true|false)\z}i
-    PADDING = /\A[[:space:]]+|[[:space:]]+\z/
+    PADDING = /\A[[:space:]]+|[[:space:]\0]+\z/
 
     # Columns go by their names or their numbers from 1. A +label+ of nil is the last, and a +header+ of nil is guessed.
     def self.read(path, label: nil, ignore: [], header: nil)
@@ -51,7 +51,7 @@ module Train
     rescue Belay::FormatError => e
       problem = e.message.sub("cannot read from the IO: ", "").sub(/; (pass|ask|mend) .*/, "")
       problem = problem.sub(/column "(\d+)"/) { column_name(Regexp.last_match(1).to_i) } unless @header
-      raise InputError, "#{problem}#{"; see --header, --label and --ignore" if problem.start_with?("line 1: column")}"
+      raise InputError, "#{problem}#{"; see --header, --label and --ignore" if problem.include?("neither a number")}"
     end
 
     # Of blank columns at the end, one stays.

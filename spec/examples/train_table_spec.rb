@@ -26,7 +26,7 @@ RSpec.describe Train::Table, :unchecked do
     "the row numbers that pandas writes" => named.lines.zip(["", *0..4]).map { |line, at| "#{at},#{line}" }.join,
     "points that no digit follows" => rows.sub("2", "2.").sub("4e2", "4.e2"),
     "a title" => "Weather\n#{named}", "a title in a spreadsheet's first cell" => "Weather,,\n,,\n#{named}",
-    "decimal commas" => rows.tr(",.", ";,"),
+    "decimal commas" => rows.tr(",.", ";,"), "a label padded with NUL" => rows.sub("winter", "winter\0"),
     "accents spelled two ways" => rows.sub("été", "été".unicode_normalize(:nfd))
   }.each do |form, bytes|
     it("reads a file with #{form}") { expect(read(bytes)).to eq(wanted) }
