@@ -9,6 +9,9 @@ module Belay
       extend Operations
       extend Promotion
 
+      # Up to this many positions, joining the pieces between them is quicker than gathering every element.
+      FEW = 16
+
       # | # Copies
       # | A copy with `values` put before the given positions of an axis; the axis's length stands for its end.
       # | `indices` is an Integer, a range, positions or a mask. The values are cast and broadcast, as by `[]=`.
@@ -20,13 +23,10 @@ module Belay
         array, axis = lane(array, axis, indices, values)
         length = array.shape[axis]
         values = (values in NDArray) ? cast(values, array.dtype) : Belay.array(values, **placement(array))
-        if indices in Integer
-          at = position(indices, length, length)
-          return splice(array, axis, at, at, fitted(values, array, axis, nil, turned: true))
-        end
+        return splice(array, axis, indices, values) if few?(indices)
 
         places = insertions(stacked(indices), array, axis)
-        values = fitted(values, array, axis, (places.size unless places.size == 1), turned: places.ndim.zero?)
+        values = fitted(values, array, axis, places.size, turned: places.ndim.zero?)
         Belay.concatenate([array, values], axis:).take(merged(places.broadcast_to(values.shape[axis]), length), axis:)
       end
 
@@ -37,8 +37,9 @@ module Belay
       operation def delete(array, indices, axis: nil)
         array, axis = lane(array, axis, indices)
         length = array.shape[axis]
+        return Belay.concatenate(pieces(array, axis, positions(indices, length).uniq, 1), axis:) if few?(indices)
+
         case (indices = stacked(indices))
-        when Integer then position(indices, length).then { splice(array, axis, _1, _1 + 1) }
         when NDArray then along(array, axis, kept(indices, length))
         else array.take(others(listed(indices, array, axis, length - 1, &:uniq).sort, length), axis:)
         end
@@ -55,14 +56,27 @@ module Belay
         nil.equal?(axis) ? [array.reshape(array.size), 0] : [array, axis_in(array.ndim, axis)]
       end
 
-      def position(index, length, last = length - 1)
-        return index.negative? ? index + length : index if (-length..last).cover?(integer(index, "a position"))
+      def few?(indices) = (indices in Integer) || ((indices in Array) && indices.size <= FEW && indices.all?(Integer))
 
-        raise IndexError, "index #{index} is out of range for an axis of length #{length}"
+      # Counted from the start.
+      def positions(indices, length, last = length - 1)
+        [*indices].map do |index|
+          next index.negative? ? index + length : index if (-length..last).cover?(integer(index, "a position"))
+
+          raise IndexError, "index #{index} is out of range for an axis of length #{length}"
+        end
       end
 
-      def splice(array, axis, from, to, *middle)
-        Belay.concatenate([along(array, axis, 0...from), *middle, along(array, axis, to..)], axis:)
+      # The views between the cuts, less `skipped` positions after each cut.
+      def pieces(array, axis, cuts, skipped)
+        [-skipped, *cuts.sort, nil].each_cons(2).map { |from, to| along(array, axis, (from + skipped)...to) }
+      end
+
+      def splice(array, axis, indices, values)
+        cuts = positions(indices, array.shape[axis], array.shape[axis])
+        values = fitted(values, array, axis, cuts.size, turned: (indices in Integer))
+        added = cuts.size == 1 ? [values] : cuts.each_with_index.sort.map { |_, at| along(values, axis, at..at) }
+        Belay.concatenate(pieces(array, axis, cuts, 0).zip(added).flatten.compact, axis:)
       end
 
       # A range, or an Array of positions up to `last` or of bools, as a vector of positions counted from the start.
@@ -75,7 +89,7 @@ module Belay
           check_mask([indices.size], length)
           indices = indices.each_index.select { indices[_1] }
         end
-        Belay.array(yield(indices.map { position(_1, length, last) }), dtype: :int64, device: array.device)
+        Belay.array(yield(positions(indices, length, last)), dtype: :int64, device: array.device)
       end
 
       def check_mask(shape, length)
@@ -94,12 +108,12 @@ module Belay
                "a position given to insert is out of range for an axis of length #{length}")
       end
 
-      # The values in the array's shape, but for `count` positions on the axis, or else as many as they have there.
-      # At a single position, their first axis counts the positions.
+      # The values in the array's shape, but for `count` positions on the axis. A single position takes any number of
+      # them, which are along their first axis if they are to be `turned`.
       def fitted(values, array, axis, count, turned:)
         values = values[*[:new] * [array.ndim - values.ndim, 0].max, :rest]
         values = values.moveaxis(0, axis) if turned
-        shape = array.shape.dup.tap { _1[axis] = count || values.shape[axis] }
+        shape = array.shape.dup.tap { _1[axis] = count == 1 ? values.shape[axis] : count }
         values = values[0] while values.ndim > array.ndim && values.shape.first == 1
         values.broadcast_to(shape)
       end

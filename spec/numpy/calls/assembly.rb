@@ -8,7 +8,7 @@ module Differential
 
     # An index of any kind, and how many positions it has if that is plain.
     def edit_index(length, ends: 0)
-      count = pick(0, 1, 2, 2, 3, 6)
+      count = pick(0, 1, 2, 3, 6, 20)
       place = -> { chance(0.2 * ends) ? length : position(length) }
       mask = Array.new(or_mistaken(length)) { chance(0.4) }
       pick([place.call], [place.call], [range(length)], [Array.new(count, &proc { place.call }), count],
