@@ -10,7 +10,8 @@ RSpec.describe Belay::Linalg, default_float: :float32 do
   # Only the factorisations are under test, so their operands are made and their results are checked on the CPU.
   def noise(*shape) = Belay::Random.new(shape.sum).normal(shape, dtype: :float64, device: :cpu)
   def identity(n, m = n, **options) = Belay.eye(n, m, dtype: :float64, device: :cpu, **options)
-  def transposed(a) = a.swapaxes(-1, -2)
+  def transposed(a) = a.swapaxes(-1, -2).conj
+  def complex_noise(*shape) = noise(2, *shape).then { _1[0] + (_1[1] * 1i) }
   def positive(*shape) = noise(*shape).then { _1.matmul(transposed(_1)) + identity(shape.last) }
 
   def results(name, *operands, **options)
@@ -20,8 +21,8 @@ RSpec.describe Belay::Linalg, default_float: :float32 do
   end
 
   def expect_product(factors, wanted, scale: wanted.abs.max.item)
-    tolerance = (factors.any? { _1.dtype == :float32 } ? 2.0**-23 : Float::EPSILON) * 20 * [*wanted.shape, 8].max
-    product = factors.map { _1.astype(:float64) }.reduce(:matmul)
+    tolerance = (factors.any? { _1.real.dtype == :float32 } ? 2.0**-23 : Float::EPSILON) * 20 * [*wanted.shape, 8].max
+    product = factors.map { _1.astype(_1.dtype.start_with?("complex") ? :complex128 : :float64) }.reduce(:matmul)
     expect((product - wanted).abs.max.item).to be <= tolerance * scale
   end
 
@@ -48,16 +49,45 @@ RSpec.describe Belay::Linalg, default_float: :float32 do
     expect_product([v * w[:rest, :new, true], transposed(v)], a, scale: w.abs.max.item)
     expect_orthonormal(v)
     expect(w[:rest, 1..].ge(w[:rest, ...-1]).all?).to be(true)
+    expect_product([results(:eigvalsh, a.triu, uplo: :upper)], w)
+  end
+
+  def expect_solutions(a, b)
+    results(:solve, a, b).then { expect_product([a, _1], b, scale: _1.abs.max.item) }
+    results(:inv, a).then { expect_product([a, _1], identity(a.shape.last), scale: _1.abs.max.item) }
+    r = results(:qr, a, mode: :r)
+    results(:solve_triangular, r, b, trans: :C).then { expect_product([transposed(r), _1], b, scale: _1.abs.max.item) }
   end
 
   # The orders are on both sides of each change of method, and the largest are cut up or get a thread of their own.
   %i[float32 float64].product([[1], [2], [2, 3, 9], [25], [64], [2, 65], [257]]) do |dtype, (*batch, n)|
     it "factors and solves #{dtype} #{[*batch, n, n]}" do
       a, b, symmetric = [noise(*batch, n, n), noise(n, n + 70), positive(*batch, n, n)].map { _1.astype(dtype) }
-      results(:solve, a, b).then { expect_product([a, _1], b, scale: _1.abs.max.item) }
-      results(:inv, a).then { expect_product([a, _1], identity(n), scale: _1.abs.max.item) }
+      expect_solutions(a, b)
       results(:cholesky, symmetric).then { expect_product([_1.tril, transposed(_1)], symmetric) }
       expect_eigh(a + transposed(a))
+    end
+  end
+
+  [[:complex64, 2, 9], [:complex128, 1], [:complex128, 3, 2], [:complex128, 2, 33],
+   [:complex128, 130]].each do |dtype, *batch, n|
+    it "factors and solves #{dtype} #{[*batch, n, n]}" do
+      a, b = [complex_noise(*batch, n, n), complex_noise(n, n + 70)].map { _1.astype(dtype) }
+      expect_solutions(a, b)
+      hermitian = a.matmul(transposed(a)) + identity(n).astype(dtype)
+      results(:cholesky, hermitian, upper: true).then { expect_product([transposed(_1), _1.triu], hermitian) }
+      expect_eigh(a + transposed(a))
+      sign, logarithm = results(:slogdet, a)
+      expect_product([sign * logarithm.exp], results(:det, a))
+    end
+  end
+
+  [[1, 5], [3, 7, 4], [33, 34], [130, 100]].each do |shape|
+    it "gives the QR, the SVD and the pseudo-inverse of complex #{shape}" do
+      a = complex_noise(*shape)
+      %i[reduced complete].each { |mode| expect_qr(a, mode:) }
+      [true, false].each { |full_matrices| expect_svd(a, full_matrices:) }
+      expect_product([a, results(:pinv, a), a], a)
     end
   end
 
@@ -76,10 +106,11 @@ RSpec.describe Belay::Linalg, default_float: :float32 do
     "magnitudes whose squares underflow" => -> { noise(9, 9) * 1e-300 }
   }.each do |kind, matrix|
     it "factors a matrix of #{kind}" do
-      a = instance_exec(&matrix)
-      expect_qr(a)
-      expect_svd(a)
-      expect_eigh(a + a.T)
+      instance_exec(&matrix).then { [_1, _1 + (_1.flip * 0.5i)] }.each do |a|
+        expect_qr(a)
+        expect_svd(a)
+        expect_eigh(a + transposed(a))
+      end
     end
   end
 
@@ -125,14 +156,14 @@ RSpec.describe Belay::Linalg, default_float: :float32 do
 
   it "reads views as it reads their copies" do
     a = positive(2, 12, 12).to(SpecDevice::NAME)
-    views = [transposed(a), a.flip, a[true, (0..).step(2), (0..).step(2)], a[1].broadcast_to([3, 12, 12])]
-    views.product(%i[inv det cholesky qr svd eigh]) do |view, name|
+    views = [a.swapaxes(1, 2), a.flip, a[true, (0..).step(2), (0..).step(2)], a[1].broadcast_to([3, 12, 12])]
+    views.product(%i[inv det cholesky qr svd eigh eig pinv]) do |view, name|
       expect(Belay.invoke(name, view)).to eq(Belay.invoke(name, view.dup))
     end
   end
 
   it "gives a matrix the same bits alone, in a batch, at any thread count and in either engine" do
-    [noise(700, 3, 3), noise(3, 150, 150)].product(%i[inv eigh qr]) do |batch, name|
+    [noise(700, 3, 3), noise(3, 150, 150)].product(%i[inv eigh qr eigvals]) do |batch, name|
       runs = [[1, :async], [3, :async], [2, :serial]].map do |threads, engine|
         Belay.configure { |config| config.threads = threads }
         Belay.configure { |config| config.engine = engine }
@@ -174,6 +205,11 @@ RSpec.describe Belay::Linalg, default_float: :float32 do
     refuses(ArgumentError, /matrix.*3/) { linalg.norm(grid, 3) }
     refuses(ArgumentError, /NaN/) { linalg.norm(counting(2), Float::NAN) }
     refuses(ArgumentError, /:raw.*:complete/) { linalg.qr(grid, mode: :raw) }
+    refuses(ArgumentError, /trans must be 0, 1 or 2/) { linalg.solve_triangular([[1]], [1], trans: 3) }
+    refuses(Belay::LinAlgError, /singular/) { linalg.solve_triangular([[1, 1], [1, 0]], [1, 1]).wait }
+    refuses(ArgumentError, /rcond must be 0 or more/) { linalg.pinv(grid, -1) }
+    refuses(ArgumentError, /tol or rtol/) { linalg.matrix_rank(grid, 1, rtol: 1) }
+    refuses(Belay::ShapeError, /square/) { linalg.matrix_power(grid, 2) }
     refuses(ArgumentError, /several/) { linalg.svd(grid, out: Belay.zeros(2)) }
   end
 

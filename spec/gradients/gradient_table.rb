@@ -4,7 +4,8 @@
 module GradientTable
   Row = Struct.new(:name, :shapes, :range, :call, :label)
 
-  FACTORISATIONS = %i[cholesky det eigh inv lstsq qr solve svd].freeze
+  FACTORISATIONS = %i[cholesky det eig eigh eigvals eigvalsh inv lstsq pinv qr slogdet solve solve_triangular
+                      svd].freeze
 
   class << self
     def rows = @rows ||= []

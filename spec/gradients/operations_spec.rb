@@ -17,9 +17,15 @@ RSpec.describe "the gradient of", :unchecked do
     if GradientTable::FACTORISATIONS.include?(name)
       it "#{name} is an error that names it" do
         matrix = leaf([[2, 1], [1, 3]])
-        result = Belay.record { Belay.invoke(name, matrix, *([[1, 2]] if %i[solve lstsq].include?(name))) }
+        result = Belay.record do
+          Belay.invoke(name, matrix, *([[1, 2]] if %i[solve solve_triangular lstsq].include?(name)))
+        end
         [result].flatten.each do |head|
-          expect { head.backward }.to raise_error(Belay::GradientError, /\A#{name} has no gradient/)
+          expect do
+            Belay.record do
+              head.real
+            end.backward
+          end.to raise_error(Belay::GradientError, /\A#{name} has no gradient/)
         end
       end
     elsif !GradientTable.no_gradient.include?(name)

@@ -19,7 +19,7 @@ fn scratch_bytes(problem: &Problem) -> usize {
 fn run(problem: &Problem, item: &Item, mut workspace: Workspace) -> Result<()> {
     let upper = matches!(problem.routine, Routine::Cholesky { upper: true });
     let mut factor = workspace.matrix::<f64>(problem.rows, problem.rows);
-    item.a.transposed_if(upper).load(factor.rb_mut());
+    item.a.adjoint_if(upper).load(factor.rb_mut());
     clear_above_diagonal(factor.rb_mut());
     if !factor.rb().is_all_finite() {
         bail!(LinAlg, "the matrix holds NaN or an infinity");
@@ -30,6 +30,6 @@ fn run(problem: &Problem, item: &Item, mut workspace: Workspace) -> Result<()> {
         bail!(LinAlg, "the matrix is not positive definite");
     }
     clear_above_diagonal(factor.rb_mut());
-    item.results[0].transposed_if(upper).store(factor.rb());
+    item.results[0].adjoint_if(upper).store(factor.rb());
     Ok(())
 }

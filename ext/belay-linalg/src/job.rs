@@ -6,7 +6,7 @@ use belay_core::{Job, Layout, LongChunk, LongPhase, Result};
 use belay_cpu::View;
 use belay_cpu::memory::Block;
 
-use crate::batch::Batch;
+use crate::batch::{Batch, Form};
 use crate::plan::Plan;
 use crate::problem::Problem;
 use crate::solve::Steps;
@@ -32,7 +32,7 @@ pub struct LinalgJob {
 impl Problem {
     /// Whether its job can have a long phase.
     pub fn is_long(&self) -> bool {
-        self.cost() > LONGEST_SHORT && self.steps().is_none()
+        self.cost() > LONGEST_SHORT && self.embedded().steps().is_none()
     }
 }
 
@@ -45,12 +45,16 @@ impl LinalgJob {
     /// contiguous and overlaps no other view.
     pub unsafe fn new(problem: Problem, inputs: &[View], outputs: &[View]) -> Self {
         // SAFETY: the caller guarantees it, and each result is checked to be just its output's elements.
-        let batch = |view: &View| unsafe { Batch::new(view) };
-        let (inputs, shapes): (Vec<_>, _) = (inputs.iter().map(batch).collect(), problem.results());
+        let batch = |(view, form): (&View, Form)| unsafe { Batch::new(view, form) };
+        let forms = [problem.form_of_matrix(), problem.form_of_sides()];
+        let (inputs, shapes): (Vec<_>, _) = (inputs.iter().zip(forms).map(batch).collect(), problem.results());
         assert_eq!(outputs.len(), shapes.len());
         let is_empty = outputs.iter().all(|output| output.layout.size() == 0);
         let items = if is_empty { 0 } else { inputs[0].shape().iter().product() };
-        let results = outputs.iter().zip(&shapes).map(|(output, shape)| batch(&as_matrices(output, items, shape)));
+        let results = outputs.iter().zip(&shapes).enumerate().map(|(at, (output, shape))| {
+            batch((&as_matrices(output, items, shape, problem.gives_complex(at)), problem.form_of_result(at)))
+        });
+        let problem = problem.embedded();
         let plan = Plan::new(problem, inputs, results.collect());
         let cost = problem.cost();
         let steps = problem.steps().filter(|_| cost > if items == 1 { SHORT } else { LONGEST_SHORT });
@@ -65,11 +69,12 @@ impl LinalgJob {
 }
 
 /// A contiguous output as a batch of matrices. A vector is one row.
-fn as_matrices(output: &View, items: usize, shape: &[usize]) -> View {
+fn as_matrices(output: &View, items: usize, shape: &[usize], is_complex: bool) -> View {
     let mut lengths = shape.iter().copied().rev();
     let [columns, rows] = [lengths.next(), lengths.next()].map(|length| length.unwrap_or(1));
-    assert_eq!(output.layout.size(), items * rows * columns);
-    output.with_layout(Layout { offset: output.layout.offset, ..Layout::contiguous(&[items, rows, columns]) })
+    let matrices = Layout::contiguous(&[items, rows, columns, 2][..3 + usize::from(is_complex)]);
+    assert_eq!(output.layout.size(), matrices.size());
+    output.with_layout(Layout { offset: output.layout.offset, ..matrices })
 }
 
 /// The matrices in a chunk.

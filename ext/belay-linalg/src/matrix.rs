@@ -3,11 +3,14 @@
 use std::ops::Mul;
 
 use belay_core::{Result, bail};
-use faer::MatMut;
 use faer::prelude::ReborrowMut;
 use faer::traits::RealField;
+use faer::{MatMut, MatRef, c64};
 
-pub trait Real: RealField + Copy + 'static + Mul<Output = Self> {
+use crate::scalar::Scalar;
+use crate::workspace::Plain;
+
+pub trait Real: RealField + Plain + Mul<Output = Self> {
     const EPSILON: f64;
 
     fn of(value: f64) -> Self;
@@ -44,14 +47,26 @@ pub fn columns<'a, T>(matrix: MatMut<'a, T>) -> impl Iterator<Item = &'a mut [T]
     matrix.col_iter_mut().map(|column| column.try_as_col_major_mut().expect("scratch is by columns").as_slice_mut())
 }
 
-pub fn set_identity<T: Real>(mut matrix: MatMut<T>) {
-    matrix.fill(T::of(0.0));
-    matrix.diagonal_mut().fill(T::of(1.0));
+pub fn column<T>(matrix: MatMut<'_, T>, at: usize) -> &mut [T] {
+    matrix.col_mut(at).try_as_col_major_mut().expect("scratch is by columns").as_slice_mut()
 }
 
-pub fn clear_above_diagonal<T: Real>(matrix: MatMut<T>) {
+pub fn set_identity<T: Plain>(matrix: MatMut<T>) {
     for (at, column) in columns(matrix).enumerate() {
-        column.iter_mut().take(at).for_each(|element| *element = T::of(0.0));
+        column.fill(T::default());
+        column.iter_mut().skip(at).take(1).for_each(|element| *element = T::ONE);
+    }
+}
+
+pub fn clear_above_diagonal<T: Plain>(matrix: MatMut<T>) {
+    for (at, column) in columns(matrix).enumerate() {
+        column.iter_mut().take(at).for_each(|element| *element = T::default());
+    }
+}
+
+pub fn convert<T: Scalar>(from: MatRef<T>, to: MatMut<c64>) {
+    for (at, column) in columns(to).enumerate() {
+        column.iter_mut().enumerate().for_each(|(row, element)| *element = from[(row, at)].into());
     }
 }
 

@@ -1,4 +1,4 @@
-//! `solve`, `inv` and `det`, by elimination on the matrix with its right-hand sides beside it.
+//! `solve`, `inv`, `det` and `slogdet`, by elimination on the matrix with its right-hand sides beside it.
 //!
 //! A step applies one panel of columns to tiles of the others, which threads can share. The tile that is the next
 //! panel is factored in the same step, so that nobody waits for that.
@@ -11,11 +11,11 @@ use faer::prelude::{Reborrow, ReborrowMut};
 use faer::{MatMut, MatRef};
 
 use crate::batch::Item;
-use crate::lu;
 use crate::matrix::{Real, set_identity};
 use crate::method::Method;
 use crate::problem::{Problem, Routine};
 use crate::workspace::{Workspace, bytes_for};
+use crate::{determinant, lu};
 
 const PANEL: usize = 64;
 /// A tile has this many columns, or a multiple where they are short.
@@ -39,7 +39,7 @@ impl Steps {
     }
 
     pub fn count(problem: &Problem) -> usize {
-        let passes = if matches!(problem.routine, Routine::Determinant) { 1 } else { 2 };
+        let passes = if matches!(problem.routine, Routine::Determinant { .. }) { 1 } else { 2 };
         passes * problem.rows.div_ceil(PANEL) + 2
     }
 
@@ -156,14 +156,11 @@ impl<'a, T: Real> Work<'a, T> {
 
     fn check_pivots(&self) -> Result<()> {
         let pivots = (0..self.problem.rows).map(|at| self.matrix[(at, at)].widened());
-        let is_singular = pivots.clone().any(|pivot| pivot == 0.0);
-        if matches!(self.problem.routine, Routine::Determinant) {
+        if matches!(self.problem.routine, Routine::Determinant { .. }) {
             // SAFETY: every row has its swap by now.
             let swapped = (0..self.problem.rows).filter(|&at| unsafe { *self.swaps.add(at) } != at % PANEL);
-            let sign = if swapped.count() % 2 == 0 { 1.0 } else { -1.0 };
-            let determinant = if is_singular { 0.0 } else { sign * product(pivots) };
-            self.item.results[0].store(MatRef::from_column_major_slice(&[determinant], 1, 1));
-        } else if is_singular {
+            determinant::store(self.problem, self.item, swapped.count(), pivots.map(Into::into));
+        } else if pivots.clone().any(|pivot| pivot == 0.0) {
             bail!(LinAlg, "the matrix is singular");
         }
         Ok(())
@@ -193,13 +190,4 @@ unsafe fn run_part<T: Real>(
     let columns = [first].into_iter().chain(others).nth(part).expect("a tile for each part");
     // SAFETY: the caller guarantees it.
     unsafe { Work::<T>::new(problem, item, workspace).run(&step, columns) }
-}
-
-/// Keeps the exponent apart, so that only the result itself can overflow or underflow.
-fn product(factors: impl Iterator<Item = f64>) -> f64 {
-    let (fraction, exponent) = factors.map(libm::frexp).fold((1.0, 0i32), |(fraction, exponent), (factor, shift)| {
-        let (fraction, carry) = libm::frexp(fraction * factor);
-        (fraction, exponent.saturating_add(shift + carry))
-    });
-    libm::ldexp(fraction, exponent)
 }

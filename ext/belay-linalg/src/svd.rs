@@ -1,4 +1,4 @@
-//! Singular values, and least squares by way of them.
+//! Singular values, and least squares and pseudo-inverses by way of them.
 
 use belay_core::Result;
 use faer::dyn_stack::StackReq;
@@ -62,7 +62,7 @@ fn decompose<'a>(problem: &Problem, item: &Item, mut workspace: Workspace<'a>) -
     let [mut a, mut values, mut u, mut v, mut coefficients, mut r] =
         form.shapes(problem).map(|(rows, columns)| workspace.matrix::<f64>(rows, columns));
     let (stack, n) = (workspace.into_stack(), form.columns);
-    item.a.transposed_if(form.is_transposed).load(a.rb_mut());
+    item.a.adjoint_if(form.is_transposed).load(a.rb_mut());
     let scale = normalize(a.rb_mut())?;
     set_identity(u.rb_mut());
     if !form.is_tall {
@@ -91,7 +91,8 @@ fn run(problem: &Problem, item: &Item, workspace: Workspace) -> Result<()> {
 
 /// Those of the right-hand sides, their coordinates along the singular vectors, and the solution.
 fn side_shapes(problem: &Problem) -> [(usize, usize); 3] {
-    [problem.rows, problem.shorter(), problem.columns].map(|rows| (rows, problem.sides))
+    let sides = if matches!(problem.routine, Routine::PseudoInverse { .. }) { problem.rows } else { problem.sides };
+    [(problem.rows, problem.sides), (problem.shorter(), sides), (problem.columns, sides)]
 }
 
 fn least_squares_bytes(problem: &Problem) -> usize {
@@ -99,13 +100,20 @@ fn least_squares_bytes(problem: &Problem) -> usize {
 }
 
 fn run_least_squares(problem: &Problem, item: &Item, mut workspace: Workspace) -> Result<()> {
-    let Routine::LeastSquares { cutoff } = problem.routine else { unreachable!("the routine chose this method") };
+    let (Routine::LeastSquares { cutoff } | Routine::PseudoInverse { cutoff }) = problem.routine else {
+        unreachable!("the routine chose this method")
+    };
     let [mut b, coordinates, mut x] = side_shapes(problem).map(|(rows, columns)| workspace.matrix(rows, columns));
     let Factors { values, scale, u, v } = decompose(problem, item, workspace)?;
-    item.b.load::<f64>(b.rb_mut());
     let rank = (0..values.nrows()).take_while(|&at| values[(at, 0)] > cutoff * values[(0, 0)]).count();
     let mut coordinates = coordinates.subrows_mut(0, rank);
-    matmul(coordinates.rb_mut(), Accum::Replace, u.rb().subcols(0, rank).transpose(), b.rb(), 1.0, Par::Seq);
+    let projection = u.rb().subcols(0, rank).transpose();
+    if matches!(problem.routine, Routine::PseudoInverse { .. }) {
+        coordinates.copy_from(projection);
+    } else {
+        item.b.load::<f64>(b.rb_mut());
+        matmul(coordinates.rb_mut(), Accum::Replace, projection, b.rb(), 1.0, Par::Seq);
+    }
     for column in columns(coordinates.rb_mut()) {
         column.iter_mut().enumerate().for_each(|(at, coordinate)| *coordinate = *coordinate / scale / values[(at, 0)]);
     }

@@ -11,6 +11,7 @@ use faer::prelude::{Reborrow, ReborrowMut};
 use faer::{Accum, ColMut, ColRef, MatMut, Par, Spec};
 
 use crate::matrix::{Real, columns};
+use crate::scalar::power_of_two;
 use crate::secular::{Equation, LANES, Root};
 
 /// Up to this order, the QR iteration is faster.
@@ -51,7 +52,7 @@ pub fn decompose<T: Real>(
 ) -> Result<()> {
     let (n, half) = (diagonal.len(), diagonal.len() / 2);
     if n <= MOST_UNDIVIDED {
-        return iterate(diagonal, beside, vectors, stack);
+        return iterate(diagonal, beside, Some(vectors), stack);
     }
     let link = beside[half - 1].widened();
     diagonal[half - 1..=half].iter_mut().for_each(|element| *element -= T::of(link.abs()));
@@ -70,19 +71,24 @@ pub fn decompose<T: Real>(
 }
 
 /// The iteration does not converge among subnormal numbers, so the part is scaled up and its negligible links are cut.
-fn iterate<T: Real>(diagonal: &mut [T], beside: &[T], vectors: MatMut<T>, stack: &mut MemStack) -> Result<()> {
+pub fn iterate<T: Real>(
+    diagonal: &mut [T],
+    beside: &[T],
+    vectors: Option<MatMut<T>>,
+    stack: &mut MemStack,
+) -> Result<()> {
     let mut settings = Spec::<SelfAdjointEvdParams, T>::default();
     settings.recursion_threshold = usize::MAX;
     let links = &beside[..diagonal.len().saturating_sub(1)];
-    let greatest = diagonal.iter().chain(links).map(|x| x.widened().abs()).fold(f64::MIN_POSITIVE, f64::max);
-    let power_of_two = f64::from_bits(greatest.to_bits() & f64::INFINITY.to_bits());
+    let greatest = diagonal.iter().chain(links).map(|x| x.widened().abs()).fold(0.0, f64::max);
+    let power_of_two = power_of_two(greatest);
     let scaled = |element: &T| element.widened() / power_of_two;
     let link = |at| links.get(at).map(scaled).filter(|link| link.abs() > T::EPSILON * T::EPSILON).unwrap_or(0.0);
     let (copy, stack) = stack.make_with(diagonal.len(), |at| T::of(scaled(&diagonal[at])));
     let (beside, stack) = stack.make_with(diagonal.len(), |at| T::of(link(at)));
     let [copy, beside] = [&copy, &beside].map(|elements| ColRef::from_slice(elements).as_diagonal());
     let values = ColMut::from_slice_mut(diagonal).as_diagonal_mut();
-    tridiagonal_self_adjoint_evd(copy, beside, values, Some(vectors), Par::Seq, stack, settings)
+    tridiagonal_self_adjoint_evd(copy, beside, values, vectors, Par::Seq, stack, settings)
         .map_err(|_| error!(LinAlg, "the eigenvalues did not converge"))?;
     diagonal.iter_mut().for_each(|value| *value = T::of(value.widened() * power_of_two));
     Ok(())

@@ -27,6 +27,23 @@ module OperationTable
   computes(:lstsq, about([[1], [2]]), :float32) { [array([[1.0, 2.0]]), [[5]]] }
   computes(:lstsq, about([1, 0]), rcond: 0.1) { [doubles([1, 0], [0, 0.01]), [1, 1]] }
   computes(:lstsq, [0.0, 0.0]) { [Belay.zeros(0, 2), Belay.zeros(0)] }
+  computes(:solve_triangular, [1.0, 2.0], :float32) { [array([[2, 1], [NAN, 4]]), [4, 8]] }
+  computes(:solve_triangular, [[2.0], [1.5]], :float64, lower: true) { [array([[2, 9], [1, 4]]), [[4], [8]]] }
+  computes(:solve_triangular, [4.0, -4.0], trans: :T, unit_diagonal: true) { [array([[0, 3], [9, 0]]), [4, 8]] }
+  computes(:pinv, about([[0.2], [0.4]]), :float32) { array([[1.0, 2.0]]) }
+  computes(:pinv, [[1.0, 0.0], [0.0, 0.0]], rcond: 0.1) { doubles([1, 0], [0, 0.01]) }
+  lists(:slogdet, [[0.0, -1.0], [-INF, 0.0]], :float64) { array([[[1, 2], [2, 4]], [[0, 1], [1, 0]]]) }
+  lists(:slogdet, [1.0, about(600 * Math.log(10))]) { Belay.eye(2, dtype: :float64) * 1e300 }
+  computes(:eigvalsh, about([1, 3]), :float32) { array([[2, NAN], [1, 2]]) }
+  lists(:eig, [[Complex(2.0, 0.0)], [[Complex(1.0, 0.0)]]], :complex128) { array([[2]]) }
+  computes(:eigvals, [0.0 + 1.0i, 0.0 - 1.0i], :complex64) { array([[0.0, -1.0], [1.0, 0.0]]) }
+  computes(:matrix_rank, [1, 2], :int64) { array([[[0.1, 0.2], [0.3, 0.6]], [[0, 1], [1, 0]]]) }
+  computes(:matrix_rank, 1, tol: 0.1) { doubles([1, 0], [0, 0.01]) }
+  computes(:matrix_rank, 0) { Belay.zeros(0, 3) }
+  computes(:matrix_power, [[89, 55], [55, 34]], :int64) { [array([[1, 1], [1, 0]]), 10] }
+  computes(:matrix_power, [[[1.0]], [[1.0]]], :float32) { [array([[[2.0]], [[NAN]]]), 0] }
+  computes(:matrix_power, [[3]], :int8) { [array([[3]], :int8), 1] }
+  computes(:matrix_power, [[0.125]], :float16) { [array([[2]], :float16), -3] }
 
   computes(:norm, 13.0, :float64) { array([[[5, -12]]]) }
   computes(:norm, 2.0, :float32) { array(-2.0) }

@@ -42,18 +42,19 @@ module Differential
 
     def entry(dtype, heavy, size)
       return heavy ? real(1.0..2.0) : real(-0.5..0.5) / Math.sqrt(size) if FLOATS.key?(dtype)
+      return entry(:float64, heavy, size) + (entry(:float64, false, size) * 1i) if COMPLEX.key?(dtype)
       return heavy ? 1 : 0 if dtype == :bool
 
       heavy ? int(60..100) : int(0..1)
     end
   end
 
-  generator(%w[inv det]) { call(system_matrix) }
+  generator(%w[inv det slogdet]) { call(system_matrix) }
   generator("solve") { system_matrix.then { call(_1, right_side(_1, within(_1.shape[0...-2]))) } }
 
   # The matrices are not symmetric, so reading the wrong triangle shows.
   generator("cholesky") { call(spoil(dominant(square_shape, pivots: false)), **some(upper: chance(0.8))) }
-  generator("eigh") { call(spoil(finite(square_shape)), **some(uplo: pick(:L, :U))) }
+  generator(%w[eigh eigvalsh]) { call(spoil(finite(square_shape)), **some(uplo: pick(:L, :U))) }
 
   generator("qr") { call(spoil(finite(oblong_shape), [Float::NAN]), **some(mode: pick(:reduced, :complete, :r))) }
   generator("svd") { call(spoil(finite(oblong_shape)), **some(full_matrices: chance(0.3), compute_uv: chance(0.5))) }
@@ -61,6 +62,27 @@ module Differential
   generator("lstsq") do
     a = dominant(Array.new(mistake? ? 3 : 2) { rank })
     call(spoil(a), right_side(a, []), **some(rcond: 1e-4))
+  end
+
+  generator("solve_triangular") do
+    a = dominant(square_shape, pivots: false)
+    options = some(lower: true, unit_diagonal: a.dtype.match?(/float|complex/), trans: pick(0, 1, 2, :N, :T, :C))
+    call(a, right_side(a, within(a.shape[0...-2])), **options)
+  end
+
+  generator("pinv") { call(spoil(dominant(oblong_shape)), 1e-4) }
+  generator("matrix_rank") { call(spoil(dominant(oblong_shape)), **pick({}, {}, { tol: 0.01 }, { rtol: 1e-3 })) }
+  generator("matrix_power") { call(dominant(square_shape), int(-3..6)) }
+  generator("eigvals") { call(spoil(finite(square_shape))) }
+
+  # Blocks of two keep the eigenvalues apart, so that the vectors can be inverted. Every other one has a complex pair.
+  generator("eig") do
+    shape = square_shape
+    dtype = float_dtype.then { _1.end_with?("16") ? :float32 : _1 }
+    matrix = array(shape, dtype, kind: :finite) do |*, i, j|
+      (entry(dtype, false, shape.last**2) / 3) + { i => i / 2 * 3, i ^ 1 => i % 4 == 1 ? -1 : 1 }.fetch(j || 0, 0)
+    end
+    call(spoil(matrix))
   end
 
   generator("norm") do

@@ -86,7 +86,12 @@ class Trial:
             return self.reference.function(*operands, *rest, **options)
         dtype = self.reference.dtype(*operands)
         result = self.reference.function(*self.widened(operands, dtype), *rest, **options)
-        return tuple(part.astype(dtype) for part in result) if isinstance(result, tuple) else cast(result, dtype)
+
+        def narrowed(part: Any) -> np.ndarray:
+            """A real result of complex operands stays real."""
+            return cast(part, np.finfo(dtype).dtype if dtype.kind == "c" and np.isrealobj(part) else dtype)
+
+        return tuple(map(narrowed, result)) if isinstance(result, tuple) else narrowed(result)
 
     def widened(self, operands: list[Any], dtype: np.dtype) -> list[Any]:
         """A lone number becomes a scalar, so that a reference can still tell it from a 0-d array."""

@@ -29,7 +29,8 @@ impl Primitive {
                 output.nbytes().saturating_mul(depth) / rate + sizes(inputs).saturating_add(output.size()) / 4
             }
             Self::Linalg(problem) => {
-                (problem.cost() as usize).saturating_mul(inputs[0].shape().iter().rev().skip(2).product())
+                let batch = inputs[0].shape().iter().rev().skip(2 + usize::from(problem.is_complex));
+                (problem.cost() as usize).saturating_mul(batch.product())
             }
             Self::Normalize { axis, dtype, .. } => {
                 let has_long_rows =

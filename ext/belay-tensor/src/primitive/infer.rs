@@ -168,19 +168,26 @@ impl Reduce {
 }
 
 fn factors(problem: &Problem, inputs: &[Array]) -> Option<Specs> {
-    let Problem { routine, rows, columns, sides, dtype } = *problem;
-    let [batch @ .., _, _] = inputs.first()?.shape() else { return None };
+    let Problem { routine, rows, columns, sides, dtype, is_complex } = *problem;
+    let parts = |is_complex: bool| &[2][..is_complex.into()];
+    let [batch @ .., _, _] = inputs.first()?.shape().strip_suffix(parts(is_complex))? else { return None };
     let is_operand = |(input, columns): (&Array, usize)| {
-        input.dtype() == dtype && input.shape().strip_prefix(batch) == Some(&[rows, columns])
+        input.dtype() == dtype && input.shape() == [batch, &[rows, columns], parts(is_complex)].concat()
     };
-    let has_sides = matches!(routine, Routine::Solve | Routine::LeastSquares { .. });
-    let takes_any_shape = matches!(routine, Routine::Qr(_) | Routine::Svd(_) | Routine::LeastSquares { .. });
+    let has_sides = matches!(routine, Routine::Solve | Routine::Triangular { .. } | Routine::LeastSquares { .. });
+    let takes_any_shape = matches!(
+        routine,
+        Routine::Qr(_) | Routine::Svd(_) | Routine::LeastSquares { .. } | Routine::PseudoInverse { .. }
+    );
     let is_valid = matches!(dtype, DType::F32 | DType::F64)
         && (takes_any_shape || rows == columns)
         && inputs.len() == 1 + has_sides as usize
         && inputs.iter().zip([columns, sides]).all(is_operand);
-    let spec = |shape: &Vec<usize>| Spec { shape: batch.iter().chain(shape).copied().collect(), dtype };
-    is_valid.then(|| problem.results().iter().map(spec).collect())
+    let spec = |(at, shape): (usize, &Vec<usize>)| Spec {
+        shape: batch.iter().chain(shape).chain(parts(problem.gives_complex(at))).copied().collect(),
+        dtype,
+    };
+    is_valid.then(|| problem.results().iter().enumerate().map(spec).collect())
 }
 
 fn with_length(shape: &[usize], axis: usize, length: usize) -> Option<Shape> {

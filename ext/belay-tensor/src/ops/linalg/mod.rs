@@ -7,6 +7,8 @@ pub use belay_linalg::Extent;
 use belay_linalg::{Problem, Routine};
 pub use norm::{Order, norm};
 
+use super::complex::{from_pairs, to_pairs};
+use super::view::swapaxes;
 use crate::dispatch::apply_on;
 use crate::primitive::Primitive;
 use crate::{Array, Call, Operand};
@@ -15,7 +17,7 @@ use crate::{Array, Call, Operand};
 fn result_dtype(operands: &[&Operand]) -> DType {
     let common = Operand::common_dtype(operands.iter().copied());
     let mut dtypes = operands.iter().filter_map(|operand| operand.strong_dtype()).chain([common]);
-    if dtypes.all(DType::is_float) { common } else { DType::F64 }
+    if dtypes.all(DType::is_inexact) { common } else { common.promote(DType::F64) }
 }
 
 /// The batch axes, the rows and the columns.
@@ -38,7 +40,8 @@ fn check_square(a: &Operand) -> Result<()> {
 fn compute(call: &Call, routine: Routine, a: &Operand, b: Option<&Operand>) -> Result<Vec<Array>> {
     let operands: Vec<_> = [a].into_iter().chain(b).collect();
     let (result_dtype, (a_batch, rows, columns)) = (result_dtype(&operands), split_shape(a.shape())?);
-    let (dtype, b_shape) = (result_dtype.widened(), b.map(Operand::shape));
+    let (is_complex, b_shape) = (result_dtype.is_complex(), b.map(Operand::shape));
+    let dtype = result_dtype.part().widened();
     let mismatch = || {
         let b_shape = b_shape.unwrap_or_default();
         error!(Shape, "a right-hand side of shape {b_shape:?} does not fit a matrix of shape {:?}", a.shape())
@@ -51,21 +54,30 @@ fn compute(call: &Call, routine: Routine, a: &Operand, b: Option<&Operand>) -> R
         }
         Some(_) => return Err(mismatch()),
     };
-    let problem = Problem { routine, rows, columns, sides, dtype };
-    for shape in problem.results() {
-        Array::check_fits(&[&batch[..], &shape].concat(), dtype, Device::Cpu)?;
+    let problem = Problem { routine, rows, columns, sides, dtype, is_complex };
+    let computed = |is_complex| if is_complex { dtype.to_complex() } else { dtype };
+    for (at, shape) in problem.results().iter().enumerate() {
+        let parts = &[2][..problem.gives_complex(at).into()];
+        Array::check_fits(&[&batch[..], shape, parts].concat(), dtype, Device::Cpu)?;
     }
     let inputs = operands.iter().zip([columns, sides]).map(|(operand, columns)| {
-        let shape = [&batch[..], &[rows, columns]].concat();
+        let shape = [&batch[..], &[rows, columns], &[2][..is_complex.into()]].concat();
         checked_size(&shape)?;
-        let array = operand.to_argument(result_dtype)?.unbroadcast().cast(call, dtype)?;
-        (if array.ndim() == 1 { array.with_new_axis(1) } else { array }).broadcast(&shape)
+        let array = operand.to_argument(result_dtype)?.unbroadcast().cast(call, computed(is_complex))?;
+        let array = if array.ndim() == 1 { array.with_new_axis(1) } else { array };
+        (if is_complex { to_pairs(call, &array)? } else { array }).broadcast(&shape)
     });
-    let mut results = apply_on(call, call.device(), Primitive::Linalg(problem), inputs.collect::<Result<_>>()?, None)?;
-    if matches!(b_shape, Some([_])) {
-        results[0] = results[0].viewed(Layout::contiguous(&results[0].shape()[..results[0].ndim() - 1]));
-    }
-    results.iter().map(|result| result.cast(call, result_dtype)).collect()
+    let results = apply_on(call, call.device(), Primitive::Linalg(problem), inputs.collect::<Result<_>>()?, None)?;
+    let finish = |(at, result): (usize, &Array)| {
+        let result = if problem.gives_complex(at) {
+            from_pairs(call, result)?
+        } else {
+            result.cast(call, result_dtype.part())?
+        };
+        let axes = result.ndim() - usize::from(matches!(b_shape, Some([_])));
+        Ok(result.viewed(Layout::contiguous(&result.shape()[..axes])))
+    };
+    results.iter().enumerate().map(finish).collect()
 }
 
 fn compute_one(call: &Call, routine: Routine, a: &Operand, b: Option<&Operand>) -> Result<Array> {
@@ -84,7 +96,33 @@ pub fn inv(call: &Call, a: &Operand) -> Result<Array> {
 
 pub fn det(call: &Call, a: &Operand) -> Result<Array> {
     check_square(a)?;
-    compute_one(call, Routine::Determinant, a, None)
+    compute_one(call, Routine::Determinant { logarithm: false }, a, None)
+}
+
+/// The determinant's sign, and the logarithm of its magnitude.
+pub fn slogdet(call: &Call, a: &Operand) -> Result<Vec<Array>> {
+    check_square(a)?;
+    compute(call, Routine::Determinant { logarithm: true }, a, None)
+}
+
+/// How `solve_triangular` reads its matrix. `lower` is the triangle before any transposition.
+#[derive(Clone, Copy)]
+pub struct Triangle {
+    pub lower: bool,
+    pub unit_diagonal: bool,
+    pub transpose: bool,
+    pub conjugate: bool,
+}
+
+pub fn solve_triangular(call: &Call, a: &Operand, b: &Operand, triangle: Triangle) -> Result<Array> {
+    check_square(a)?;
+    let Triangle { lower, unit_diagonal, transpose, conjugate } = triangle;
+    let routine = Routine::Triangular { lower: lower != transpose, unit_diagonal, conjugate };
+    if !transpose {
+        return compute_one(call, routine, a, Some(b));
+    }
+    let transposed = swapaxes(&a.to_argument(result_dtype(&[a, b]))?, -1, -2)?;
+    compute_one(call, routine, &Operand::Array(transposed), Some(b))
 }
 
 pub fn cholesky(call: &Call, a: &Operand, upper: bool) -> Result<Array> {
@@ -97,17 +135,30 @@ pub fn qr(call: &Call, a: &Operand, extent: Option<Extent>) -> Result<Vec<Array>
     Ok(compute(call, Routine::Qr(extent), a, None)?.into_iter().rev().collect())
 }
 
-/// U, the singular values and Vᵀ; or the values alone, if the vectors have no extent.
+/// U, the singular values and Vᴴ; or the values alone, if the vectors have no extent.
 pub fn svd(call: &Call, a: &Operand, vectors: Option<Extent>) -> Result<Vec<Array>> {
     let mut results = compute(call, Routine::Svd(vectors), a, None)?;
     results.swap(0, vectors.is_some().into());
     Ok(results)
 }
 
-/// The eigenvalues and the eigenvectors.
-pub fn eigh(call: &Call, a: &Operand, upper: bool) -> Result<Vec<Array>> {
+/// The eigenvalues and any eigenvectors.
+pub fn eigh(call: &Call, a: &Operand, upper: bool, vectors: bool) -> Result<Vec<Array>> {
     check_square(a)?;
-    compute(call, Routine::Eigh { upper }, a, None)
+    compute(call, Routine::Eigh { upper, vectors }, a, None)
+}
+
+/// The eigenvalues and any eigenvectors, which are complex whatever the matrix.
+pub fn eig(call: &Call, a: &Operand, vectors: bool) -> Result<Vec<Array>> {
+    check_square(a)?;
+    compute(call, Routine::Eig { vectors }, a, None)
+}
+
+pub fn pinv(call: &Call, a: &Operand, rcond: f64) -> Result<Array> {
+    if rcond.is_nan() || rcond < 0.0 {
+        bail!(Argument, "rcond must be 0 or more, not {rcond}");
+    }
+    compute_one(call, Routine::PseudoInverse { cutoff: rcond }, a, None)
 }
 
 pub fn lstsq(call: &Call, a: &Operand, b: &Operand, rcond: Option<f64>) -> Result<Array> {

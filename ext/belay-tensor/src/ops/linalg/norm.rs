@@ -28,7 +28,7 @@ impl fmt::Display for Order {
 
 /// One axis gives a vector's norm and two a matrix's. With neither an order nor axes, all elements form a vector.
 pub fn norm(call: &Call, array: &Array, order: Option<Order>, axes: Option<&[i64]>, keepdims: bool) -> Result<Array> {
-    let dtype = mean_dtype(array.dtype());
+    let dtype = mean_dtype(array.dtype().part());
     let chosen = axes.map_or_else(|| Ok((0..array.ndim()).collect()), |axes| resolve_axes(axes, array.ndim()))?;
     let along = |array: &Array, axes: &[usize]| {
         Axes::new(array, Some(&axes.iter().map(|&axis| axis as i64).collect::<Vec<_>>()), true)
@@ -60,13 +60,17 @@ pub fn norm(call: &Call, array: &Array, order: Option<Order>, axes: Option<&[i64
 /// A vector norm of each matrix's singular values.
 fn singular_norm(call: &Call, array: &Array, axes: [usize; 2], power: f64, dtype: DType) -> Result<Array> {
     let order: Shape = (0..array.ndim()).filter(|axis| !axes.contains(axis)).chain(axes).collect();
-    let matrices = Operand::Array(array.cast(call, dtype.widened())?.permuted(&order));
+    let matrices = Operand::Array(array.cast(call, array.dtype().promote(dtype.widened()))?.permuted(&order));
     let values = super::svd(call, &matrices, None)?.swap_remove(0);
     vector_norm(call, &values, &Axes::new(&values, Some(&[-1]), true)?, power, dtype)
 }
 
 /// The axes must be kept.
 fn vector_norm(call: &Call, array: &Array, axes: &Axes, power: f64, dtype: DType) -> Result<Array> {
+    if array.dtype().is_complex() {
+        let magnitudes = FusedExpr::of(array, DType::C128).map(|z| z.abs()).evaluate(call, None)?;
+        return vector_norm(call, &magnitudes, axes, power, dtype);
+    }
     let reduction = match power {
         f64::NEG_INFINITY => axes.check_not_empty().map(|()| Reduction::Min)?,
         f64::INFINITY if axes.count() > 0 => Reduction::Max,
