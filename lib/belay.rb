@@ -22,6 +22,7 @@ module Belay
   autoload :BlockAnswers, File.expand_path("belay/block_answers", __dir__)
   autoload :Closeness, File.expand_path("belay/closeness", __dir__)
   autoload :Compiled, File.expand_path("belay/compiled", __dir__)
+  autoload :Contraction, File.expand_path("belay/contraction", __dir__)
   autoload :Destructuring, File.expand_path("belay/destructuring", __dir__)
   autoload :Fibers, File.expand_path("belay/fibers", __dir__)
   autoload :Formatter, File.expand_path("belay/formatter", __dir__)

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "inference_cases"
+require_relative "product_cases"
 require_relative "program_cases"
 require_relative "signal_cases"
 require_relative "statistics_cases"
@@ -132,7 +133,7 @@ module Speed
       work("`eigh`, 512², float64", arrays("a", 512, 512),
            dtype: "float64", target: 1.5, belay: "Belay::Linalg.eigh(a).each(&:wait).first",
            numpy: "np.linalg.eigh(a)[0]", torch: "torch.linalg.eigh(a)[0]"),
-      *[SignalCases, StatisticsCases, TrainingCases, InferenceCases].flat_map(&:targeted),
+      *[ProductCases, SignalCases, StatisticsCases, TrainingCases, InferenceCases].flat_map(&:targeted),
       work("Loading 1 GB of npy",
            target: 1.0, npy: 10**9, bytes: 2 * (10**9), belay: "Belay.load(path)", numpy: "np.load(path)"),
       work("`require \"belay\"`", target: 0.3, startup: true, belay: "require 'belay'", numpy: "import numpy",
@@ -184,7 +185,7 @@ module Speed
       work("matmul, 256 batches of 64²", arrays("ab", 256, 64, 64), flops: 512 * (64**3), **MATMUL.except(:mxnet)),
       work("`a.T.matmul(b)`, 1024²", arrays("ab", 1024, 1024),
            flops: 2 << 30, belay: "a.T.matmul(b)", numpy: "a.T @ b", torch: "a.T @ b"),
-      *[SignalCases, StatisticsCases, TrainingCases].flat_map(&:general),
+      *[ProductCases, SignalCases, StatisticsCases, TrainingCases].flat_map(&:general),
       *InferenceCases.layer_products(64, 784, 256),
       work("Matrix by vector, 4096²", { **SQUARE, "b" => [4096] }, bytes: 4 << 24, **MATMUL)
     ].freeze

@@ -1,5 +1,7 @@
 """NumPy, with the functions that it lacks written to make few temporaries."""
 
+from timeit import repeat
+
 import numpy as np
 from programs import Source
 from scipy.special import erf
@@ -27,6 +29,13 @@ def topk(a: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     return a[indices], indices
 
 
+def gains_from_optimize(subscripts: str, *operands: np.ndarray) -> bool:
+    def seconds(optimize: bool) -> float:
+        return min(repeat(lambda: np.einsum(subscripts, *operands, optimize=optimize), number=1, repeat=3))
+
+    return seconds(True) < seconds(False)
+
+
 programs = Source(np, erf, lambda x: 1 / (1 + np.exp(-x)), lambda x: 1 / np.sqrt(x)).staged()
 names = {"np": np, "softmax": softmax, "layer_norm": layer_norm, "topk": topk, "programs": programs}
-Server(np.__version__, names).serve()
+Server(np.__version__, names | {"gains_from_optimize": gains_from_optimize}).serve()

@@ -11,7 +11,9 @@ module Differential
       sum nansum prod mean nanmean var std nanvar nanstd all any count_nonzero cumsum cumprod diff matmul dot outer []
       []= T flatten transpose flip tril triu tile broadcast_to reshape roll repeat pad split diagonal concatenate stack
       take take_along_axis scatter_add! nonzero sliding_window vstack hstack column_stack unstack meshgrid diag append
-      insert delete atleast_1d atleast_2d broadcast_arrays isclose result_type gradient trapezoid
+      insert delete atleast_1d atleast_2d broadcast_arrays isclose result_type gradient trapezoid einsum
+      tensordot vecdot kron cross trace solve inv det slogdet solve_triangular cholesky qr svd eigh eigvalsh eig eigvals
+      lstsq pinv matrix_rank matrix_power norm
     ].freeze
 
     # Nil if the generator itself needs real numbers, as one that sorts them does.
@@ -23,6 +25,7 @@ module Differential
 
     def any_dtype = chance(0.75) ? pick(*COMPLEX.keys) : super
     def float_dtype = chance(0.75) ? pick(*COMPLEX.keys) : super
+    def matrix_dtype = any_dtype
     def any_shape(*ndim, most: 2000) = super(*ndim, most: [most, 2000].min)
     def lanes = any_shape
     def number = chance(0.5) ? Complex(int(-6..6) / 2.0, real(-3.0..3.0)) : super

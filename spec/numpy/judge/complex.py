@@ -10,7 +10,7 @@ from reductions import lenient
 from reference import Function, Reference, magnitudes
 
 # These round several times for complex numbers, and once for real ones.
-COMPOUND = {"multiply", "divide", "square", "reciprocal", "sqrt", "abs", "sign", "outer"}
+COMPOUND = {"multiply", "divide", "square", "reciprocal", "sqrt", "abs", "sign", "outer", "kron"}
 TOTALS = {"sum", "nansum", "prod", "mean", "nanmean", "cumsum", "cumprod"}
 EPSILONS = 8
 
