@@ -1599,6 +1599,19 @@ module Belay
   def self.correlate(*); end
 
   # :call-seq:
+  #   Belay.cross(a, b, axisa: -1, axisb: -1, axisc: -1, axis: nil, out: nil) -> NDArray
+  #
+  # The cross products of vectors of three elements. They lie along <tt>axisa</tt> in <tt>a</tt>, <tt>axisb</tt> in <tt>b</tt> and <tt>axisc</tt> in
+  # the result, or along <tt>axis</tt> in all three. The other axes broadcast.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.cross([1, 0, 0], [0, 2, 0]).to_a # => [0, 0, 2]
+  def self.cross(*); end
+
+  # :call-seq:
   #   Belay.dot(array, other, out: nil) -> NDArray
   #
   # Sums products over the array's last axis and the second last of <tt>other</tt>, or its only one.
@@ -1610,6 +1623,34 @@ module Belay
   #
   #   Belay.array([1, 2, 3]).dot([4, 5, 6]).item # => 32
   def self.dot(*); end
+
+  # :call-seq:
+  #   Belay.einsum(subscripts, *operands, out: nil) -> NDArray
+  #
+  # A sum of products in Einstein's notation. The subscripts give a letter to each axis of each operand, and after
+  # <tt>-></tt> to each axis of the result. Letters that the result lacks are summed over. Without <tt>-></tt>, the result has
+  # those that appear once, in alphabetical order. <tt>...</tt> stands for any other axes, and lengths of 1 broadcast.
+  # Operands are multiplied two at a time, in an order that needs little work. The result is never a view of one.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.einsum("ij,jk->ik", [[1, 2], [3, 4]], [[1, 0], [1, 1]]).to_a # => [[3, 2], [7, 4]]
+  #   Belay.einsum("ii", [[1, 2], [3, 4]]).item # => 5
+  def self.einsum(*); end
+
+  # :call-seq:
+  #   Belay.kron(a, b, out: nil) -> NDArray
+  #
+  # The Kronecker product: a copy of <tt>b</tt> for each element of <tt>a</tt>, multiplied by that element.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.kron([[1, 10]], [[1], [2]]).to_a # => [[1, 10], [2, 20]]
+  def self.kron(*); end
 
   # :call-seq:
   #   Belay.matmul(array, other, out: nil) -> NDArray
@@ -1635,6 +1676,46 @@ module Belay
   #
   #   Belay.array([1, 2]).outer([1, 10, 100]).to_a # => [[1, 10, 100], [2, 20, 200]]
   def self.outer(*); end
+
+  # :call-seq:
+  #   Belay.tensordot(a, b, axes = 2, out: nil) -> NDArray
+  #
+  # The sum of products over the last <tt>axes</tt> axes of <tt>a</tt> and the first of <tt>b</tt>. A pair, such as <tt>[[0, 2], [1, 0]]</tt>,
+  # names the axes of each instead. The result has the other axes of <tt>a</tt>, and then those of <tt>b</tt>.
+  #
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.tensordot([[1, 2], [3, 4]], [[1, 0], [0, 1]]).item # => 5
+  #   Belay.tensordot([[1, 2], [3, 4]], [1, 10], axes: [0, 0]).to_a # => [31, 42]
+  def self.tensordot(*); end
+
+  # :call-seq:
+  #   Belay.trace(array, offset = 0, axis1: 0, axis2: 1, dtype: nil, out: nil) -> NDArray
+  #
+  # The sum along a diagonal, which <tt>offset</tt>, <tt>axis1</tt> and <tt>axis2</tt> choose as for <tt>diagonal</tt>.
+  #
+  # [dtype] The dtype of the result, such as <tt>:float32</tt>.
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.array([[1, 2], [3, 4]]).trace.item # => 5
+  def self.trace(*); end
+
+  # :call-seq:
+  #   Belay.vecdot(a, b, axis: -1, out: nil) -> NDArray
+  #
+  # The dot products of the vectors along an axis, with those of <tt>a</tt> conjugated. The other axes broadcast.
+  #
+  # [axis] One axis.
+  # [out] An array to store the result in, which is then returned.
+  #
+  # Example:
+  #
+  #   Belay.vecdot([[1, 2], [3, 4]], [10, 1]).to_a # => [12, 34]
+  def self.vecdot(*); end
 
   # :call-seq:
   #   Belay.all(array, axis: nil, keepdims: false, out: nil) -> NDArray or bool
@@ -2897,8 +2978,8 @@ module Belay
     # :call-seq:
     #   Belay::Linalg.cholesky(a, upper: false, out: nil) -> NDArray
     #
-    # The lower triangular <tt>l</tt> for which <tt>l.matmul(l.T)</tt> is <tt>a</tt>, a symmetric positive definite matrix.
-    # It reads only the lower triangle. With <tt>upper: true</tt> it reads the upper one, and gives <tt>l.T</tt>.
+    # The lower triangular <tt>l</tt> for which <tt>l.matmul(l.T.conj)</tt> is <tt>a</tt>, a symmetric or Hermitian positive definite matrix.
+    # It reads only the lower triangle. With <tt>upper: true</tt> it reads the upper one, and gives <tt>l.T.conj</tt>.
     #
     # [out] An array to store the result in, which is then returned.
     #
@@ -2920,15 +3001,51 @@ module Belay
     def self.det(*); end
 
     # :call-seq:
+    #   Belay::Linalg.eig(a) -> [NDArray, NDArray]
+    #
+    # The <tt>[values, vectors]</tt> of any square matrix: its eigenvalues in no order, and an eigenvector of length 1 in each
+    # column. Both are always complex.
+    #
+    # Example:
+    #
+    #   values, vectors = Belay::Linalg.eig([[2, 0], [0, 3]])
+    #   [values.real.to_a, vectors.real.to_a] # => [[2.0, 3.0], [[1.0, 0.0], [0.0, 1.0]]]
+    def self.eig(*); end
+
+    # :call-seq:
     #   Belay::Linalg.eigh(a, uplo: :lower) -> [NDArray, NDArray]
     #
-    # The <tt>[values, vectors]</tt> of a symmetric matrix: its eigenvalues ascending, and an eigenvector in each column.
-    # It reads only the triangle that <tt>uplo</tt> names.
+    # The <tt>[values, vectors]</tt> of a symmetric or Hermitian matrix: its eigenvalues ascending, and an eigenvector in each
+    # column. It reads only the triangle that <tt>uplo</tt> names.
     #
     # Example:
     #
     #   Belay::Linalg.eigh([[2, 1], [1, 2]]).first.to_a # => [1.0, 3.0]
     def self.eigh(*); end
+
+    # :call-seq:
+    #   Belay::Linalg.eigvals(a, out: nil) -> NDArray
+    #
+    # The eigenvalues that <tt>eig</tt> gives, without the work of finding the eigenvectors. They are always complex.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay::Linalg.eigvals([[0, -1], [1, 0]]).imag.to_a # => [1.0, -1.0]
+    def self.eigvals(*); end
+
+    # :call-seq:
+    #   Belay::Linalg.eigvalsh(a, uplo: :lower, out: nil) -> NDArray
+    #
+    # The eigenvalues that <tt>eigh</tt> gives, without the work of finding the eigenvectors.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay::Linalg.eigvalsh([[2, 1], [1, 2]]).to_a # => [1.0, 3.0]
+    def self.eigvalsh(*); end
 
     # :call-seq:
     #   Belay::Linalg.inv(a, out: nil) -> NDArray
@@ -2956,6 +3073,32 @@ module Belay
     def self.lstsq(*); end
 
     # :call-seq:
+    #   Belay::Linalg.matrix_power(a, n, out: nil) -> NDArray
+    #
+    # A square matrix multiplied by itself <tt>n</tt> times, by repeated squaring. 0 gives the identity, and a negative <tt>n</tt>
+    # a power of the inverse.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay::Linalg.matrix_power([[1, 1], [1, 0]], 10).to_a # => [[89, 55], [55, 34]]
+    def self.matrix_power(*); end
+
+    # :call-seq:
+    #   Belay::Linalg.matrix_rank(a, tol = nil, rtol: nil, out: nil) -> NDArray
+    #
+    # The number of singular values above <tt>tol</tt>, or above <tt>rtol</tt> times the greatest. By default <tt>rtol</tt> is the longer
+    # side times the epsilon of the dtype in which they are computed. A vector has rank 1 unless it is all zeros.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay::Linalg.matrix_rank([[1, 2], [2, 4]]).item # => 1
+    def self.matrix_rank(*); end
+
+    # :call-seq:
     #   Belay::Linalg.norm(array, ord = nil, axis: nil, keepdims: false, out: nil) -> NDArray
     #
     # A vector norm over one axis, or a matrix norm over two. <tt>ord</tt> is a power, or for a matrix <tt>:fro</tt> or <tt>:nuc</tt>.
@@ -2972,6 +3115,18 @@ module Belay
     def self.norm(*); end
 
     # :call-seq:
+    #   Belay::Linalg.pinv(a, rcond = 1e-15, out: nil) -> NDArray
+    #
+    # The Moore-Penrose pseudo-inverse of any matrix. Singular values up to <tt>rcond</tt> times the greatest count as 0.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay::Linalg.pinv([[2, 0, 0], [0, 0, 0]]).to_a # => [[0.5, 0.0], [0.0, 0.0], [0.0, 0.0]]
+    def self.pinv(*); end
+
+    # :call-seq:
     #   Belay::Linalg.qr(a, mode: :reduced, out: nil) -> [NDArray, NDArray] or NDArray
     #
     # Factors a matrix into <tt>[q, r]</tt>, where <tt>q</tt> has orthonormal columns and <tt>r</tt> is upper triangular.
@@ -2985,6 +3140,17 @@ module Belay
     def self.qr(*); end
 
     # :call-seq:
+    #   Belay::Linalg.slogdet(a) -> [NDArray, NDArray]
+    #
+    # The determinant's <tt>[sign, log]</tt>, from which it is <tt>sign * log.exp</tt>, for a determinant that a float cannot hold.
+    # A singular matrix has the sign 0 and the logarithm <tt>-Float::INFINITY</tt>. A complex sign has magnitude 1.
+    #
+    # Example:
+    #
+    #   Belay::Linalg.slogdet([[0, 1], [1, 0]]).map(&:item) # => [-1.0, 0.0]
+    def self.slogdet(*); end
+
+    # :call-seq:
     #   Belay::Linalg.solve(a, b, out: nil) -> NDArray
     #
     # The <tt>x</tt> for which <tt>a.matmul(x)</tt> is <tt>b</tt>, where <tt>a</tt> is square. A singular <tt>a</tt> gives a <tt>Belay::LinAlgError</tt>.
@@ -2996,6 +3162,20 @@ module Belay
     #
     #   Belay::Linalg.solve([[3, 1], [1, 2]], [9, 8]).to_a # => [2.0, 3.0]
     def self.solve(*); end
+
+    # :call-seq:
+    #   Belay::Linalg.solve_triangular(a, b, trans: :N, lower: false, unit_diagonal: false, out: nil) -> NDArray
+    #
+    # As <tt>solve</tt>, but faster, for a triangular <tt>a</tt>. It reads the upper triangle, or the lower one with <tt>lower: true</tt>.
+    # <tt>unit_diagonal: true</tt> takes the diagonal to be ones. <tt>trans: :T</tt> (or 1) solves with the transpose of <tt>a</tt>, and
+    # <tt>:C</tt> (or 2) with its conjugate transpose.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay::Linalg.solve_triangular([[2, 1], [0, 4]], [4, 8]).to_a # => [1.0, 2.0]
+    def self.solve_triangular(*); end
 
     # :call-seq:
     #   Belay::Linalg.svd(a, full_matrices: true, compute_uv: true, out: nil) -> [NDArray, NDArray, NDArray] or NDArray
@@ -4386,6 +4566,19 @@ module Belay
     def correlate(*); end
 
     # :call-seq:
+    #   a.cross(b, axisa: -1, axisb: -1, axisc: -1, axis: nil, out: nil) -> NDArray
+    #
+    # The cross products of vectors of three elements. They lie along <tt>axisa</tt> in <tt>a</tt>, <tt>axisb</tt> in <tt>b</tt> and <tt>axisc</tt> in
+    # the result, or along <tt>axis</tt> in all three. The other axes broadcast.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.cross([1, 0, 0], [0, 2, 0]).to_a # => [0, 0, 2]
+    def cross(*); end
+
+    # :call-seq:
     #   array.dot(other, out: nil) -> NDArray
     #
     # Sums products over the array's last axis and the second last of <tt>other</tt>, or its only one.
@@ -4397,6 +4590,18 @@ module Belay
     #
     #   Belay.array([1, 2, 3]).dot([4, 5, 6]).item # => 32
     def dot(*); end
+
+    # :call-seq:
+    #   a.kron(b, out: nil) -> NDArray
+    #
+    # The Kronecker product: a copy of <tt>b</tt> for each element of <tt>a</tt>, multiplied by that element.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.kron([[1, 10]], [[1], [2]]).to_a # => [[1, 10], [2, 20]]
+    def kron(*); end
 
     # :call-seq:
     #   array.matmul(other, out: nil) -> NDArray
@@ -4422,6 +4627,46 @@ module Belay
     #
     #   Belay.array([1, 2]).outer([1, 10, 100]).to_a # => [[1, 10, 100], [2, 20, 200]]
     def outer(*); end
+
+    # :call-seq:
+    #   a.tensordot(b, axes = 2, out: nil) -> NDArray
+    #
+    # The sum of products over the last <tt>axes</tt> axes of <tt>a</tt> and the first of <tt>b</tt>. A pair, such as <tt>[[0, 2], [1, 0]]</tt>,
+    # names the axes of each instead. The result has the other axes of <tt>a</tt>, and then those of <tt>b</tt>.
+    #
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.tensordot([[1, 2], [3, 4]], [[1, 0], [0, 1]]).item # => 5
+    #   Belay.tensordot([[1, 2], [3, 4]], [1, 10], axes: [0, 0]).to_a # => [31, 42]
+    def tensordot(*); end
+
+    # :call-seq:
+    #   array.trace(offset = 0, axis1: 0, axis2: 1, dtype: nil, out: nil) -> NDArray
+    #
+    # The sum along a diagonal, which <tt>offset</tt>, <tt>axis1</tt> and <tt>axis2</tt> choose as for <tt>diagonal</tt>.
+    #
+    # [dtype] The dtype of the result, such as <tt>:float32</tt>.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.array([[1, 2], [3, 4]]).trace.item # => 5
+    def trace(*); end
+
+    # :call-seq:
+    #   a.vecdot(b, axis: -1, out: nil) -> NDArray
+    #
+    # The dot products of the vectors along an axis, with those of <tt>a</tt> conjugated. The other axes broadcast.
+    #
+    # [axis] One axis.
+    # [out] An array to store the result in, which is then returned.
+    #
+    # Example:
+    #
+    #   Belay.vecdot([[1, 2], [3, 4]], [10, 1]).to_a # => [12, 34]
+    def vecdot(*); end
 
     # :call-seq:
     #   array.all(axis: nil, keepdims: false, out: nil) -> NDArray or bool
