@@ -4,6 +4,7 @@
 # `rake bench:memory` runs it.
 
 require "rbconfig"
+require "tmpdir"
 require_relative "ring"
 require_relative "targets"
 
@@ -66,11 +67,13 @@ module Footprint
     Belay.wait_all
     print Belay.stats[:live_bytes].fdiv(kept.sum(&:nbytes))
   RUBY
+  # Of the smaller file. The Parquet one has several row groups.
+  STREAMED_ROWS = { "table.csv" => 200_000, "table.parquet" => 1_000_000 }.freeze
 
   class << self
     def figures
       PROGRAMS.map { |name, program| Targets::Figure.new(name, megabytes(program), "MB", LIMIT_MB) } +
-        Ring::MEGABYTES.flat_map { |size| rings(size) } +
+        Ring::MEGABYTES.flat_map { |size| rings(size) } + STREAMED_ROWS.map { |name, rows| stream(name, rows) } +
         [Targets::Figure.new("After heavy work and 3 s, beyond idle", megabytes(IDLE, "VmRSS") - idle, "MB", 10),
          Targets::Figure.new("Live memory over that of 300 fused results that are kept", Float(run(KEPT)), "", 1.7)]
     end
@@ -88,6 +91,16 @@ module Footprint
 
     # One that has started its threads and paged in the same code, less its own ring.
     def idle = @idle ||= megabytes("ring = Ring.new(1); Ring::WRITES.each_key { ring.write(_1) && ring.statistic }") - 1
+
+    def stream(name, rows)
+      small, large = [rows, 10 * rows].map do |count|
+        Dir.mktmpdir do |dir|
+          run("Belay.write_table('#{dir}/#{name}', ('a'..'l').to_h { [_1, Belay::Random.uniform(#{count})] })")
+          megabytes("raise unless Belay.stream('#{dir}/#{name}', rows: 4096) { |chunk, _| chunk.sum.item } == #{count}")
+        end
+      end
+      Targets::Figure.new("Streaming a #{name} ten times as large: peak over the smaller's", large / small, "", 1.1)
+    end
 
     def rings(size)
       programs = Ring::WRITES.to_h do |kind, name|

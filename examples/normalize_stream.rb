@@ -1,9 +1,9 @@
 #!/usr/bin/env ruby
 # frozen_string_literal: true
 
-# Streams batches of rows to a device, divides each row by its L2 norm and pads it with zeros to a power of two:
-# the amplitude encoding of a quantum state. The norms live in temporaries that are dropped while the device is still
-# using them, and nothing waits until the last batch is queued. Plain Ruby checks the result.
+# Streams a Parquet file of float lists to a device, divides each row by its L2 norm and pads it with zeros to a power
+# of two: the amplitude encoding of a quantum state. The norms live in temporaries that are dropped while the device is
+# still using them, and nothing waits for the device until the last batch is queued. Plain Ruby checks the result.
 #
 # normalize_stream/encoder.rb holds the array code. See --help for options.
 

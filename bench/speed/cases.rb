@@ -5,6 +5,7 @@ require_relative "product_cases"
 require_relative "program_cases"
 require_relative "signal_cases"
 require_relative "statistics_cases"
+require_relative "table_cases"
 require_relative "training_cases"
 
 module Speed
@@ -14,6 +15,7 @@ module Speed
   # locals::  plain numbers and lists, by their names in the code
   # setup::   each library's statement that makes the inputs ready, before the timing
   # npy::     the bytes of float64 in a file, which the code finds at +path+
+  # table::   the name of a file that tables.py writes, which the code finds at +path+
   # writes::  the input that holds the result, when the code is an assignment
   # exact::   NumPy code for the right result, where the timed peers' own rounding is too coarse to judge by
   # target::  the most that Belay's time may be over the best peer's
@@ -21,7 +23,7 @@ module Speed
   # pending:: how many writes to +a+ are queued while the code is timed
   # startup:: whether the code is timed once, in a new process
   Case = Struct.new(:name, :code, :inputs, :locals, :dtype, :positive, :writes, :exact, :target, :bytes, :flops,
-                    :pending, :startup, :setup, :npy, keyword_init: true) do
+                    :pending, :startup, :setup, :npy, :table, keyword_init: true) do
     def self.of(name, inputs = {}, dtype: "float32", locals: {}, **rest)
       new(name:, inputs:, dtype:, locals:, code: rest.slice(*LIBRARIES.keys), **rest.except(*LIBRARIES.keys))
     end
@@ -133,7 +135,7 @@ module Speed
       work("`eigh`, 512², float64", arrays("a", 512, 512),
            dtype: "float64", target: 1.5, belay: "Belay::Linalg.eigh(a).each(&:wait).first",
            numpy: "np.linalg.eigh(a)[0]", torch: "torch.linalg.eigh(a)[0]"),
-      *[ProductCases, SignalCases, StatisticsCases, TrainingCases, InferenceCases].flat_map(&:targeted),
+      *[ProductCases, SignalCases, StatisticsCases, TableCases, TrainingCases, InferenceCases].flat_map(&:targeted),
       work("Loading 1 GB of npy",
            target: 1.0, npy: 10**9, bytes: 2 * (10**9), belay: "Belay.load(path)", numpy: "np.load(path)"),
       work("`require \"belay\"`", target: 0.3, startup: true, belay: "require 'belay'", numpy: "import numpy",

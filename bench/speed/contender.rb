@@ -28,6 +28,7 @@ module Speed
       attempt do
         task = @work.to_h.slice(:inputs, :locals, :dtype, :writes, :pending)
         task[:locals] = { **@work.locals, path: Npy::PATH } if @work.npy
+        task[:locals] = { **@work.locals, path: TableCases.path(@work.table) } if @work.table
         task[:setup] = @work.setup&.fetch(@worker.library)
         @worker.call(:prepare, slot: @label, code: @code, pool: Pool.path(positive: @work.positive), **task)
         @summary = @worker.call(:summarize, slot: @label, samples: Summary::SAMPLES) if summarize

@@ -12,9 +12,10 @@ module NormalizeStream
       @peaks = Belay.zeros([rows, 1], dtype: :float64, device:)
     end
 
-    # Queues the work for an Enumerable of rows, or an NDArray, and returns self.
-    def encode(source, batch:)
-      count = Belay.stream(source, rows: batch, device: @amplitudes.device, dtype: :float64) do |chunk, offset|
+    # Queues the work for a table's path, an Enumerable of rows or an NDArray, and returns self.
+    def encode(source, batch:, **options)
+      device = @amplitudes.device
+      count = Belay.stream(source, rows: batch, device:, dtype: :float64, **options) do |chunk, offset|
         span = offset...(offset + chunk.shape.first)
         check_fit(chunk, span)
         normalize(chunk, span)

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require "belay"
+
 module NormalizeStream
   # Made-up rows, of which about half are too huge or too tiny to be squared. Every pass gives the same ones.
   class Generator
@@ -19,6 +21,13 @@ module NormalizeStream
         scale = 10.0**random.rand(EXPONENTS)
         yield Array.new(@width) { random.rand(-1.0..1.0) * scale }
       end
+    end
+
+    # A matrix becomes a column of lists. Returns the path.
+    def write(path)
+      matrix = Belay.zeros([@rows, @width], dtype: :float64, device: :cpu)
+      each_with_index { |row, number| matrix[number] = row }
+      Belay.write_table(path, values: matrix)
     end
   end
 end

@@ -3,15 +3,16 @@
 require_relative "../support/command_line"
 
 module NormalizeStream
-  Options = Struct.new(:device, :rows, :width, :batch, :seed, keyword_init: true)
+  Options = Struct.new(:device, :input, :column, :rows, :width, :batch, :seed, keyword_init: true)
 
   # The command line.
   class Options
     BANNER = <<~TEXT
       Usage: normalize_stream.rb [options]
 
-      Streams generated rows to a device, and there normalises them and pads them to a power of two.
-      Exits with 0 if plain Ruby agrees with the result, 1 if not, and 2 for an unusable option, device or row.
+      Streams a Parquet file of float lists to a device, and there normalises them and pads them to a power of two.
+      Without --input it first writes generated rows to a temporary file.
+      Exits with 0 if plain Ruby agrees with the result, 1 if not, and 2 for an unusable option, device, file or row.
 
     TEXT
     # The default, the least value and the help.
@@ -33,6 +34,8 @@ module NormalizeStream
 
     def self.describe(parser, given)
       parser.on("--device NAME", "cpu, cuda or cuda:1 (a GPU if there is one)") { given[:device] = _1 }
+      parser.on("--input FILE", "A file of your own, in place of generated rows") { given[:input] = _1 }
+      parser.on("--column NAME", "Its column of lists (all its columns)") { given[:column] = CommandLine.utf8(_1) }
       NUMBERS.each do |name, (default, least, help)|
         parser.on_whole(name, "#{help} (#{default})", within: least..CommandLine::LARGEST) { given[name] = _1 }
       end

@@ -8,6 +8,7 @@ module Belay
     def initialize(source, rows, device, dtype, options)
       raise TypeError, "rows must be an Integer" unless rows in Integer
       raise ArgumentError, "rows must be at least 1, not #{rows}" unless rows.positive?
+      raise ArgumentError, "give dtype: or dtypes:, not both" if dtype && options.key?(:dtypes)
 
       @source = (source in NDArray | Enumerable) ? check_rows(source, options) : check_path(source)
       @options = options

@@ -15,6 +15,14 @@ RSpec.describe "examples/normalize_stream.rb", :unchecked do
     TEXT
   end
 
+  it "streams a column of a Parquet file that it is given" do
+    Dir.mktmpdir do |dir|
+      file = Belay.write_table("#{dir}/a.parquet", name: %w[a b], values: Belay.array([[3, 4, 0], [0, 0, 2]]) * 0.5)
+      expect { expect(NormalizeStream::Command.run(%W[--device cpu --input #{file} --column values])).to eq(0) }
+        .to output(/\ANormalised 2 x 3 numbers into 2 x 4 amplitudes.*\nPlain Ruby agrees/).to_stdout
+    end
+  end
+
   it "exits with 2 when the GPU that it is given is missing" do
     expect(normalize_stream(*%w[--device cuda]).to_a)
       .to match(["", /\Anormalize_stream: .*CUDA.*\n\z/, have_attributes(exitstatus: 2)])
@@ -27,6 +35,7 @@ RSpec.describe "examples/normalize_stream.rb", :unchecked do
     %w[--batch many] => "invalid argument: --batch many",
     %w[--colour] => "invalid option: --colour",
     %w[rows.csv] => "unexpected argument: rows.csv",
+    %w[--input none.parquet] => "cannot read none.parquet",
     %w[--device gpu] => "unknown device",
     %w[--device cpu --rows 1e9 --width 1e9] => "lower --rows, --width or --batch"
   }.each do |arguments, message|

@@ -1,5 +1,6 @@
 //! Columns that are to be written, and the format that a path asks for.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -59,7 +60,11 @@ impl Format {
         if !(1..=MAX_COLUMNS).contains(&fields.len()) {
             bail!(Argument, "a table has from 1 to {MAX_COLUMNS} columns, not {}", fields.len());
         }
+        let mut seen = HashSet::new();
         for Field { name, values } in fields {
+            if !seen.insert(name) {
+                bail!(Argument, "it would have two columns named {}", quoted(name));
+            }
             let name = quoted(name);
             if let Values::Numbers { dtype, shape, .. } = *values {
                 match (self, shape) {

@@ -26,6 +26,7 @@ pub const CODE: Traits = 1 << 12;
 pub const MISSING: Traits = EMPTY | ABSENT;
 
 const ABSENT_WORDS: [&[u8]; 10] = [b"na", b"n/a", b"nan", b"-nan", b"null", b"none", b"<na>", b"#n/a", b"nat", b"\\n"];
+const NO_BREAK_SPACES: [char; 2] = ['\u{a0}', '\u{202f}'];
 const LONGEST_GROUPED: usize = 64;
 
 /// `mark` is the decimal mark. The value of text is missing.
@@ -82,12 +83,22 @@ fn parse_rest(field: &[u8], mark: u8) -> (Traits, Value) {
         [_, _, _, _, b'-' | b'/', _, _, b'-' | b'/', ..] => {
             time::parse(field).map(|(value, has_zone)| (if has_zone { ZONED_TIME } else { LOCAL_TIME }, value))
         }
+        _ if !field.is_ascii() => typeset_number(field, mark),
         [b'0'..=b'9', ..] => number(field, mark),
         _ if is(b"true") || is(b"false") => Some((BOOL, Value::Int(is(b"true").into()))),
         _ if ABSENT_WORDS.into_iter().any(is) => Some((ABSENT, Value::Missing)),
         _ => number(field, mark),
     }
     .unwrap_or((TEXT, Value::Missing))
+}
+
+/// With a true minus sign, or with no-break spaces between its thousands.
+fn typeset_number(field: &[u8], mark: u8) -> Option<(Traits, Value)> {
+    let is_candidate = field.len() <= LONGEST_GROUPED && field.last()?.is_ascii_digit();
+    let text = is_candidate.then(|| str::from_utf8(field).ok())??;
+    let (plain, is_spaced) = (text.replacen('\u{2212}', "-", 1), text.contains(NO_BREAK_SPACES));
+    let grouped = plain.replace(NO_BREAK_SPACES, if mark == b'.' { "," } else { "." });
+    number(grouped.as_bytes(), mark).map(|(traits, value)| (if is_spaced { traits & !GROUPED } else { traits }, value))
 }
 
 fn number(field: &[u8], mark: u8) -> Option<(Traits, Value)> {

@@ -1,5 +1,7 @@
 //! Finding the separator, the title and the header in a file's first lines.
 
+use std::cmp::Reverse;
+
 use belay_core::{Result, bail};
 use belay_files::quoted;
 
@@ -41,6 +43,8 @@ struct Row {
     contents: Vec<Content>,
     /// Up to its last field that is not empty.
     filled: usize,
+    /// Those that are left in its fields.
+    quotes: usize,
 }
 
 impl Row {
@@ -124,7 +128,7 @@ fn refuse_other_formats(start: &[u8]) -> Result<()> {
         [b'P', b'A', b'R', b'E', 0..0x20, ..] => "encrypted Parquet, which Belay does not read",
         _ if begins(b"version https://git-lfs") => "a Git LFS pointer, not the file itself; run `git lfs pull`",
         _ if begins(b"<!doctype") || begins(b"<html") || begins(b"<?xml") => "HTML or XML; did its download fail?",
-        _ if start.iter().take_while(|byte| **byte != b'\n').any(|byte| *byte == 0) => {
+        _ if start.iter().take_while(|byte| !b"\n\"".contains(byte)).any(|byte| *byte == 0) => {
             "neither Parquet nor UTF-8 text; if it is text, pass encoding:"
         }
         _ => return Ok(()),
@@ -132,14 +136,15 @@ fn refuse_other_formats(start: &[u8]) -> Result<()> {
     bail!(Format, "it is {what}")
 }
 
-/// Takes the separator that gives the most rows one length.
+/// Takes the separator that gives the most rows one length, and then the one that makes sense of the most quotes.
 fn split(text: &[u8], given: Option<u8>) -> Result<(u8, Vec<Row>)> {
-    let mut best = (0, given.unwrap_or(b','), rows_of(text, given.unwrap_or(b','))?);
+    let mut best = ((0, Reverse(0)), given.unwrap_or(b','), rows_of(text, given.unwrap_or(b','))?);
     for separator in SEPARATORS.into_iter().filter(|separator| given.is_none() && text.contains(separator)) {
         let rows = rows_of(text, separator)?;
         let (count, width) = usual_width(&rows);
-        if width > 1 && count >= best.0 {
-            best = (count, separator, rows);
+        let score = (count, Reverse(rows.iter().map(|row| row.quotes).sum::<usize>()));
+        if width > 1 && score >= best.0 {
+            best = (score, separator, rows);
         }
     }
     Ok((best.1, best.2))
@@ -155,7 +160,8 @@ fn rows_of(text: &[u8], separator: u8) -> Result<Vec<Row>> {
     let mut records = Records::new(text, separator, &mut spare)?;
     while let Some(offset) = records.advance().filter(|_| rows.len() < SAMPLE_ROWS) {
         let filled = records.fields.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1);
-        rows.push(Row { offset, contents: records.fields.iter().map(content).collect(), filled });
+        let quotes = records.fields.iter().map(|field| memchr::memchr_iter(b'"', field).count()).sum();
+        rows.push(Row { offset, contents: records.fields.iter().map(content).collect(), filled, quotes });
     }
     Ok(rows)
 }
@@ -185,7 +191,7 @@ fn count_titles(text: &[u8], rows: &[Row], header: Header) -> usize {
     let is_sure = match header {
         _ if titles.iter().all(is_comment) => true,
         Header::Absent => are_single,
-        _ if width == 1 => is_below_gap(count),
+        _ if width == 1 => is_below_gap(count) && !rest.iter().any(|row| row.has(Content::Text)),
         _ if are_single || is_below_gap(count) => is_named || first.names_data_in(rest) || header == Header::Present,
         _ => first.names_data_in(rest) && (is_named || titles.iter().all(|row| row.filled == 1)),
     };
