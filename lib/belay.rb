@@ -85,14 +85,6 @@ module Belay
     block ? stream.each(&block) : stream.to_enum
   end
 
-  # Reads CSV, TSV or Parquet from a path or an IO, into a Hash of columns by name.
-  def self.read_table(source, columns: nil, header: nil, separator: nil, decimal: nil, dtypes: nil, encoding: nil,
-                      device: nil)
-    raise ArgumentError, "read_table takes no block; Belay.stream yields a file's rows" if block_given?
-
-    Native.read_table(*Tables.locate(source, encoding), columns:, header:, separator:, decimal:, dtypes:, device:)
-  end
-
   # Writes a Hash of columns in the format of the path's extension, atomically, and returns the path.
   def self.write_table(path, columns)
     raise ArgumentError, "write_table takes no block" if block_given?

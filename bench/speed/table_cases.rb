@@ -6,7 +6,8 @@ module Speed
     WRITER = File.join(__dir__, "workers/tables.py")
     # Whichever of its two parsers is faster on this file.
     ENGINE = "import pandas, timeit; read = pandas.read_csv; " \
-             "engine = min(['c', 'pyarrow'], key=lambda e: min(timeit.repeat(lambda: read(path, engine=e), number=1, repeat=2)))"
+             "engine = min(['c', 'pyarrow'], " \
+             "key=lambda e: min(timeit.repeat(lambda: read(path, engine=e), number=1, repeat=2)))"
 
     class << self
       def targeted

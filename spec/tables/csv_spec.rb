@@ -56,7 +56,9 @@ RSpec.describe "Belay.read_table of CSV" do
 
   describe "types" do
     answers(%i[int64 float64 bool uint64]) { read("a,b,c,d\n1,1.0,TRUE,#{2**63}\n").values.map(&:dtype) }
-    reads({ a: [1.0, *[nan] * 9], b: [0] * 10 }) { "a,b\n1,0\n,0\n#{%w[NA n/a NaN null None #N/A <NA> \\N].join(",0\n")},0" }
+    reads({ a: [1.0, *[nan] * 9], b: [0] * 10 }) do
+      "a,b\n1,0\n,0\n#{%w[NA n/a NaN null None #N/A <NA> \\N].join(",0\n")},0"
+    end
     reads({ a: ["NA", nil, "x"], b: [1.0, nan, 0.0] }) { "a,b\nNA,true\n,NA\nx,false\n" }
     reads({ a: [1e-7, 0.5, 5.0, 3.0, -0.0, -Float::INFINITY, 5e-324] }) { "a\n1E-7\n.5\n5.\n+3\n-0.0\n-inf\n5e-324" }
     reads({ a: ["x,y", "say \"hi\"", "two\r\nlines", " z ", "5\" pipe"] }, separator: ",") do
@@ -88,7 +90,9 @@ RSpec.describe "Belay.read_table of CSV" do
     reads({ t: [1_704_067_201.0] * 4 }) do
       "t\n2024-01-01T00:00:01Z\n2024-01-01 01:00:01+01:00\n2023-12-31T18:30:01-0530\n2024-01-01 00:00:01 UTC\n"
     end
-    reads({ t: [1_709_164_800.0, nan, 1_709_199_000.0, -0.25] }) { "t\n2024-02-29\nNA\n2024/02/29 9:30\n1969-12-31T23:59:59.75" }
+    reads({ t: [1_709_164_800.0, nan, 1_709_199_000.0, -0.25] }) do
+      "t\n2024-02-29\nNA\n2024/02/29 9:30\n1969-12-31T23:59:59.75"
+    end
     reads({ t: [1_704_067_201_123_456_789] }, dtypes: { t: :int64 }) { "t\n2024-01-01T00:00:01.123456789Z\n" }
     reads({ a: %w[01/02/2024], b: %w[2023-02-29], c: %w[2024-13-01] }) { "a,b,c\n01/02/2024,2023-02-29,2024-13-01\n" }
     reads({ t: %w[2024-01-01T00:00Z 2024-01-01T00:00] }) { "t\n2024-01-01T00:00Z\n2024-01-01T00:00\n" }
@@ -136,7 +140,7 @@ RSpec.describe "Belay.read_table of CSV" do
     explains(/line 2: text follows the quote/) { "a,b\n1,\"x\n2,\"y\"\n" }
     explains(/line 2: it is not UTF-8; pass encoding:/) { "a\nK\xF6ln\n" }
     explains(/UTF-16; pass encoding:/) { "a\n1\n".encode("UTF-16") }
-    explains(/not in the encoding US-ASCII/, encoding: "US-ASCII") { "a\nK\xF6ln\n" }
+    refuses(Belay::FormatError, /not in the encoding US-ASCII/) { read("a\nK\xF6ln\n", encoding: "US-ASCII") }
     explains(/it is empty/) { "\n\n" }
     explains(/Excel workbook/) { zip(["xl/workbook.xml", "<a/>"]) }
     explains(/Git LFS pointer/) { "version https://git-lfs.github.com/spec/v1\n" }
@@ -159,7 +163,8 @@ RSpec.describe "Belay.read_table of CSV" do
     refuses(ArgumentError, /"a" twice/) { read("a\n1\n", columns: ["a", 0]) }
     refuses(ArgumentError, /separator must be one ASCII/) { read("a\n1\n", separator: ", ") }
     refuses(Belay::DTypeError, /cannot be complex64/) { read("a\n1\n", dtypes: :complex64) }
-    refuses(TypeError, /a path or an IO/) { Belay.read_table(5) }
+    refuses(ArgumentError, /unknown encoding name/) { read("a\n1\n", encoding: "Klingon") }
+    refuses(TypeError) { Belay.read_table(5) }
     refuses(Errno::ENOENT, /cannot read .*none.csv/) { Belay.read_table(path("none.csv")) }
   end
 

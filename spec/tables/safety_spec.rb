@@ -71,7 +71,8 @@ RSpec.describe "tables that are damaged, oversized or interrupted", :unchecked, 
         puts "\#{e.class} \#{e.message}"
       end
     RUBY
-      .to match([/OutOfMemoryError .*rows need 4800000 bytes/, /OutOfMemoryError .*text needs/, /FormatError .*memory_limit/])
+      .to match([/OutOfMemoryError .*rows need 4800000 bytes/, /OutOfMemoryError .*text needs/,
+                 /FormatError .*memory_limit/])
   end
 
   # Gigabytes of blank lines, none of which takes memory.

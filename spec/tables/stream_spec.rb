@@ -29,7 +29,12 @@ RSpec.describe "Belay.stream of a table file" do
   %w[csv.gz parquet].each do |extension|
     it "gives the rows of a long .#{extension} file, whatever the chunks' size" do
       matrix = counting(50_000, 3) * 0.5
-      columns = extension == "parquet" ? { a: matrix[true, 0], b: matrix[true, 1..] } : %w[a b c].zip(matrix.T.to_a).to_h
+      columns = if extension == "parquet"
+                  { a: matrix[true, 0],
+                    b: matrix[true, 1..] }
+                else
+                  %w[a b c].zip(matrix.T.to_a).to_h
+                end
       file = written(columns, "t.#{extension}")
       joined = [997, 40_000].map { |rows| Belay.concatenate(Belay.stream(file, rows:).map { |chunk, _| chunk }) }
       expect(joined).to all(eq(matrix))

@@ -7,8 +7,9 @@ RSpec.describe "Belay.write_table" do
   include TablesHelper
 
   nan = Float::NAN
-  texts = ["=1+1", "+1", "-x", "@SUM(A1)", "\t=1", "\r=1", " =1", "a;=1", "'=1", "''", "'tis", "007", "1.5", "1,5", "NA",
-           "true", "2024-01-01", "", " ", " x ", "\"", "a,b", "a\r\nb", "#", "sep=;", "PAR1", "\u{feff}", "名", "\0", nil]
+  texts = ["=1+1", "+1", "-x", "@SUM(A1)", "\t=1", "\r=1", " =1", "a;=1", "'=1", "''", "'tis", "007", "1.5", "1,5",
+           "NA", "true", "2024-01-01", "", " ", " x ", "\"", "a,b", "a\r\nb", "#", "sep=;", "PAR1",
+           "\u{feff}", "名", "\0", nil]
 
   %w[csv tsv csv.gz parquet].each do |extension|
     context "with .#{extension}" do
@@ -41,7 +42,9 @@ RSpec.describe "Belay.write_table" do
     end
   end
 
-  answers("id,x,name\n1,0.5,Ann\n2,NaN,\"B, C\"\n") { File.read(written({ id: [1, 2], x: [0.5, nil], name: ["Ann", "B, C"] }, "a.CSV")) }
+  answers("id,x,name\n1,0.5,Ann\n2,NaN,\"B, C\"\n") do
+    File.read(written({ id: [1, 2], x: [0.5, nil], name: ["Ann", "B, C"] }, "a.CSV"))
+  end
 
   it "writes no text that a spreadsheet would compute or turn into a number" do
     cells = CSV.read(written({ "=name" => texts }, "t.csv"), encoding: "UTF-8").flatten

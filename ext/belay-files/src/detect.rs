@@ -14,7 +14,7 @@ const OTHERS: [(&[u8], &str); 13] = [
     (b"\x89HDF\r\n", "an HDF5 file, which Belay does not read"),
     (b"MATLAB ", "a MATLAB file, which Belay does not read"),
     (b"GGUF", "a GGUF file, which Belay does not read"),
-    (b"PAR1", "a Parquet file, which Belay does not read"),
+    (b"PAR1", "a Parquet file; use Belay.read_table"),
     (b"ARROW1", "an Arrow file, which Belay does not read"),
     (b"\x1f\x8b", "compressed with gzip; decompress it first"),
     (b"BZh", "compressed with bzip2; decompress it first"),

@@ -12,8 +12,8 @@ use belay_tables::{Chunks, Field, Format, Input, Options, Piece, Resources, Tabl
 use belay_tensor::storage::Uninit;
 use belay_tensor::{Array, Export, memory};
 
-use crate::Pending;
 use crate::load::absolute;
+use crate::{Origin, Pending};
 
 /// Set when the caller has stopped waiting. Every read and write then fails.
 type Abandoned = Arc<AtomicBool>;
@@ -30,24 +30,32 @@ impl Source for InMemory {
     }
 
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-        check(&self.1).and_then(|()| self.0.as_slice().read_at(buffer, offset))
+        check(&self.1).and_then(|()| self.0.read_at(buffer, offset))
     }
 }
 
+/// It can be opened more than once.
 #[derive(Clone)]
-pub enum Origin {
+pub enum TableFile {
     Path(PathBuf),
     Bytes(Arc<Vec<u8>>),
 }
 
-impl Origin {
+impl TableFile {
+    pub fn new(origin: Origin) -> Result<Self> {
+        match origin {
+            Origin::Path(path) => absolute(&path).map(Self::Path),
+            Origin::Bytes(bytes) => Ok(Self::Bytes(bytes.into())),
+        }
+    }
+
     /// Opens it on a new thread, and runs `body` there.
     fn begin<T: Send + 'static>(
         &self,
         body: impl FnOnce(&Input) -> Result<T> + Send + 'static,
     ) -> Result<Pending<Opened<T>>> {
-        let origin = if let Self::Path(path) = self { Self::Path(absolute(path)?) } else { self.clone() };
-        let body = move |flag: &mut Abandoned| match origin {
+        let file = self.clone();
+        let body = move |flag: &mut Abandoned| match file {
             Self::Path(path) => body(&(Arc::new(DiskFile::open(&path, flag.clone())?) as Input)),
             Self::Bytes(bytes) => body(&(Arc::new(InMemory(bytes, flag.clone())) as Input)),
         };
@@ -55,7 +63,7 @@ impl Origin {
         Pending::begin(flag.clone(), flag, body, |is_abandoned, contents| Opened { contents, is_abandoned })
     }
 
-    pub fn inflate(&self) -> Result<Pending<Opened<Vec<u8>>>> {
+    pub fn inflate(&self) -> Result<Pending<Opened<Option<Vec<u8>>>>> {
         let most_bytes = memory::limit();
         self.begin(move |input| belay_tables::inflate(input, most_bytes))
     }

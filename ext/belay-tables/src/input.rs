@@ -11,6 +11,8 @@ use crate::memory;
 
 pub type Input = Arc<dyn Source + Send>;
 
+pub(crate) const MAX_RECORD_BYTES: usize = 16 << 20;
+pub(crate) const PARQUET_MAGIC: &[u8] = b"PAR1";
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 
 /// The most that this many compressed bytes may hold. Only a bomb, or one value repeated, comes near it.
@@ -92,13 +94,27 @@ pub(crate) fn fill(reader: &mut dyn Read, buffer: &mut [u8]) -> Result<usize> {
     Ok(done)
 }
 
-/// All of its bytes, for a caller that must transcode them.
-pub fn inflate(input: &Input, most_bytes: usize) -> Result<Vec<u8>> {
+/// All of its text, for a caller that must transcode it. Parquet has none.
+pub fn inflate(input: &Input, most_bytes: usize) -> Result<Option<Vec<u8>>> {
+    if starts_with(input, PARQUET_MAGIC)? {
+        return Ok(None);
+    }
     let (mut reader, mut bytes) = (Reader::new(input)?, Vec::new());
     while !reader.append(&mut bytes, 1 << 20)? {
         if bytes.len() > most_bytes {
             bail!(OutOfMemory, "its text is longer than memory_limit, which is {most_bytes}");
         }
     }
-    Ok(bytes)
+    Ok(Some(bytes))
+}
+
+/// For a caller that collects a file from a stream: how many bytes to have when it asks again, or `None` for all. It
+/// refuses a line that has no end.
+pub fn bytes_wanted(so_far: &[u8]) -> Result<Option<u64>> {
+    if so_far.starts_with(PARQUET_MAGIC) || so_far.starts_with(GZIP_MAGIC) {
+        return Ok(None);
+    }
+    let last_line = so_far.len() - memchr::memrchr2(b'\n', b'\r', so_far).map_or(0, |end| end + 1);
+    ensure!(last_line <= MAX_RECORD_BYTES, "a row is longer than {MAX_RECORD_BYTES} bytes");
+    Ok(Some(so_far.len() as u64 + (256 << 10)))
 }

@@ -28,7 +28,7 @@ mod write;
 
 pub use chunks::Chunks;
 pub use column::{Column, Type};
-pub use input::{Input, inflate};
+pub use input::{Input, bytes_wanted, inflate};
 pub use options::{Header, Options, Selector};
 pub use table::{Resources, Table, survey};
 pub use texts::{MISSING, Piece, Texts};

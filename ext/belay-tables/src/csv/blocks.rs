@@ -5,11 +5,10 @@ use belay_files::about;
 use memchr::{memchr, memrchr2};
 
 use super::records::{count_lines, without_spaces};
-use crate::input::{Input, Reader};
+use crate::input::{Input, MAX_RECORD_BYTES, Reader};
 use crate::memory;
 
 pub const BLOCK_BYTES: usize = 256 << 10;
-pub const MAX_RECORD_BYTES: usize = 16 << 20;
 
 pub struct Block {
     pub text: Vec<u8>,

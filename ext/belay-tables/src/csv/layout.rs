@@ -5,10 +5,9 @@ use std::cmp::Reverse;
 use belay_core::{Result, bail};
 use belay_files::quoted;
 
-use super::blocks::MAX_RECORD_BYTES;
 use super::cell::{self, INT, MISSING, TEXT};
 use super::records::{Records, count_lines};
-use crate::input::{Input, Reader};
+use crate::input::{Input, MAX_RECORD_BYTES, Reader};
 use crate::options::{Header, MAX_COLUMNS, Options};
 use crate::value::Value;
 

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use belay_core::{Number, Result, Scalar, bail};
 
-use super::blocks::MAX_RECORD_BYTES;
 use super::cell::needs_apostrophe;
+use crate::input::MAX_RECORD_BYTES;
 use crate::write::{Field, Values, text_at};
 
 const FLUSHED_BYTES: usize = 64 << 10;

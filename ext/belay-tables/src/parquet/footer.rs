@@ -3,9 +3,9 @@
 use belay_core::{Result, bail};
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 
-use super::MAGIC;
 use super::library::{self, File};
 use super::runs::{take, varint};
+use crate::input::PARQUET_MAGIC;
 use crate::memory;
 use crate::options::MAX_COLUMNS;
 
@@ -28,7 +28,7 @@ const CHILDREN: u64 = 5;
 pub fn read(file: &File) -> Result<ParquetMetaData> {
     let size = file.0.size();
     let tail = file.read(size.saturating_sub(8), 8)?;
-    ensure!(size >= 12 && tail.ends_with(MAGIC), "it is truncated: it begins as Parquet and does not end so");
+    ensure!(size >= 12 && tail.ends_with(PARQUET_MAGIC), "it is truncated: it begins as Parquet and does not end so");
     let length = u32::from_le_bytes(*tail.first_chunk().expect("it has eight bytes")) as usize;
     ensure!(length as u64 <= size - 12, "it is damaged: its footer claims {length} of its {size} bytes");
     ensure!(length <= MAX_FOOTER_BYTES, "its footer has {length} bytes, and may have {MAX_FOOTER_BYTES}");

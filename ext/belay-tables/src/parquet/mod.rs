@@ -26,7 +26,6 @@ use crate::table::{Cursor, Decoder, Table};
 use crate::texts::{Allowance, Piece};
 use crate::{memory, parallel};
 
-pub const MAGIC: &[u8] = b"PAR1";
 /// Less than this is not worth another thread.
 const BYTES_PER_THREAD: usize = 256 << 10;
 const MAX_ROWS: i64 = 1 << 48;
@@ -168,8 +167,7 @@ impl Decoder for Parquet {
         let worthwhile = targets.iter().map(|target| target.len()).sum::<usize>().div_ceil(BYTES_PER_THREAD);
         let mut tasks = Vec::new();
         for (at, (mut rest, column)) in targets.into_iter().zip(&table.columns).enumerate() {
-            let target = |rows: usize| rest.split_off_mut(..rows * column.row_bytes()).expect("the rows add up");
-            let mut target = target;
+            let mut target = |rows: usize| rest.split_off_mut(..rows * column.row_bytes()).expect("the rows add up");
             tasks.extend(self.chunks(self.positions[at]).map(|chunk| (at, chunk, target(chunk.1))));
         }
         let (threads, mut tasks) = (threads.min(worthwhile).min(tasks.len()), tasks.into_iter());

@@ -1,10 +1,8 @@
 //! Everything that is done to an untrusted table. The fuzz targets use this too.
 
-use std::io;
 use std::sync::Arc;
 
 use belay_core::{DType, ErrorKind, Result};
-use belay_files::Source;
 use belay_tables::{Chunks, Input, MISSING, Options, Piece, Resources, Selector, Type, survey};
 
 /// A small file can soundly hold far more, and is then left unread.
@@ -16,21 +14,9 @@ pub enum Cells {
     Text(Vec<Option<Vec<u8>>>),
 }
 
-struct Bytes(Vec<u8>);
-
-impl Source for Bytes {
-    fn size(&self) -> u64 {
-        self.0.len() as u64
-    }
-
-    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-        self.0.as_slice().read_at(buffer, offset)
-    }
-}
-
 /// It also checks that streaming a column of numbers gives the same.
 pub fn read(file: &[u8]) -> Result<Vec<(String, Cells)>> {
-    let input: Input = Arc::new(Bytes(file.into()));
+    let input: Input = Arc::new(file.to_vec());
     let table = survey(&input, &Options::default(), false, RESOURCES)?;
     let mut elements: Vec<_> = table.columns.iter().map(|column| vec![0xaa; table.rows * column.row_bytes()]).collect();
     let strings = table.fill(elements.iter_mut().map(Vec::as_mut_slice).collect(), RESOURCES)?;

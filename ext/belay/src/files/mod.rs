@@ -7,6 +7,7 @@ mod load;
 mod marshal;
 #[allow(unsafe_code)]
 mod memory_view;
+mod origin;
 mod save;
 mod tables;
 
@@ -44,7 +45,7 @@ pub fn init(belay: RModule, native: RModule, class: RClass) -> Result<(), magnus
     ];
     ruby::define_singleton(belay, &public);
     ruby::define_singleton(native, &private);
-    tables::init(native);
+    tables::init(belay, native);
     ruby::export_memory_views::<memory_view::Arrays>(class);
     ruby::define(class, &[("arrow_c_stream", method!(0, |this, []| arrow::export(this)))]);
     arrow::init(belay)
@@ -56,14 +57,18 @@ fn path_of(value: Value) -> Result<(Value, PathBuf)> {
     Ok((string, string.with_bytes(|bytes| OsStr::from_bytes(bytes).into()).expect("it is a String")))
 }
 
-/// Bytes that Ruby cannot transcode, such as those of a binary String, are taken to be UTF-8 already.
 fn text_of(value: Value, what: &str) -> Result<String> {
+    with_text(value, what, str::to_owned)
+}
+
+/// Bytes that Ruby cannot transcode, such as those of a binary String, are taken to be UTF-8 already.
+fn with_text<T>(value: Value, what: &str, read: impl FnOnce(&str) -> T) -> Result<T> {
     let Some(is_plain) = value.with_name(|name| name.is_ascii() && !name.contains(&0)) else {
         bail!(Type, "{what} must be a String or a Symbol, not {value}");
     };
     let text = if is_plain { value } else { value.to_utf8()? };
     out_of_memory::check_list(text.with_name(<[u8]>::len).unwrap_or(0), 1)?;
-    let text = text.with_name(|name| String::from_utf8(name.into()).ok()).flatten();
+    let text = text.with_name(|name| str::from_utf8(name).ok().map(read)).flatten();
     Ok(text.ok_or_else(|| error!(Argument, "{what} must be valid text, unlike {value}"))?)
 }
 

@@ -1,57 +1,36 @@
-//! The native half of `Belay.read_table`, `Belay.write_table` and streaming a file. `lib/belay/tables.rb` is the other.
+//! `Belay.read_table`, and the native halves of `Belay.write_table` and of streaming a file.
 
 mod options;
 mod read;
 mod stream;
 mod write;
 
-use belay_core::error;
-use belay_files::about;
-use belay_io::Pending;
-use belay_io::tables::Origin;
+use belay_io::Origin;
+use belay_io::tables::TableFile;
 use magnus::RModule;
 
-use super::path_of;
-use crate::ruby::{self, Raise, Result, Value};
-use crate::{out_of_memory, wait};
+use super::origin::{Kind, await_disk};
+use crate::decode::Bound;
+use crate::out_of_memory;
+use crate::ruby::{self, Result};
 
-pub fn init(native: RModule) {
+const TABLES: Kind = Kind { verb: "read", bytes_wanted: belay_tables::bytes_wanted };
+
+pub fn init(belay: RModule, native: RModule) {
     stream::init(native);
-    let methods = [
-        ("read_table", method!(|this, arguments| read::read(this.gvl(), arguments))),
-        ("inflate_table", method!(2, |_, [name, bytes]| read::inflate(name, bytes))),
-        ("write_table", method!(3, |_, [path, names, columns]| write::write(path, names, columns))),
-    ];
-    ruby::define_singleton(native, &methods);
+    let write = method!(3, |_, [path, names, columns]| write::write(path, names, columns));
+    ruby::define_singleton(belay, &[("read_table", method!(|this, arguments| read::read(this.gvl(), arguments)))]);
+    ruby::define_singleton(native, &[("write_table", write)]);
 }
 
-/// The String of `bytes`, or if that is nil, the file of this name.
-fn origin_of(name: Value, bytes: Value) -> Result<Origin> {
-    let Some(length) = bytes.with_bytes(<[u8]>::len) else { return Ok(Origin::Path(path_of(name)?.1)) };
-    out_of_memory::check_list(length, 1)?;
-    Ok(Origin::Bytes(bytes.with_bytes(<[u8]>::to_vec).unwrap_or_default().into()))
-}
-
-/// Says what could not be done, and to which file.
-fn naming<T>(verb: &str, name: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
-    body().map_err(|error| match error {
-        Raise::Belay(error) => about(format_args!("cannot {verb} {name}"), error).into(),
-        other => other,
-    })
-}
-
-fn await_disk<T: Send + 'static>(pending: Pending<T>) -> Result<T> {
-    wait::until(&pending.signal, None)?;
-    Ok(pending.take()?)
-}
-
-/// Shows a String or a Symbol to `read` as UTF-8. Bytes that Ruby cannot transcode must be that already.
-fn with_text<T>(value: Value, what: &str, read: impl FnOnce(&str) -> T) -> Result<T> {
-    let Some(is_plain) = value.with_name(|name| name.is_ascii() && !name.contains(&0)) else {
-        return Err(error!(Type, "{what} must be a String or a Symbol, not {value}").into());
-    };
-    let text = if is_plain { value } else { value.to_utf8()? };
-    out_of_memory::check_list(text.with_name(<[u8]>::len).unwrap_or(0), 1)?;
-    let outcome = text.with_name(|bytes| str::from_utf8(bytes).ok().map(read)).flatten();
-    Ok(outcome.ok_or_else(|| error!(Argument, "{what} must be valid text, unlike {value}"))?)
+/// If the arguments give an encoding, Ruby transcodes the whole text.
+fn in_utf8(origin: Origin, arguments: &Bound) -> Result<TableFile> {
+    let (file, gvl) = (TableFile::new(origin)?, arguments.gvl);
+    let Some(encoding) = arguments.get("encoding") else { return Ok(file) };
+    let Some(text) = await_disk(file.inflate()?)?.contents else { return Ok(file) };
+    // A byte can become three, which are then copied.
+    out_of_memory::check_list(text.len(), 7)?;
+    let pair = gvl.value((gvl.binary(&[&text])?, encoding));
+    let utf8 = ruby::convert_in_ruby("Tables", "transcode", pair)?.with_bytes(<[u8]>::to_vec);
+    Ok(TableFile::new(Origin::Bytes(utf8.unwrap_or_default()))?)
 }

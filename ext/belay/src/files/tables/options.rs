@@ -1,12 +1,17 @@
 //! The keywords that say how a table is read.
 
-use belay_core::{DType, Kind, bail};
+use belay_core::{DType, bail};
 use belay_tables::{Header, Options, Selector, Type};
 
-use super::with_text;
 use crate::decode::{self, Bound};
-use crate::out_of_memory;
-use crate::ruby::{Result, Value};
+use crate::files::{text_of, with_text};
+use crate::ruby::{Gvl, Result, Value};
+use crate::{operand, out_of_memory};
+
+pub fn bind<'gvl>(gvl: Gvl<'gvl>, method: &'static str, arguments: &[Value<'gvl>]) -> Result<Bound<'gvl>> {
+    signature!("source, columns:, header:, separator:, decimal:, dtypes:, encoding:, device:")
+        .bind(gvl, method, None, arguments)
+}
 
 pub fn options_of(arguments: &Bound) -> Result<Options> {
     let mut options = Options {
@@ -17,13 +22,11 @@ pub fn options_of(arguments: &Bound) -> Result<Options> {
         ..Options::default()
     };
     let Some(dtypes) = arguments.get("dtypes") else { return Ok(options) };
-    if dtypes.as_hash().is_none() {
-        return Ok(Options { default_type: Some(type_of(dtypes)?), ..options });
-    }
-    for pair in dtypes.call("to_a", ())?.as_list().into_iter().flat_map(|pairs| pairs.iter()) {
-        let [key, value] = [0, 1].map(|at| pair.as_list().and_then(|it| it.get(at)).unwrap_or(pair));
-        out_of_memory::check_list(options.types.len(), size_of::<(String, Type)>())?;
-        options.types.insert(with_text(key, "a key of dtypes", str::to_owned)?, type_of(value)?);
+    let Some(hash) = dtypes.as_hash() else { return Ok(Options { default_type: Some(type_of(dtypes)?), ..options }) };
+    out_of_memory::check_list(hash.len(), operand::BYTES_IN_A_LIST)?;
+    let mut values = hash.flatten().iter();
+    while let Some((key, value)) = values.next().zip(values.next()) {
+        options.types.insert(text_of(key, "a key of dtypes")?, type_of(value)?);
     }
     Ok(options)
 }
@@ -31,7 +34,7 @@ pub fn options_of(arguments: &Bound) -> Result<Options> {
 fn selector(value: Value, _: &str) -> Result<Selector> {
     match value.is_integer() {
         true => decode::count(value, "a column's position").map(Selector::Position),
-        false => with_text(value, "a column's name", |name| Selector::Name(name.into())),
+        false => text_of(value, "a column's name").map(Selector::Name),
     }
 }
 
@@ -61,8 +64,8 @@ fn type_of(value: Value) -> Result<Type> {
     if value.with_name(|name| name == b"string") == Some(true) {
         return Ok(Type::Text);
     }
-    let dtype: DType = decode::dtype(value, "dtype of a column (other than :string)")?;
-    if !(dtype.is_float() || dtype.is_integer() || dtype.kind() == Kind::Bool) {
+    let dtype = decode::dtype(value, "dtype of a column (other than :string)")?;
+    if !(dtype.is_float() || dtype.is_integer() || dtype == DType::Bool) {
         bail!(DType, "a table's columns cannot be {}", dtype.name());
     }
     Ok(Type::Number(dtype))

@@ -8,9 +8,10 @@ use belay_tensor::Array;
 use magnus::{DataTypeFunctions, RModule};
 use parking_lot::Mutex;
 
-use super::options::options_of;
-use super::{await_disk, naming, origin_of};
+use super::options::{bind, options_of};
+use super::{TABLES, in_utf8};
 use crate::decode;
+use crate::files::origin::{await_disk, naming, with_origin};
 use crate::files::{deliver, wanted_device};
 use crate::frame::Frame;
 use crate::ruby::{self, Class, Gvl, Result, Value};
@@ -37,20 +38,17 @@ pub fn init(native: RModule) {
 
 fn open<'gvl>(gvl: Gvl<'gvl>, arguments: &[Value<'gvl>]) -> Result<Value<'gvl>> {
     let Some((&rows, arguments)) = arguments.split_first() else { bail!(Argument, "rows must be given") };
-    let signature = signature!("name, bytes, columns:, header:, separator:, decimal:, dtypes:, device:");
-    let arguments = signature.bind(gvl, "stream", None, arguments)?;
+    let arguments = bind(gvl, "stream", arguments)?;
     let (options, device) = (options_of(&arguments)?, wanted_device(&arguments)?);
     let (name, rows) = (arguments.first().to_text(), decode::count(rows, "rows")?);
     if rows == 0 {
         bail!(Argument, "rows must be at least 1, not 0");
     }
-    let open = |frame: &Frame| {
-        frame.refuse_if_traced("read a file")?;
-        let chunks = await_disk(origin_of(arguments.at(0), arguments.at(1))?.stream(options)?)?;
+    with_origin("stream", TABLES, arguments.first(), false, |frame, origin| {
+        let chunks = await_disk(in_utf8(origin, &arguments)?.stream(options)?)?;
         let ahead = read_ahead(frame, chunks, rows)?.into();
-        Ok(CLASS.wrap(gvl, Reader { name: name.clone(), rows, device, ahead }, true))
-    };
-    naming("read", &name, || Frame::empty(gvl, "stream").run(open))
+        Ok(CLASS.wrap(gvl, Reader { name, rows, device, ahead }, true))
+    })
 }
 
 fn read_ahead(frame: &Frame, chunks: Opened<Chunks>, rows: usize) -> Result<Ahead> {
@@ -67,5 +65,5 @@ fn read<'gvl>(this: Value<'gvl>) -> Result<Value<'gvl>> {
         *reader.ahead.lock() = ahead;
         deliver(frame, &chunk, reader.device)
     };
-    naming("read", &reader.name, || Frame::empty(this.gvl(), "stream").run(read))
+    naming(format_args!("cannot read {}", reader.name), Frame::empty(this.gvl(), "stream").run(read))
 }

@@ -5,8 +5,8 @@ use belay_io::tables::Written;
 use belay_tables::{Format, MISSING, Texts};
 use belay_tensor::{Array, Export};
 
-use super::{await_disk, naming, with_text};
-use crate::files::path_of;
+use crate::files::origin::{await_disk, naming};
+use crate::files::{path_of, text_of, with_text};
 use crate::frame::Frame;
 use crate::ruby::{self, List, Result, VALUES_BETWEEN_INTERRUPTS, Value};
 use crate::{decode, handle, out_of_memory, wait};
@@ -17,7 +17,7 @@ pub fn write<'gvl>(path: Value<'gvl>, names: Value, columns: Value) -> Result<Va
     let write = |frame: &Frame| {
         frame.refuse_if_traced("write a file")?;
         let format = Format::of(&path)?;
-        let names = decode::list(names, "a column's name", |name, what| with_text(name, what, str::to_owned))?;
+        let names = decode::list(names, "a column's name", text_of)?;
         let columns = || columns.as_list().into_iter().flat_map(List::iter);
         // All before the first wait, so that the values are those of one moment.
         let exports = columns().map(export_of).collect::<Result<Vec<_>>>()?;
@@ -32,7 +32,7 @@ pub fn write<'gvl>(path: Value<'gvl>, names: Value, columns: Value) -> Result<Va
         }
         await_disk(belay_io::tables::write(&path, format, written)?).map(|()| string)
     };
-    naming("write", &string.to_text(), || Frame::empty(string.gvl(), "write_table").run(write))
+    naming(format_args!("cannot write {}", path.display()), Frame::empty(string.gvl(), "write_table").run(write))
 }
 
 fn export_of(column: Value) -> Result<Option<Export>> {
