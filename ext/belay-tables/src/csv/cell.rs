@@ -27,51 +27,92 @@ pub const MISSING: Traits = EMPTY | ABSENT;
 
 const ABSENT_WORDS: [&[u8]; 10] = [b"na", b"n/a", b"nan", b"-nan", b"null", b"none", b"<na>", b"#n/a", b"nat", b"\\n"];
 const NO_BREAK_SPACES: [char; 2] = ['\u{a0}', '\u{202f}'];
+const MOST_DIGITS: usize = 19;
+pub const POWERS_OF_TEN: [u64; MOST_DIGITS + 1] = {
+    let (mut powers, mut exponent) = ([1; _], 0);
+    while exponent < MOST_DIGITS {
+        (powers[exponent + 1], exponent) = (10 * powers[exponent], exponent + 1);
+    }
+    powers
+};
 const LONGEST_GROUPED: usize = 64;
 
 /// `mark` is the decimal mark. The value of text is missing.
 #[inline(always)]
 pub fn parse(field: &[u8], mark: u8) -> (Traits, Value) {
-    short_number(field, mark).unwrap_or_else(|| parse_rest(field.trim_ascii(), mark))
+    let quick = if is_like_time(field) { time(field) } else { short_number(field, mark) };
+    quick.unwrap_or_else(|| parse_rest(field.trim_ascii(), mark))
 }
 
-/// Most numbers have so few digits that they and their power of ten are exact, and one division rounds correctly.
+#[inline(always)]
+fn is_like_time(field: &[u8]) -> bool {
+    matches!(field, [_, _, _, _, b'-' | b'/', _, _, b'-' | b'/', ..])
+}
+
+#[inline(always)]
+fn time(field: &[u8]) -> Option<(Traits, Value)> {
+    time::parse(field).map(|(value, has_zone)| (if has_zone { ZONED_TIME } else { LOCAL_TIME }, value))
+}
+
+/// Most numbers have no exponent, and digits that fit in 64 bits.
 #[inline(always)]
 fn short_number(field: &[u8], mark: u8) -> Option<(Traits, Value)> {
-    const POWERS: [f64; 18] =
-        [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17];
     let is_negative = *field.first()? == b'-';
     let unsigned = &field[usize::from(is_negative)..];
-    let (whole, rest) = (unsigned.len() <= POWERS.len()).then(|| read_digits(0, unsigned))?;
+    let (whole, rest) = read_digits(0, unsigned);
     let length = unsigned.len() - rest.len();
-    if length == 0 || (length > 1 && unsigned[0] == b'0') {
+    if !(1..MOST_DIGITS).contains(&length) || (length > 1 && unsigned[0] == b'0') {
         return None;
     }
-    let sign = NEGATIVE * Traits::from(is_negative);
     match rest {
         // As `%g` prints it. Only a float can keep its sign.
         [] if is_negative && whole == 0 => Some((INT, Value::Float(-0.0))),
         [] => {
-            let size = BEYOND_FLOAT * Traits::from(whole > MOST_EXACT as i64);
-            Some((INT | sign | size, Value::Int(i128::from(if is_negative { -whole } else { whole }))))
+            let traits =
+                (NEGATIVE * Traits::from(is_negative)) | (BEYOND_FLOAT * Traits::from(whole > MOST_EXACT as u64));
+            Some((INT | traits, Value::Int(i128::from(if is_negative { -(whole as i64) } else { whole as i64 }))))
         }
-        [first, fraction @ ..] if *first == mark && !fraction.is_empty() => match read_digits(whole, fraction) {
-            (digits, []) if digits <= MOST_EXACT as i64 => {
-                let magnitude = digits as f64 / POWERS[fraction.len()];
-                Some((FLOAT, Value::Float(f64::from_bits(magnitude.to_bits() | u64::from(is_negative) << 63))))
-            }
-            (_, []) if mark == b'.' => Some((FLOAT, Value::Float(str::from_utf8(field).ok()?.parse().ok()?))),
-            _ => None,
-        },
+        [first, fraction @ ..]
+            if *first == mark && fraction.len() + length - usize::from(whole == 0) <= MOST_DIGITS =>
+        {
+            let (digits, []) = read_digits(whole, fraction) else { return None };
+            let magnitude = quotient(digits, POWERS_OF_TEN[fraction.len()]);
+            Some((FLOAT, Value::Float(f64::from_bits(magnitude.to_bits() | u64::from(is_negative) << 63))))
+        }
         _ => None,
     }
 }
 
-/// Appends the leading digits to `total`, which they must not overflow. Gives that, and the text after them.
+/// Correctly rounded. The divisor is a power of ten, and so is exact as a float.
 #[inline(always)]
-pub fn read_digits(mut total: i64, mut text: &[u8]) -> (i64, &[u8]) {
+fn quotient(dividend: u64, divisor: u64) -> f64 {
+    if dividend <= MOST_EXACT as u64 {
+        return dividend as i64 as f64 / divisor as f64;
+    }
+    // The quotient has over 60 bits, of which the last says whether anything remains.
+    let shift = 62 + dividend.leading_zeros() - divisor.leading_zeros();
+    let scaled = u128::from(dividend) << shift;
+    let whole = scaled / u128::from(divisor);
+    let marked = whole as i64 | i64::from(whole * u128::from(divisor) != scaled);
+    marked as f64 * f64::from_bits(u64::from(1023 - shift) << 52)
+}
+
+/// Appends the leading digits to `total`, which wraps around. Gives that, and the text after them.
+#[inline(always)]
+pub fn read_digits(mut total: u64, mut text: &[u8]) -> (u64, &[u8]) {
+    const ONES: u64 = u64::from_ne_bytes([1; 8]);
+    while let Some((word, rest)) = text.split_first_chunk() {
+        let digits = u64::from_le_bytes(*word) ^ (ONES * u64::from(b'0'));
+        if (digits | digits.wrapping_add(ONES * 6)) & (ONES * 0xf0) != 0 {
+            break;
+        }
+        let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+        let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+        let eight = (fours & 0xffff) * 10_000 + (fours >> 32);
+        (total, text) = (total.wrapping_mul(POWERS_OF_TEN[8]).wrapping_add(eight), rest);
+    }
     while let [digit @ b'0'..=b'9', rest @ ..] = text {
-        (total, text) = (total.wrapping_mul(10).wrapping_add(i64::from(digit - b'0')), rest);
+        (total, text) = (total.wrapping_mul(10).wrapping_add(u64::from(digit - b'0')), rest);
     }
     (total, text)
 }
@@ -80,9 +121,7 @@ fn parse_rest(field: &[u8], mark: u8) -> (Traits, Value) {
     let is = |word: &[u8]| field.eq_ignore_ascii_case(word);
     match field {
         [] => Some((EMPTY, Value::Missing)),
-        [_, _, _, _, b'-' | b'/', _, _, b'-' | b'/', ..] => {
-            time::parse(field).map(|(value, has_zone)| (if has_zone { ZONED_TIME } else { LOCAL_TIME }, value))
-        }
+        _ if is_like_time(field) => time(field),
         _ if !field.is_ascii() => typeset_number(field, mark),
         [b'0'..=b'9', ..] => number(field, mark),
         _ if is(b"true") || is(b"false") => Some((BOOL, Value::Int(is(b"true").into()))),

@@ -27,7 +27,7 @@ impl<'a> Records<'a> {
     }
 
     /// Reads the next record into `fields`, and returns where it begins.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self) -> Option<usize> {
         while self.at < self.text.len() {
             let (start, mut is_blank) = (self.at, true);

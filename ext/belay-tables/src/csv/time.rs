@@ -1,6 +1,6 @@
 //! Dates and times with the year first, as in ISO 8601.
 
-use super::cell::read_digits;
+use super::cell::{POWERS_OF_TEN, read_digits};
 use crate::value::Value;
 
 /// Gives the time, and whether it has a zone. One without is in UTC.
@@ -14,31 +14,42 @@ pub fn parse(mut text: &[u8]) -> Option<(Value, bool)> {
     if text.is_empty() {
         return Some((Value::Time(midnight, 0), false));
     }
-    let hour = skip(text, b"Tt ").then(|| digits(text, 2, 23).or_else(|| digits(text, 1, 9)))??;
-    let minute = skip(text, b":").then(|| digits(text, 2, 59))??;
+    skip(text, b"Tt ").then_some(())?;
+    let hour = if text.get(1) == Some(&b':') { digits(text, 1, 9)? } else { digits(text, 2, 23)? };
+    skip(text, b":").then_some(())?;
+    let minute = digits(text, 2, 59)?;
     let (second, nanoseconds) = if skip(text, b":") { (digits(text, 2, 60)?, fraction(text)?) } else { (0, 0) };
     let offset = if text.is_empty() { 0 } else { zone(text.trim_ascii_start())? };
     Some((Value::Time(midnight + 3600 * hour + 60 * minute + second - offset, nanoseconds), !text.is_empty()))
 }
 
+#[inline(always)]
 fn skip(text: &mut &[u8], any_of: &[u8]) -> bool {
-    text.first().is_some_and(|first| any_of.contains(first)) && text.split_off_first().is_some()
+    text.first().is_some_and(|first| any_of.iter().any(|byte| byte == first)) && text.split_off_first().is_some()
 }
 
+#[inline(always)]
 fn digits(text: &mut &[u8], count: usize, most: i64) -> Option<i64> {
     let (head, rest) = text.split_at_checked(count)?;
     let (number, []) = read_digits(0, head) else { return None };
-    (number <= most).then(|| *text = rest).map(|()| number)
+    if number > most as u64 {
+        return None;
+    }
+    *text = rest;
+    Some(number as i64)
 }
 
 /// In nanoseconds. Further digits are dropped.
+#[inline(always)]
 fn fraction(text: &mut &[u8]) -> Option<u32> {
     if !skip(text, b".,") {
         return Some(0);
     }
-    let count = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
-    let kept = &text.split_off(..count)?[..count.min(9)];
-    (count > 0).then(|| read_digits(0, kept).0 as u32 * 10_u32.pow(9 - kept.len() as u32))
+    let kept = &text[..text.len().min(9)];
+    let (number, rest) = read_digits(0, kept);
+    let count = kept.len() - rest.len();
+    *text = read_digits(0, &text[count..]).1;
+    (count > 0).then_some((number * POWERS_OF_TEN[9 - count]) as u32)
 }
 
 /// In seconds east of Greenwich.
@@ -55,6 +66,7 @@ fn zone(mut text: &[u8]) -> Option<i64> {
 }
 
 /// From 1970 to the first of this month, which may be the 13th.
+#[inline(always)]
 fn days_before(year: i64, month: i64) -> i64 {
     // Years that begin in March end with their leap day.
     let (year, month) = if month < 3 { (year - 1, month + 9) } else { (year, month - 3) };

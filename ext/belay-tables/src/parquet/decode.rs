@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use belay_core::{Error, Result, error};
+use belay_core::{DType, Error, Result, error};
 use parquet::basic::{Encoding, Type as Physical};
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::schema::types::ColumnDescPtr;
@@ -11,11 +11,11 @@ use super::encodings::to_plain;
 use super::library::File;
 use super::pages::{PAGE_SLACK, Page, Pages};
 use super::runs::{is_constant, take, take_prefixed, unpack};
-use super::schema::{Meaning, element_level, stored_size};
+use super::schema::{Meaning, element_level, stored_size, time};
 use crate::column::{Column, Type};
 use crate::memory;
 use crate::texts::{MISSING, Texts};
-use crate::value::Value;
+use crate::value::{MOST_EXACT, Value};
 
 pub fn uneven_lists() -> Error {
     error!(Format, "its lists differ in length, or some are empty or missing; choose others with columns:")
@@ -126,6 +126,9 @@ impl ChunkDecoder {
         if column.kind == Type::Number(dtype) && meaning == Meaning::Number(dtype) && stored == Some(dtype.size()) {
             return take(&mut plain, elements.len()).map(|values| elements.copy_from_slice(values));
         }
+        if let (Meaning::Time(per_second), Some(8), Type::Number(DType::F64)) = (meaning, stored, column.kind) {
+            return take(&mut plain, elements.len()).map(|ticks| to_seconds(ticks, per_second, elements));
+        }
         let is_bytes = matches!(self.stored.physical_type(), Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY);
         for element in elements.chunks_exact_mut(dtype.size()) {
             let bytes = match stored {
@@ -158,6 +161,17 @@ fn spell(value: Value, texts: &mut Texts) -> Result<u32> {
         Value::Int(int) => texts.code_of(int.to_string().as_bytes()),
         Value::Float(float) => texts.code_of(format!("{float:?}").as_bytes()),
         Value::Time(..) => Err(error!(Format, "it is times, not text; ask dtypes: for :float64 or :int64")),
+    }
+}
+
+fn to_seconds(ticks: &[u8], per_second: i64, elements: &mut [u8]) {
+    for (element, ticks) in elements.as_chunks_mut::<8>().0.iter_mut().zip(ticks.as_chunks().0) {
+        let ticks = i64::from_le_bytes(*ticks);
+        if ticks.unsigned_abs() <= MOST_EXACT as u64 {
+            *element = (ticks as f64 / per_second as f64).to_le_bytes();
+        } else {
+            time(ticks, per_second).store(DType::F64, false, element);
+        }
     }
 }
 

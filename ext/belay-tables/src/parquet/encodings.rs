@@ -30,10 +30,8 @@ pub fn to_plain(column: &ColumnDescriptor, encoding: Encoding, data: Bytes, coun
     let size = stored_size(column);
     let most = size.map_or(most_inflated(data.len() as u64) as usize, |size| size * count).min(MAX_PAGE_BYTES);
     // The crate keeps two lists of lengths for text, and may copy the page.
-    memory::check(
-        data.len()
-            + if matches!(size, Some(1 | 4 | 8)) && physical != Physical::FIXED_LEN_BYTE_ARRAY { 0 } else { 8 * count },
-    )?;
+    let is_text = matches!(physical, Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY);
+    memory::check(data.len() + if is_text { 8 * count } else { 0 })?;
     let required = call(|| {
         let leaf = Type::primitive_type_builder("", physical).with_repetition(Repetition::REQUIRED);
         Ok(ColumnDescriptor::new(leaf.with_length(column.type_length()).build()?.into(), 0, 0, ColumnPath::new(vec![])))

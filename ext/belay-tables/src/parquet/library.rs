@@ -23,7 +23,11 @@ pub fn call<T>(body: impl FnOnce() -> parquet::errors::Result<T>) -> Result<T> {
     static QUIETENED: Once = Once::new();
     QUIETENED.call_once(|| {
         let report = panic::take_hook();
-        panic::set_hook(Box::new(move |panic| IS_IN_LIBRARY.get().then_some(()).unwrap_or_else(|| report(panic))));
+        panic::set_hook(Box::new(move |panic| {
+            if !IS_IN_LIBRARY.get() {
+                report(panic)
+            }
+        }));
     });
     IS_IN_LIBRARY.set(true);
     let outcome = panic::catch_unwind(AssertUnwindSafe(body));

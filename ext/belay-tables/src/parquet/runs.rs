@@ -45,12 +45,26 @@ pub fn unpack(mut data: &[u8], bits: usize, count: usize, values: &mut Vec<u32>)
             let value = word_at(take(&mut data, bits.div_ceil(8))?, 0) as u32;
             values.resize(values.len() + left.min(header / 2), value);
         } else {
-            let (length, packed, mask) = (left.min((header / 2).saturating_mul(8)), data, (1 << bits) - 1);
+            let (length, packed) = (left.min((header / 2).saturating_mul(8)), data);
             take(&mut data, (length * bits).div_ceil(8))?;
-            values.extend((0..length).map(|at| (word_at(packed, at * bits / 8) >> (at * bits % 8) & mask) as u32));
+            unpack_bits(packed, bits, memory::extend(values, length)?);
         }
     }
     Ok(())
+}
+
+/// Eight values begin at a whole byte, and take one check of bounds.
+fn unpack_bits(packed: &[u8], bits: usize, values: &mut [u32]) {
+    let mask = (1 << bits) - 1;
+    for (number, group) in values.chunks_mut(8).enumerate() {
+        let packed = &packed[number * bits..];
+        if let (Some(window), Some(group)) = (packed.first_chunk::<40>(), group.first_chunk_mut::<8>()) {
+            *group = std::array::from_fn(|at| (word_at(window, at * bits / 8 % 32) >> (at * bits % 8) & mask) as u32);
+        } else {
+            (0..group.len())
+                .for_each(|at| group[at] = (word_at(packed, at * bits / 8) >> (at * bits % 8) & mask) as u32);
+        }
+    }
 }
 
 /// With zeros past the end.

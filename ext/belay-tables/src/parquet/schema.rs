@@ -121,10 +121,7 @@ impl Meaning {
             Self::Number(DType::F32) => Value::Float(f32::from_bits(signed() as u32).into()),
             Self::Number(DType::F64) => Value::Float(f64::from_bits(signed() as u64)),
             Self::Number(_) => Value::Int(signed().into()),
-            // Each divisor is a constant, which is several times faster.
-            Self::Time(1000) => time(signed(), 1000),
-            Self::Time(1_000_000) => time(signed(), 1_000_000),
-            Self::Time(_) => time(signed(), NANOSECONDS),
+            Self::Time(per_second) => time(signed(), per_second),
             Self::Date => Value::Time(signed() * DAY, 0),
             Self::LegacyTime => {
                 let days = i64::from(i32::from_le_bytes([stored[8], stored[9], stored[10], stored[11]])) - 2_440_588;
@@ -137,8 +134,12 @@ impl Meaning {
 }
 
 #[inline(always)]
-fn time(ticks: i64, per_second: i64) -> Value {
-    Value::Time(ticks.div_euclid(per_second), (ticks.rem_euclid(per_second) * (NANOSECONDS / per_second)) as u32)
+pub fn time(ticks: i64, per_second: i64) -> Value {
+    let split = |per_second| {
+        Value::Time(ticks.div_euclid(per_second), (ticks.rem_euclid(per_second) * (NANOSECONDS / per_second)) as u32)
+    };
+    // A constant divisor is several times faster.
+    if per_second == NANOSECONDS { split(NANOSECONDS) } else { split(per_second) }
 }
 
 fn big_endian(stored: &[u8]) -> Result<i128> {

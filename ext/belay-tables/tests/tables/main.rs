@@ -103,6 +103,17 @@ proptest! {
     }
 
     #[test]
+    fn decimals_are_correctly_rounded(parts in vec((any::<i64>(), 0..64_u32, any::<u64>(), 0..21_usize), 1..30)) {
+        let spell = |&(whole, shift, fraction, length): &(i64, u32, u64, usize)| {
+            format!("{}.{}", whole >> shift, &format!("{fraction:020}")[20 - length..])
+        };
+        let numbers: Vec<_> = parts.iter().map(spell).collect();
+        let wanted = numbers.iter().flat_map(|text| text.parse::<f64>().unwrap().to_le_bytes()).collect();
+        let found = read(format!("a\n{}", numbers.join("\n")).as_bytes());
+        prop_assert_eq!(found, Ok(vec![("a".into(), Cells::Numbers(DType::F64, wanted))]));
+    }
+
+    #[test]
     fn any_text_is_read_or_refused(lines in vec(text(), 0..20)) {
         check_is_cheap(lines.concat().as_bytes());
     }

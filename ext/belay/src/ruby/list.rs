@@ -59,18 +59,18 @@ impl<'gvl> List<'gvl> {
     /// Adds the value of `source` at each little-endian position, or nil where it has none. Other threads run meanwhile.
     pub fn append_picked(self, source: Self, positions: &[[u8; 4]]) -> Result<()> {
         const BATCH: usize = 1 << 9;
+        let gvl = self.0.gvl();
         // On the stack, where the GC sees them.
-        let mut picked = [self.0.gvl().nil(); BATCH];
+        let mut picked = [gvl.nil(); BATCH];
         for positions in positions.chunks(BATCH) {
             // SAFETY: the loop calls no Ruby.
             let values = unsafe { source.as_slice() };
             for (value, position) in picked.iter_mut().zip(positions) {
-                *value = values.get(u32::from_le_bytes(*position) as usize).copied().unwrap_or(self.0.gvl().nil());
+                *value = values.get(u32::from_le_bytes(*position) as usize).copied().unwrap_or(gvl.nil());
             }
             // SAFETY: this is an Array, a `Value` is a `VALUE`, and `picked` has at least this many.
-            self.0
-                .gvl()
-                .protect(|| unsafe { rb_sys::rb_ary_cat(self.0.0, picked.as_ptr().cast(), positions.len() as _) })?;
+            let append = || unsafe { rb_sys::rb_ary_cat(self.0.0, picked.as_ptr().cast(), positions.len() as _) };
+            gvl.protect(append)?;
             check_interrupts()?;
         }
         Ok(())

@@ -31,7 +31,7 @@ impl DataTypeFunctions for Reader {}
 
 pub fn init(native: RModule) {
     let class = CLASS.define(native).expect("nothing else defines it");
-    let close = method!(0, |this, []| Ok(drop(CLASS.get(&this)?.ahead.lock().take())));
+    let close = method!(0, |this, []| CLASS.get(&this).map(|reader| drop(reader.ahead.lock().take())));
     ruby::define(class, &[("read", method!(0, |this, []| read(this))), ("close", close)]);
     ruby::define_singleton(class, &[("open", method!(|this, arguments| open(this.gvl(), arguments)))]);
 }
