@@ -90,24 +90,38 @@ fn out_of_range(id: i64, row: usize, count: usize) -> Result<()> {
     bail!(Index, "group {id}, in row {row}, is out of range for a count of {count}")
 }
 
+/// Stops at an id that is out of range, and returns its place. As a function of its own, it keeps all in registers.
+#[inline(never)]
+fn fold_column<T: Copy, C>(
+    ids: &[i64],
+    values: &[T],
+    cells: &mut [C],
+    step: impl Fn(&mut C, T, usize),
+) -> Option<usize> {
+    let values = &values[..ids.len()];
+    for (at, &id) in ids.iter().enumerate() {
+        let Some(cell) = cells.get_mut(id as usize) else { return Some(at) };
+        step(cell, values[at], at);
+    }
+    None
+}
+
 /// Each table starts as zeros.
 impl Part<'_> {
     #[inline(always)]
     fn fold<T: Copy, C>(&self, values: &[T], cells: &mut [C], step: impl Fn(&mut C, T, usize)) -> Result<()> {
         let (width, count) = (self.width, cells.len() / self.width);
-        let (rows, values) = ((self.first_row..).zip(self.ids), &values[self.first_row * width..]);
+        let (first, values) = (self.first_row, &values[self.first_row * width..]);
         if width == 1 {
-            for ((row, &id), &value) in rows.zip(values) {
-                let Some(cell) = cells.get_mut(id as usize) else { return out_of_range(id, row, count) };
-                step(cell, value, row);
-            }
-            return Ok(());
+            let stray = fold_column(self.ids, values, cells, move |cell, value, at| step(cell, value, first + at));
+            return stray.map_or(Ok(()), |at| out_of_range(self.ids[at], first + at, count));
         }
-        for ((row, &id), values) in rows.zip(values.chunks_exact(width)) {
+        for (at, (&id, values)) in self.ids.iter().zip(values.chunks_exact(width)).enumerate() {
             if id as usize >= count {
-                return out_of_range(id, row, count);
+                return out_of_range(id, first + at, count);
             }
-            cells[id as usize * width..].iter_mut().zip(values).for_each(|(cell, &value)| step(cell, value, row));
+            let cells = cells[id as usize * width..].iter_mut();
+            cells.zip(values).for_each(|(cell, &value)| step(cell, value, first + at));
         }
         Ok(())
     }
@@ -139,16 +153,16 @@ impl Part<'_> {
     pub fn pick(&self, pick: Pick, cells: &mut [[u64; 2]]) -> Result<()> {
         let inverted = if let Pick::Min | Pick::First = pick { u64::MAX } else { 0 };
         // A branch, since few rows of a large group are the best so far.
-        let offer = |cell: &mut [u64; 2], is_present: bool, rank: u64, row: usize| {
+        let offer = move |cell: &mut [u64; 2], is_present: bool, rank: u64, row: usize| {
             if (rank ^ inverted) >= cell[0] && is_present {
                 *cell = [rank ^ inverted, row as u64 + 1];
             }
         };
         with_values!(self, values => match pick {
-            Pick::Min | Pick::Max => self.fold(values, cells, |cell, value, row| {
+            Pick::Min | Pick::Max => self.fold(values, cells, move |cell, value, row| {
                 offer(cell, value.is_present(), (value.key() ^ i64::MIN) as u64, row);
             }),
-            _ => self.fold(values, cells, |cell, value, row| offer(cell, value.is_present(), row as u64, row)),
+            _ => self.fold(values, cells, move |cell, value, row| offer(cell, value.is_present(), row as u64, row)),
         })
     }
 }

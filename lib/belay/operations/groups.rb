@@ -84,13 +84,16 @@ module Belay
         ranked = values.dtype == :uint64 ? values.astype(:int64) ^ -(2**63) : values
         rows = Native.measure_groups(ranked, ids, op, count)
         found = ids.size == 0 ? Belay.zeros_like(rows, dtype: values.dtype) : values.take_along_axis(rows, axis: 0)
-        found = Belay.where(rows.ge(0), found, Belay.full_like(found, filler(fill_value, values)))
-        float?(values) || !nil.equal?(fill_value) ? found : Belay.where(rows.ge(0), exactly(found), Float::NAN)
+        return Belay.where(rows.ge(0), found, filler(fill_value, values)) unless nil.equal?(fill_value)
+
+        found = exactly(Belay.where(rows.ge(0), found, 0)) unless float?(values)
+        Belay.where(rows.ge(0), found, Float::NAN)
       end
 
+      # A number that does not widen the values.
       def filler(fill_value, values)
-        return float?(values) ? Float::NAN : false if nil.equal?(fill_value)
-        return fill_value if fill_value in Integer | true | false
+        return flag(fill_value, "the fill_value of bools") if values.dtype == :bool
+        return fill_value if fill_value in Integer
 
         float?(values) ? float(fill_value, "fill_value") : integer(fill_value, "the fill_value of integers")
       end
