@@ -6,7 +6,7 @@ use std::ops::Range;
 use belay_core::scan::Accumulation;
 use belay_core::{DType, Element, Job, Result};
 
-use super::recurrences::{Recurrence, SkippingAverage, average};
+use super::recurrences::{Recurrence, SkippingAverage, average, descend};
 use super::reducers::{greater, lesser};
 use crate::access::strips::{Lanes, SLOTS, Strip};
 use crate::access::{Input, Output};
@@ -71,11 +71,15 @@ impl AccumulateJob {
                         (carry.last[slot], carry.weight[slot]) = (last.get(), weight.get());
                     }
                 }
-                if start == 0 {
-                    rows[0] = carry.last;
+                let (before, given) = (carry, usize::from(start == 0));
+                let rest = &mut rows[given..];
+                carry.last =
+                    if N == 1 { descend(carry.last, rest, next) } else { vectorized!(descend(carry.last, rest, next)) };
+                if next.has_met_gap(&carry, strips.len()) {
+                    self.source.load(strips, rows);
+                    rows[..given].fill(before.last);
+                    carry = vectorized!(next.descend_over_gaps(before, &mut rows[given..]));
                 }
-                let rest = &mut rows[usize::from(start == 0)..];
-                carry = if N == 1 { next.descend(carry, rest) } else { vectorized!(next.descend(carry, rest)) };
                 for (slot, [last, weight]) in carries.iter().enumerate() {
                     last.set(carry.last[slot]);
                     weight.set(carry.weight[slot]);
@@ -108,7 +112,7 @@ impl Job for AccumulateJob {
             (Accumulation::Prod, true) => self.run(chunk, |total: f64, x| total * x),
             (Accumulation::Min, true) => self.run(chunk, lesser),
             (Accumulation::Max, true) => self.run(chunk, greater),
-            (Accumulation::Average { alpha }, _) => self.run(chunk, average(alpha)),
+            (Accumulation::Average { alpha }, _) => self.run(chunk, move |last, value| average(alpha, last, value)),
             (Accumulation::SkippingAverage { alpha }, _) => self.run(chunk, SkippingAverage { alpha }),
             (Accumulation::Sum, false) => self.run(chunk, i64::wrapping_add),
             (Accumulation::Prod, false) => self.run(chunk, i64::wrapping_mul),
