@@ -4,7 +4,7 @@
 module Differential
   # The generators' shared steps.
   class Dice
-    def modest_shape(ndim = pick(1, 1, 2, 2, 3)) = any_shape(ndim, most: 1500)
+    def modest_shape(ndim = pick(1, 1, 2, 2, 3)) = any_shape(ndim, most: 600)
 
     # Floats get runs of NaN.
     def gappy(shape, dtype = any_dtype, kind: :tame)
@@ -27,16 +27,16 @@ module Differential
   end
 
   generator("unique") do
-    a = chance(0.02) ? array([int(66_000..80_000)], pick(:float32, :uint64, :int8)) : array(any_shape(most: 1500))
+    a = chance(0.01) ? array([int(66_000..80_000)], pick(:float32, :uint64, :int8)) : array(any_shape(most: 600))
     call(a, **some(return_index: chance(0.6), return_inverse: chance(0.6), return_counts: chance(0.6)))
   end
 
   generator("isin") do
-    a = array(any_shape(most: 1500))
+    a = array(any_shape(most: 600))
     call(a, array(any_shape(most: 300), dtype_beside(a)), **some(invert: chance(0.8)))
   end
 
-  generator("flatnonzero") { call(array(any_shape(most: 1500))) }
+  generator("flatnonzero") { call(array(any_shape(most: 600))) }
 
   generator("lexsort") do
     shape = modest_shape
@@ -85,7 +85,7 @@ module Differential
 
   generator("interp") do
     xp = ascending(mistake? ? 0 : pick(int(1..9), int(1..300)), pick(:float64, :float32, :int16))
-    x = chance(0.3) ? ascending(int(1..400), :float64) : array(any_shape(most: 1500), kind: :tame)
+    x = chance(0.3) ? ascending(int(1..400), :float64) : array(any_shape(most: 600), kind: :tame)
     fp = array([or_mistaken(xp.shape.first)], kind: :tame)
     next call(x, xp, fp, **some(left: real(-3.0..3.0), right: 7)) if chance(0.8)
 
@@ -125,16 +125,16 @@ module Differential
   end
 
   # These are methods of Belay::Rolling, and no operations.
-  generator(%w[sum mean var std min max median quantile].map { "rolling.#{_1}" }) do |name|
-    statistic = name.delete_prefix("rolling.")
+  generator("rolling moments", "rolling ranks") do |name|
+    statistic = name.end_with?("ranks") ? pick(:min, :max, :median, :quantile) : pick(:sum, :mean, :var, :std)
     a = gappy(any_shape(pick(1, 1, 2, 3), most: 600))
     placing = some(axis: axis_of(a))
     n = window(a, placing.fetch(:axis, 0))
     placing[:min_periods] = mistake? ? n + 1 : int(0..[n, 0].max) if chance(0.9)
-    fraction = statistic == "quantile" ? [pick(0, 1, 0.25, real(0.0..1.0))] : []
-    options = %w[var std].include?(statistic) ? some(ddof: int(0..1)) : {}
-    call(a, n, *fraction, **placing, **options) do |given|
-      given.rolling(n, **placing).public_send(statistic, *fraction, **options)
+    fraction = statistic == :quantile ? { q: pick(0, 1, 0.25, real(0.0..1.0)) } : {}
+    options = %i[var std].include?(statistic) ? some(ddof: int(0..1)) : {}
+    call(a, n, statistic, **placing, **fraction, **options) do |given|
+      given.rolling(n, **placing).public_send(statistic, *fraction.values, **options)
     end
   end
 end

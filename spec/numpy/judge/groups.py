@@ -29,7 +29,8 @@ def isin(a: np.ndarray, others: np.ndarray, invert: bool = False) -> np.ndarray:
     """Departure: integers are always compared exactly. NumPy may round a uint64 and an int64 to floats."""
     if a.dtype.kind in "iu" and others.dtype.kind in "iu":
         a, others = a.astype(object), others.astype(object)
-    return np.isin(a, others, invert=invert)
+    # Integers that round to one float would be taken for a match of each other.
+    return np.isin(a.astype(np.result_type(a, others)), others, invert=invert)
 
 
 def bincount(a: np.ndarray, **options: Any) -> np.ndarray:
@@ -114,34 +115,20 @@ def ewm_var_scale(_: np.ndarray, a: np.ndarray, axis: int = 0, **__: Any) -> np.
     return largest(None, a, axis=axis, keepdims=True) ** 2
 
 
-def rolling(statistic: Function, scale: Function, fewest: int = 1) -> Reference:
+def roll(function: Function, a: np.ndarray, width: int, fewest: int, axis: int = 0, **options: Any) -> np.ndarray:
     """pandas's windows, but each is computed on its own, and an infinity is a value."""
-
-    def roll(function: Function, a: np.ndarray, width: int, *rest: Any, axis: int = 0, **options: Any) -> np.ndarray:
-        periods = options.pop("min_periods", width)
-        require(width >= 1 and periods <= width, "a wrong window")
-        lanes = np.moveaxis(a, axis, 0)
-        padded = np.concatenate([np.full((width, *lanes.shape[1:]), np.nan), lanes])
-        windows = sliding_window_view(padded, width, 0)[1:]
-        result = function(windows, *rest, axis=-1, **options)
-        return np.moveaxis(np.where(numbers_in(windows) >= max(periods, fewest), result, np.nan), 0, axis)
-
-    def margin(result: np.ndarray, *arguments: Any, **options: Any) -> np.ndarray:
-        return scale(result, roll(lambda *given, **named: largest(None, *given, **named), *arguments, **options))
-
-    return Reference(
-        lambda *arguments, **options: roll(statistic, *arguments, **options),
-        epsilons=2,
-        scale=margin,
-        dtype=like_mean,
-        signed_zeros=False,
-        roundings=lambda _, width, *__, **___: width**2 if fewest == 0 else width,
-    )
+    periods = options.pop("min_periods", width)
+    require(width >= 1 and periods <= width, "a wrong window")
+    lanes = np.moveaxis(a, axis, 0)
+    padded = np.concatenate([np.full((width, *lanes.shape[1:]), np.nan), lanes])
+    windows = sliding_window_view(padded, width, 0)[1:]
+    result = np.where(numbers_in(windows) >= max(periods, fewest), function(windows, axis=-1, **options), np.nan)
+    return np.moveaxis(result, 0, axis)
 
 
-def window_quantile(windows: np.ndarray, fraction: float = 0.5, axis: int = -1) -> np.ndarray:
+def window_quantile(windows: np.ndarray, q: float = 0.5, axis: int = -1) -> np.ndarray:
     """NumPy's `nanquantile` takes the windows one by one, which is slow."""
-    ordered, place = np.sort(windows, axis), fraction * np.maximum(numbers_in(windows)[..., None] - 1, 0)
+    ordered, place = np.sort(windows, axis), q * np.maximum(numbers_in(windows)[..., None] - 1, 0)
     low, high = (np.take_along_axis(ordered, at(place).astype(int), axis) for at in (np.floor, np.ceil))
     return np.where(place % 1 == 0, low, low * (1 - place % 1) + high * (place % 1))[..., 0]
 
@@ -151,9 +138,30 @@ def spreading(function: Function) -> Function:
     return lambda a, axis, **options: np.where(np.isinf(a).any(axis), np.nan, function(a, axis, **options))
 
 
-def of_size(_: np.ndarray, size: np.ndarray) -> np.ndarray:
-    return size
+WINDOWED: dict[str, Function] = {
+    "sum": np.nansum,
+    "mean": np.nanmean,
+    "var": spreading(np.nanvar),
+    "std": spreading(np.nanstd),
+    "min": np.nanmin,
+    "max": np.nanmax,
+    "median": window_quantile,
+    "quantile": window_quantile,
+}
 
+
+def rolling(a: np.ndarray, width: int, statistic: str, **options: Any) -> np.ndarray:
+    return roll(WINDOWED[statistic], a, width, int(statistic != "sum"), **options)
+
+
+def rolling_scale(result: np.ndarray, a: np.ndarray, width: int, statistic: str, **options: Any) -> Any:
+    """A window's margin depends on its own elements alone."""
+    size = roll(lambda windows, **named: largest(None, windows, **named), a, width, 0, **options)
+    variance = result + np.sqrt(result) * size + np.finfo(np.float32).eps * size**2
+    return {"sum": width * size, "var": variance, "std": result + size, "min": 0, "max": 0}.get(statistic, size)
+
+
+ROLLING = Reference(rolling, 1, 2, rolling_scale, like_mean, False, roundings=lambda _, width, *__, **___: width)
 
 REFERENCES = {
     "unique": Reference(np.unique, signed_zeros=False),
@@ -179,12 +187,6 @@ REFERENCES = {
         ewm_mean, lambda _, a, axis, **__: largest(None, a, axis=axis, keepdims=True), 32, like_mean
     ),
     "ewm_var": Reference(ewm_var, 1, 64, ewm_var_scale, like_mean, signed_zeros=False),
-    "rolling.sum": rolling(np.nansum, of_size, fewest=0),
-    "rolling.mean": rolling(np.nanmean, of_size),
-    "rolling.var": rolling(spreading(np.nanvar), lambda result, size: result + np.sqrt(result) * size + 1e-7 * size**2),
-    "rolling.std": rolling(spreading(np.nanstd), np.add),
-    "rolling.min": rolling(np.nanmin, lambda *_: 0),
-    "rolling.max": rolling(np.nanmax, lambda *_: 0),
-    "rolling.median": rolling(window_quantile, of_size),
-    "rolling.quantile": rolling(window_quantile, of_size),
+    "rolling moments": ROLLING,
+    "rolling ranks": ROLLING,
 }
