@@ -37,37 +37,43 @@ pub struct Part<'a> {
 trait Value: Copy {
     fn to_f64(self) -> f64;
 
-    /// In the order of the values.
-    #[inline(always)]
-    fn key(self) -> i64 {
-        float_key(self.to_f64())
-    }
-
     #[inline(always)]
     fn is_present(self) -> bool {
         !self.to_f64().is_nan()
     }
 }
 
-impl Value for f32 {
+macro_rules! values {
+    ($($type:ty),+) => {$(
+        impl Value for $type {
+            #[inline(always)]
+            fn to_f64(self) -> f64 {
+                self as f64
+            }
+        }
+    )+};
+}
+
+values!(f32, f64, i64);
+
+trait Score: Copy + PartialOrd {
+    const LEAST: Self;
+
+    /// In the order of the scores.
+    fn key(self) -> i64;
+}
+
+impl Score for f64 {
+    const LEAST: Self = Self::NEG_INFINITY;
+
     #[inline(always)]
-    fn to_f64(self) -> f64 {
-        self.into()
+    fn key(self) -> i64 {
+        float_key(self)
     }
 }
 
-impl Value for f64 {
-    #[inline(always)]
-    fn to_f64(self) -> f64 {
-        self
-    }
-}
-
-impl Value for i64 {
-    #[inline(always)]
-    fn to_f64(self) -> f64 {
-        self as f64
-    }
+impl Score for i64 {
+    const LEAST: Self = Self::MIN;
 
     #[inline(always)]
     fn key(self) -> i64 {
@@ -149,27 +155,43 @@ impl Part<'_> {
         Ok(())
     }
 
-    /// Each cell gets the highest score, and one more than the row that has it.
-    pub fn pick(&self, pick: Pick, cells: &mut [[u64; 2]]) -> Result<()> {
-        let inverted = if let Pick::Min | Pick::First = pick { u64::MAX } else { 0 };
-        // A branch, since few rows of a large group are the best so far.
-        let offer = move |cell: &mut [u64; 2], is_present: bool, rank: u64, row: usize| {
-            if (rank ^ inverted) >= cell[0] && is_present {
-                *cell = [rank ^ inverted, row as u64 + 1];
+    /// Each cell gets the highest score, and the row that has it, or -1.
+    pub fn pick(&self, pick: Pick, cells: &mut [[i64; 2]]) -> Result<()> {
+        let (sign, inverted) = if let Pick::Min | Pick::First = pick { (-1.0, -1) } else { (1.0, 0) };
+        match (pick, self.values) {
+            (Pick::Min | Pick::Max, Values::I64(values)) => self.best(values, cells, move |value, _| value ^ inverted),
+            (Pick::Min | Pick::Max, _) => {
+                with_values!(self, values => self.best(values, cells, move |value, _| sign * value.to_f64()))
             }
-        };
-        with_values!(self, values => match pick {
-            Pick::Min | Pick::Max => self.fold(values, cells, move |cell, value, row| {
-                offer(cell, value.is_present(), (value.key() ^ i64::MIN) as u64, row);
-            }),
-            _ => self.fold(values, cells, move |cell, value, row| offer(cell, value.is_present(), row as u64, row)),
-        })
+            _ => with_values!(self, values => self.best(values, cells, move |value, row| {
+                if value.is_present() { sign * row as i64 as f64 } else { f64::NAN }
+            })),
+        }
+    }
+
+    #[inline(always)]
+    fn best<T: Copy, S: Score>(
+        &self,
+        values: &[T],
+        cells: &mut [[i64; 2]],
+        score: impl Fn(T, usize) -> S,
+    ) -> Result<()> {
+        let mut bests = filled(cells.len(), || (S::LEAST, -1))?;
+        // A branch, since few rows of a large group are the best so far. A NaN never is.
+        self.fold(values, &mut bests, move |best, value, row| {
+            let score = score(value, row);
+            if score >= best.0 {
+                *best = (score, row as i64);
+            }
+        })?;
+        cells.iter_mut().zip(bests).for_each(|(cell, (score, row))| *cell = [score.key(), row]);
+        Ok(())
     }
 }
 
 /// The row that wins each cell from `first` on, or -1, given every part's table from [`Part::pick`].
-pub fn picked_rows(tables: &[[u64; 2]], cells: usize, first: usize, rows: &mut [i64]) {
+pub fn picked_rows(tables: &[[i64; 2]], cells: usize, first: usize, rows: &mut [i64]) {
     for (cell, row) in (first..).zip(rows) {
-        *row = tables[cell..].iter().step_by(cells).max().map_or(0, |[_, found]| *found as i64) - 1;
+        *row = tables[cell..].iter().step_by(cells).max().map_or(-1, |&[_, found]| found);
     }
 }

@@ -82,7 +82,7 @@ impl CustomOp for Tables {
         let (dtype, words) = match self.measure {
             Measure::Count | Measure::WrappingSum => (DType::I64, 1),
             Measure::Sum => (DType::F64, 1),
-            Measure::Row(_) => (DType::U64, 2),
+            Measure::Row(_) => (DType::I64, 2),
         };
         let parts = inputs[1].size().div_ceil(self.part_rows).max(1);
         Spec { shape: [parts, self.count, self.width * words][..].into(), dtype }
@@ -93,7 +93,11 @@ impl CustomOp for Tables {
     }
 
     fn scratch_bytes(&self) -> usize {
-        if let Measure::Sum = self.measure { self.count * self.width * size_of::<[f64; 2]>() } else { 0 }
+        if let Measure::Sum | Measure::Row(_) = self.measure {
+            self.count * self.width * size_of::<[f64; 2]>()
+        } else {
+            0
+        }
     }
 
     fn run(&self, chunk: Chunk) -> Result<()> {
@@ -103,8 +107,12 @@ impl CustomOp for Tables {
             _ => Values::I64(chunk.input_slice(0)),
         };
         let (ids, cells) = (chunk.input_slice::<i64>(1), self.count * self.width);
-        let parts = ids.chunks(self.part_rows).enumerate().skip(chunk.first);
-        let parts = parts.map(|(at, ids)| Part { values, width: self.width, ids, first_row: at * self.part_rows });
+        // With no rows there is still one part, whose table must say so.
+        let starts = (chunk.first * self.part_rows..ids.len().max(1)).step_by(self.part_rows);
+        let parts = starts.map(|first_row| {
+            let ids = &ids[first_row..ids.len().min(first_row + self.part_rows)];
+            Part { values, width: self.width, ids, first_row }
+        });
         match (self.measure, values) {
             (Measure::Row(pick), _) => {
                 let tables = chunk.into_output_slice().as_chunks_mut().0.chunks_mut(cells);
