@@ -13,7 +13,7 @@ module Differential
     end
   end
 
-  generator(%w[deg2rad rad2deg signbit]) { call(array) }
+  generator(%w[deg2rad rad2deg signbit]) { call(modest_array) }
   generator(%w[copysign logaddexp]) { call(*pair) }
   generator("nextafter") { call(*pair(chance(0.8) ? float_dtype : any_dtype)) }
 
