@@ -5,7 +5,7 @@ module GradientTable
   no_gradient :isclose, :signbit
 
   row :deg2rad, [2, 3]
-  row :rad2deg, [2, 3], range: -0.03..0.03
+  row :rad2deg, [2, 3], range: -0.02..0.02
   %i[copysign logaddexp nextafter].each { |name| row name, [2, 3], [3] }
   row(:logaddexp, [3]) { |a| a.logaddexp(a.dup) }
   row :round, [2, 3], with: [1]
