@@ -112,8 +112,9 @@ def kept_values(a: np.ndarray) -> np.ndarray:
 
 
 def pinv_scale(result: np.ndarray, a: np.ndarray, *_: Any) -> float:
+    """NumPy's own can be nearly 40 epsilons off, even for a small matrix that is well conditioned."""
     kept = kept_values(a)
-    return normwise(result, a) * kept.max() / kept.min() if kept.size else 0
+    return 4 * normwise(result, a) * kept.max() / kept.min() if kept.size else 0
 
 
 def lstsq_scale(result: np.ndarray, a: np.ndarray, b: np.ndarray, **_: Any) -> float:
