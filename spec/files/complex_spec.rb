@@ -20,6 +20,7 @@ RSpec.describe "storing complex arrays" do
     end
   end
 
+  answers([1.0 + 2.0i, 3.0 + 0.0i]) { Belay.stream([1 + 2i, 3], rows: 1).flat_map { |chunk, _| chunk.to_a } }
   answers([[0.1, 2.0]]) { YAML.safe_load(array([0.1 + 2i], :complex64).to_yaml.sub(/!\S+/, ""))["values"] }
   answers([1.5 - 2.0i]) { JSON.parse(array([1.5 - 2i]).to_json).map { Complex(_1) } }
   refuses(Belay::DTypeError, /no complex128.*npz/) { saved({ z: sample(:complex128) }, "z.safetensors") }

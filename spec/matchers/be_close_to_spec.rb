@@ -17,6 +17,12 @@ RSpec.describe "be_close_to" do
     rejects(a, be_close_to(a + 1e-7, rtol: 0))
   end
 
+  it "measures complex numbers by their distance" do
+    accepts(a[0] * 1i, be_close_to([1i, 1e-6 + 2i]))
+    rejects(a[0] * 1i, be_close_to([1i, -2i]))
+    rejects(a[0], be_close_to([1, 2 + 1i]))
+  end
+
   it "takes an atol alone for the whole tolerance, and no empty array for a number" do
     rejects(Belay.array([1_798_713_731.0]), be_close_to([1_798_710_000.0], atol: 0.001))
     rejects(a[a > 5000], be_close_to(7))

@@ -15,7 +15,8 @@ Belay.with_device(:cuda) do
   [
     (((a * a) + a).tanh * 0.5) + a, a.astype(:bfloat16).pow(a).gelu(approximate: true), doubles.sin.erf,
     integers.astype(:int8).div(3), a.sum, a.argmax(axis: 0), (doubles * doubles).sum, a.softmax, a.layer_norm(nil, nil),
-    a[a.gt(0)], a.median(axis: 1), doubles.median, integers.matmul(integers), a[...100].cross_entropy(rows)
+    a[a.gt(0)], a.median(axis: 1), doubles.median, integers.matmul(integers), a[...100].cross_entropy(rows),
+    (a * 1i).exp, 1i / doubles
   ].each(&:wait)
   weights = %i[float16 float64].map { |dtype| Belay.ones(5, dtype:).attach_grad }
   Belay::Optimizer.clip_grad_norm!(weights, 1)
