@@ -42,6 +42,7 @@ RSpec.describe MXNet::NDArray, :mxnet do
     it "names what it refuses" do
       expect { nd.new }.to raise_error(NoMethodError)
       expect { nd.zeros(2, dtype: :bool) }.to raise_error(MXNet::Error, /no dtype :bool/)
+      expect { nd.ones(2) * 1i }.to raise_error(TypeError, /no complex/)
       expect { nd.zeros(2, :cpu) }.to raise_error(TypeError, /MXNet::Context/)
       expect { nd.array([[1], [2, 3]]) }.to raise_error(MXNet::Error, /\[1\]/)
       expect { nd.arange(1, 5, step: 0) }.to raise_error(MXNet::Error, /by 0 has no end/)

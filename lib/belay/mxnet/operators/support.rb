@@ -12,6 +12,8 @@ module MXNet
 
       # A number takes the array's dtype first, as a C cast would have it.
       def scalar(number, dtype)
+        raise TypeError, "MXNet has no complex numbers, such as #{number}" if number in Complex
+
         range = INTEGERS[dtype] or return number
         raise RangeError, "#{dtype} cannot hold #{number}" unless number.finite?
 
