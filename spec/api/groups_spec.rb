@@ -113,6 +113,7 @@ RSpec.describe "Sets, groups and gaps" do
     refuses(ZeroDivisionError, /weights/) { doubles(1, 2).average(weights: [1, -1]).wait }
     refuses(IndexError, /shape \[2, 3\]/) { Belay.unravel_index(6, [2, 3]).first.wait }
     gives([false, true]) { array([2**62, (2**62) + 1], :uint64).isin([(2**62) + 1, -1]) }
+    gives([true, false]) { array([(2**63) + 1, 2**63], :uint64).isin([(2**63) + 1]) }
     gives([1, 2]) { array([3, 200], :uint8).digitize([0, 128, 256]) }
   end
 

@@ -57,6 +57,9 @@ module Belay
         given = Belay.array(value, device: array.device)
         dtype = float?(array) ? array.dtype : :float64
         float?(given) && given.dtype != dtype ? Belay.array(value, dtype:, device: array.device) : given
+      rescue RangeError
+        # Integers beyond int64 may fit the array's own dtype.
+        Belay.array(value, dtype: array.dtype, device: array.device)
       end
 
       def float?(array) = array.dtype.name.include?("float")
