@@ -11,7 +11,7 @@ module Belay
       # | says which direction is divided by `n`; `:ortho` divides each by its root. The result is `:complex64` for
       # | `:complex64` and for floats of up to 32 bits, and otherwise `:complex128`.
       # | @param n: Integer?; axis: Integer; norm: fft_norm
-      # |   Belay::FFT.fft([1, 2, 3, 4]).to_a # => [10, -2 + 2i, -2, -2 - 2i]
+      # |   Belay::FFT.fft([1, 2, 3, 4]).real.to_a # => [10.0, -2.0, -2.0, -2.0]
       in_fft def fft(array, n = nil, axis: -1, norm: :backward) = Native.fft(array, n, axis, norm)
 
       # | The inverse of `fft`.
@@ -21,7 +21,7 @@ module Belay
 
       # | `fft` of a real array, at the `n / 2 + 1` frequencies that are not negative. The others mirror them.
       # | @param n: Integer?; axis: Integer; norm: fft_norm
-      # |   Belay::FFT.rfft([1, 2, 3, 4]).to_a # => [10, -2 + 2i, -2]
+      # |   Belay::FFT.rfft([0, 1, 0, -1]).abs.to_a # => [0.0, 2.0, 0.0]
       in_fft def rfft(array, n = nil, axis: -1, norm: :backward) = Native.rfft(array, n, axis, norm)
 
       # | The inverse of `rfft`, which is `n` real samples. By default `n` is even, so give it to get an odd length
@@ -33,12 +33,12 @@ module Belay
       # | `fft` along each of `axes`, to the lengths in `s`, where -1 keeps a length. Without `axes` it takes the last
       # | `s.size` axes, or all of them.
       # | @param s: Array[Integer]?; axes: Array[Integer]?; norm: fft_norm
-      # |   Belay::FFT.fftn(Belay.ones(2, 2, 2))[0, 0].to_a # => [8, 0]
+      # |   Belay::FFT.fftn(Belay.ones(2, 2, 2))[0, 0].real.to_a # => [8.0, 0.0]
       in_fft def fftn(array, s = nil, axes: nil, norm: :backward) = along_each(:fft, array, s, axes, norm)
 
       # | The inverse of `fftn`.
       # | @param s: Array[Integer]?; axes: Array[Integer]?; norm: fft_norm
-      # |   Belay::FFT.ifftn(Belay.ones(2, 2, 2))[0, 0].to_a # => [1, 0]
+      # |   Belay::FFT.ifftn(Belay.ones(2, 2, 2))[0, 0].real.to_a # => [1.0, 0.0]
       in_fft def ifftn(array, s = nil, axes: nil, norm: :backward) = along_each(:ifft, array, s, axes, norm)
 
       # | `fftn`, by default along the last two axes.

@@ -1,7 +1,8 @@
-//! Fourier transforms of the rows of a matrix, on `rustfft` and `realfft`.
+//! Fourier transforms of the rows of a matrix, on `rustfft`.
 
 mod cache;
 mod plan;
+mod rows;
 
 use std::sync::Arc;
 

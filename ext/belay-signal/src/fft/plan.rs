@@ -1,16 +1,11 @@
-//! One transform's plan: what it costs, making it, and running it.
+//! One transform's plan: what it costs, and making it when it is first needed.
 
-use std::sync::Arc;
-
-use belay_core::{DType, Element, Result, error};
+use belay_core::{DType, Result, error};
 use belay_cpu::Chunk;
-use belay_cpu::memory::{filled, headroom};
-use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use num_complex::Complex;
+use belay_cpu::memory::headroom;
 use once_cell::race::OnceBox;
-use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
-use rustfft::{Fft, FftNum, FftPlanner};
 
+use super::rows::Plan;
 use super::{Factors, Kind};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,7 +17,7 @@ pub struct Key {
 
 impl Key {
     /// The length of the complex transform that does the work.
-    fn points(self) -> usize {
+    pub fn points(self) -> usize {
         let is_packed = matches!(self.kind, Kind::RealForward | Kind::RealInverse) && self.length.is_multiple_of(2);
         if is_packed { self.length / 2 } else { self.length }
     }
@@ -68,12 +63,6 @@ enum AnyPlan {
     F64(Plan<f64>),
 }
 
-enum Plan<T> {
-    Complex(Arc<dyn Fft<T>>),
-    RealForward(Arc<dyn RealToComplex<T>>),
-    RealInverse(Arc<dyn ComplexToReal<T>>),
-}
-
 impl Slot {
     pub fn new(key: Key) -> Self {
         Self { key, plan: OnceBox::new() }
@@ -85,8 +74,8 @@ impl Slot {
 
     pub fn run(&self, chunk: Chunk, factors: Factors) -> Result<()> {
         match self.plan.get_or_try_init(|| self.make().map(Box::new))? {
-            AnyPlan::F32(plan) => plan.run(self.key, chunk, factors),
-            AnyPlan::F64(plan) => plan.run(self.key, chunk, factors),
+            AnyPlan::F32(plan) => plan.run(chunk, factors),
+            AnyPlan::F64(plan) => plan.run(chunk, factors),
         }
     }
 
@@ -102,66 +91,5 @@ impl Slot {
         };
         headroom::claim(bytes, make)
             .ok_or_else(|| error!(Exhausted, "the system refused {bytes} bytes to plan a transform of {}", key.length))
-    }
-}
-
-impl<T: FftNum + Element + Pod> Plan<T> {
-    fn new(Key { kind, length, .. }: Key) -> Self {
-        match kind {
-            Kind::Forward => Self::Complex(FftPlanner::new().plan_fft_forward(length)),
-            Kind::Inverse => Self::Complex(FftPlanner::new().plan_fft_inverse(length)),
-            Kind::RealForward => Self::RealForward(RealFftPlanner::new().plan_fft_forward(length)),
-            Kind::RealInverse => Self::RealInverse(RealFftPlanner::new().plan_fft_inverse(length)),
-        }
-    }
-
-    fn run(&self, Key { length, .. }: Key, chunk: Chunk, factors: Factors) -> Result<()> {
-        let (input, first) = (chunk.input::<T>(0), chunk.first);
-        let output = chunk.into_unset_output::<T>();
-        let (taken, given) = (input.len() / input.shape()[0], output.len() / output.shape()[0]);
-        let inputs = input.to_slice().expect("the input is contiguous").chunks_exact(taken).skip(first);
-        let outputs = output.into_slice().expect("the result is contiguous").chunks_exact_mut(given);
-
-        // The real transforms overwrite their input, so they get a copy.
-        let (copied, needed) = match self {
-            Self::Complex(plan) => (0, plan.get_inplace_scratch_len()),
-            Self::RealForward(plan) => (length / 2 + 1, plan.get_scratch_len()),
-            Self::RealInverse(plan) => (length / 2 + 1, plan.get_scratch_len()),
-        };
-        let mut work = filled(copied + needed, Complex::<T>::default)?;
-        let (copy, scratch) = work.split_at_mut(copied);
-        let mirrored = 2..2 * length.div_ceil(2);
-        for (input, output) in inputs.zip(outputs) {
-            match self {
-                Self::Complex(plan) => {
-                    output.copy_from_slice(input);
-                    plan.process_with_scratch(cast_slice_mut(output), scratch);
-                }
-                Self::RealForward(plan) => {
-                    let samples = &mut cast_slice_mut(copy)[..length];
-                    samples.copy_from_slice(input);
-                    plan.process_with_scratch(samples, cast_slice_mut(output), scratch).expect("the lengths fit");
-                    scale(&mut output[mirrored.clone()], factors.mirrored);
-                }
-                Self::RealInverse(plan) => {
-                    copy.copy_from_slice(cast_slice(input));
-                    scale::<T>(&mut cast_slice_mut(copy)[mirrored.clone()], factors.mirrored);
-                    copy[0].im = T::default();
-                    if length.is_multiple_of(2) {
-                        copy[length / 2].im = T::default();
-                    }
-                    plan.process_with_scratch(copy, output, scratch).expect("the lengths fit, and the ends are real");
-                }
-            }
-            scale(output, factors.all);
-        }
-        Ok(())
-    }
-}
-
-fn scale<T: FftNum + Element>(values: &mut [T], factor: f64) {
-    if factor != 1.0 {
-        let factor = <T as Element>::from_f64(factor);
-        values.iter_mut().for_each(|value| *value = *value * factor);
     }
 }

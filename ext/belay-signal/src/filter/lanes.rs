@@ -160,6 +160,8 @@ fn staggered<const SECTIONS: usize>(taps: &[Tap], samples: &mut [f64], state: &m
             z1[lane] = (z2[lane] + b1[lane] * x[lane]) - a1[lane] * y[lane];
             z2[lane] = b2[lane] * x[lane] - a2[lane] * y[lane];
         }
+        // A store of all the lanes is what leads the compiler to keep them in one register.
+        std::hint::black_box(y);
         samples[at + 1 - SECTIONS] = y[SECTIONS - 1];
         (1..SECTIONS).for_each(|lane| x[lane] = y[lane - 1]);
     }
