@@ -49,19 +49,23 @@ impl<T: FftNum + Element + Pod> Plan<T> {
         type Row<T> = fn(&Plan<T>, &[T], &mut [T], &mut [Complex<T>], Factors);
         let (length, in_place) = (self.key.length, self.fft.get_inplace_scratch_len());
         let (row, needed): (Row<T>, _) = match (self.key.kind, length.is_multiple_of(2)) {
-            (Kind::Forward | Kind::Inverse, _) => (Self::complex, self.fft.get_immutable_scratch_len()),
-            (Kind::RealForward, true) => (Self::even_forward, self.fft.get_immutable_scratch_len()),
+            (Kind::Forward | Kind::Inverse, _) => (Self::complex, in_place),
+            (Kind::RealForward, true) => (Self::even_forward, length + self.fft.get_outofplace_scratch_len()),
             (Kind::RealInverse, true) => (Self::even_inverse, in_place),
             (Kind::RealForward, false) => (Self::odd_forward, length + in_place),
             (Kind::RealInverse, false) => (Self::odd_inverse, length + in_place),
         };
-        let mut scratch = filled(needed, Complex::default)?;
-        inputs.zip(outputs).for_each(|(input, output)| row(self, input, output, &mut scratch, factors));
+        let mut scratch = filled(needed + 8, Complex::default)?;
+        let aligned = scratch.as_ptr().align_offset(64) % 8;
+        let scratch = &mut scratch[aligned..];
+        inputs.zip(outputs).for_each(|(input, output)| row(self, input, output, scratch, factors));
         Ok(())
     }
 
     fn complex(&self, input: &[T], output: &mut [T], scratch: &mut [Complex<T>], factors: Factors) {
-        self.fft.process_immutable_with_scratch(cast_slice(input), cast_slice_mut(output), scratch);
+        // A transform reads by columns, which is slow unless a copy has brought the row into the cache.
+        output.copy_from_slice(input);
+        self.fft.process_with_scratch(cast_slice_mut(output), scratch);
         if factors.all != 1.0 {
             let factor = factors.all.cast();
             output.iter_mut().for_each(|part| *part = *part * factor);
@@ -70,18 +74,20 @@ impl<T: FftNum + Element + Pod> Plan<T> {
 
     fn even_forward(&self, input: &[T], output: &mut [T], scratch: &mut [Complex<T>], factors: Factors) {
         let (last, bins) = cast_slice_mut(output).split_last_mut().expect("there are two bins");
-        self.fft.process_immutable_with_scratch(cast_slice(input), bins, scratch);
-        let (Complex { re, im }, factor) = (bins[0], factors.all.cast());
+        let (both, scratch) = scratch.split_at_mut(input.len());
+        let (points, spectrum) = both.split_at_mut(bins.len());
+        points.copy_from_slice(cast_slice(input));
+        self.fft.process_outofplace_with_scratch(points, spectrum, scratch);
+        let (Complex { re, im }, factor) = (spectrum[0], factors.all.cast());
         (bins[0], *last) = (Complex::from((re + im) * factor), Complex::from((re - im) * factor));
-        separate(&mut bins[1..], &self.twiddles, (factors.all * factors.mirrored / 2.0).cast());
+        separate(&spectrum[1..], &mut bins[1..], &self.twiddles, (factors.all * factors.mirrored / 2.0).cast());
     }
 
     fn even_inverse(&self, input: &[T], output: &mut [T], scratch: &mut [Complex<T>], factors: Factors) {
         let (first, last) = (input[0], input[output.len()]);
-        output.copy_from_slice(&input[..output.len()]);
-        let points = cast_slice_mut(output);
+        let (bins, points) = (cast_slice(&input[..output.len()]), cast_slice_mut(output));
         points[0] = Complex::new(first + last, first - last).scale(factors.all.cast());
-        separate(&mut points[1..], &self.twiddles, (factors.all * factors.mirrored).cast());
+        separate(&bins[1..], &mut points[1..], &self.twiddles, (factors.all * factors.mirrored).cast());
         self.fft.process_with_scratch(points, scratch);
     }
 
@@ -107,17 +113,21 @@ impl<T: FftNum + Element + Pod> Plan<T> {
 }
 
 /// Mixes each bin with its mirror image. That turns the spectrum of pairs of samples into that of the samples, or back.
-fn separate<T: FftNum>(bins: &mut [Complex<T>], twiddles: &[Complex<T>], factor: T) {
+fn separate<T: FftNum>(from: &[Complex<T>], to: &mut [Complex<T>], twiddles: &[Complex<T>], factor: T) {
     let count = twiddles.len();
-    let (low, rest) = bins.split_at_mut(count);
-    let (middle, high) = rest.split_at_mut(rest.len() - count);
-    middle.iter_mut().for_each(|bin| *bin = bin.conj().scale(factor + factor));
+    let (lows, highs) = (&from[..count], &from[from.len() - count..]);
+    let (to_lows, rest) = to.split_at_mut(count);
+    let (middle, to_highs) = rest.split_at_mut(rest.len() - count);
+    middle.iter_mut().for_each(|bin| *bin = from[count].conj().scale(factor + factor));
     dispatch(
         #[inline(always)]
         move || {
-            for ((low, high), &twiddle) in low.iter_mut().zip(high.iter_mut().rev()).zip(twiddles) {
-                let (sum, turned) = (*low + high.conj(), (*low - high.conj()) * twiddle);
-                (*low, *high) = ((sum + turned).scale(factor), (sum - turned).conj().scale(factor));
+            let sources = lows.iter().zip(highs.iter().rev()).zip(twiddles);
+            for (((&low, high), &twiddle), (to_low, to_high)) in
+                sources.zip(to_lows.iter_mut().zip(to_highs.iter_mut().rev()))
+            {
+                let (sum, turned) = (low + high.conj(), (low - high.conj()) * twiddle);
+                (*to_low, *to_high) = ((sum + turned).scale(factor), (sum - turned).conj().scale(factor));
             }
         },
     )

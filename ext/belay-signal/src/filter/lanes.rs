@@ -142,29 +142,17 @@ fn in_registers<const L: usize, const ORDER: usize, const SECTIONS: usize>(
 
 /// As [`in_registers`], for one channel with at least `SECTIONS` samples. Second-order sections take the lanes, each a
 /// sample behind the one before it.
-#[inline(always)]
 fn staggered<const SECTIONS: usize>(taps: &[Tap], samples: &mut [f64], state: &mut [f64]) -> usize {
     let (taps, state) = (&taps.as_chunks::<3>().0[..SECTIONS], &mut state.as_chunks_mut::<2>().0[..SECTIONS]);
     for lane in 0..SECTIONS {
         second_order(&taps[lane], &mut samples[..SECTIONS - 1 - lane], &mut state[lane]);
     }
-    let [b0, b1, b2] = [0, 1, 2].map(|delay| from_fn::<_, SECTIONS, _>(|lane| taps[lane][delay].b));
-    let [a1, a2] = [1, 2].map(|delay| from_fn::<_, SECTIONS, _>(|lane| taps[lane][delay].a));
-    let [mut z1, mut z2] = [0, 1].map(|delay| from_fn::<_, SECTIONS, _>(|lane| state[lane][delay]));
-    let mut x: [f64; SECTIONS] = from_fn(|lane| samples[SECTIONS - 1 - lane]);
-    for at in SECTIONS - 1..samples.len() {
-        let mut y = z1;
-        x[0] = samples[at];
-        for lane in 0..SECTIONS {
-            y[lane] += b0[lane] * x[lane];
-            z1[lane] = (z2[lane] + b1[lane] * x[lane]) - a1[lane] * y[lane];
-            z2[lane] = b2[lane] * x[lane] - a2[lane] * y[lane];
-        }
-        // A store of all the lanes is what leads the compiler to keep them in one register.
-        std::hint::black_box(y);
-        samples[at + 1 - SECTIONS] = y[SECTIONS - 1];
-        (1..SECTIONS).for_each(|lane| x[lane] = y[lane - 1]);
-    }
+    let b = [0, 1, 2].map(|delay| from_fn(|lane| taps[lane][delay].b));
+    let a = [1, 2].map(|delay| from_fn(|lane| taps[lane][delay].a));
+    let z = |delay: usize| from_fn(|lane| state[lane][delay]);
+    let mut carried = [from_fn(|lane| samples[SECTIONS - 1 - lane]), z(0), z(1)];
+    step_staggered::<SECTIONS>(&b, &a, &mut carried, samples);
+    let [x, z1, z2] = carried;
     let end = samples.len();
     (1..SECTIONS).for_each(|lane| samples[end - lane] = x[lane]);
     for lane in 0..SECTIONS {
@@ -172,6 +160,34 @@ fn staggered<const SECTIONS: usize>(taps: &[Tap], samples: &mut [f64], state: &m
         second_order(&taps[lane], &mut samples[end - lane..], &mut state[lane]);
     }
     SECTIONS
+}
+
+/// `carried` has each section's next input, and its state. The compiler vectorises this only if it is given whole lanes.
+#[inline(never)]
+fn step_staggered<const N: usize>(
+    b: &[[f64; N]; 3],
+    a: &[[f64; N]; 2],
+    carried: &mut [[f64; N]; 3],
+    samples: &mut [f64],
+) {
+    dispatch(
+        #[inline(always)]
+        move || {
+            let ([b0, b1, b2], [a1, a2], [mut x, mut z1, mut z2]) = (*b, *a, *carried);
+            for at in N - 1..samples.len() {
+                let mut y = z1;
+                x[0] = samples[at];
+                for lane in 0..N {
+                    y[lane] += b0[lane] * x[lane];
+                    z1[lane] = (z2[lane] + b1[lane] * x[lane]) - a1[lane] * y[lane];
+                    z2[lane] = b2[lane] * x[lane] - a2[lane] * y[lane];
+                }
+                samples[at + 1 - N] = y[N - 1];
+                (1..N).for_each(|lane| x[lane] = y[lane - 1]);
+            }
+            *carried = [x, z1, z2];
+        },
+    )
 }
 
 #[inline(never)]
