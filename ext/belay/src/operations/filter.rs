@@ -104,7 +104,10 @@ fn along(call: &Call, [b, a, x, state]: [Array; 4], axis: i64) -> Result<[Array;
     let (channels, delays) = (others.iter().product(), &state.shape()[others.len()..]);
     let inputs =
         [b, a, reshaped(call, &x, &[channels, length])?, reshaped(call, &state, &[channels, delays[0], delays[1]])?];
-    let both = apply_custom(call, Filter, &inputs)?;
+    // Two floats for each tap, and two more in each lane.
+    let lanes = if channels > 1 { filter::LANES } else { 1 };
+    let scratch_bytes = (delays[0] * delays[1]).saturating_mul(16 * (1 + lanes));
+    let both = apply_custom(call, Filter { scratch_bytes }, &inputs)?;
     let y = reshaped(call, &both.sliced(1, 0, length), x.shape())?;
     let state = reshaped(call, &both.sliced(1, length, delays[0] * delays[1]), state.shape())?;
     Ok([moveaxis(&y, &[-1], &[axis])?, moveaxis(&state, &[-2, -1], &[0, axis + 1])?])
@@ -115,7 +118,9 @@ fn products(inputs: &[Array]) -> usize {
     inputs[B].size().max(inputs[A].size()).saturating_mul(inputs[X].shape()[1] + 1)
 }
 
-struct Filter;
+struct Filter {
+    scratch_bytes: usize,
+}
 
 impl CustomOp for Filter {
     fn result(&self, inputs: &[Array]) -> Spec {
@@ -131,6 +136,10 @@ impl CustomOp for Filter {
 
     fn rows_together(&self) -> usize {
         filter::LANES
+    }
+
+    fn scratch_bytes(&self) -> usize {
+        self.scratch_bytes
     }
 
     fn run(&self, chunk: Chunk) -> Result<()> {
