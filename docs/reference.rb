@@ -2805,7 +2805,7 @@ module Belay
     #
     # Example:
     #
-    #   Belay::FFT.fft([1, 2, 3, 4]).to_a # => [10, -2 + 2i, -2, -2 - 2i]
+    #   Belay::FFT.fft([1, 2, 3, 4]).real.to_a # => [10.0, -2.0, -2.0, -2.0]
     def self.fft(*); end
 
     # :call-seq:
@@ -2844,7 +2844,7 @@ module Belay
     #
     # Example:
     #
-    #   Belay::FFT.fftn(Belay.ones(2, 2, 2))[0, 0].to_a # => [8, 0]
+    #   Belay::FFT.fftn(Belay.ones(2, 2, 2))[0, 0].real.to_a # => [8.0, 0.0]
     def self.fftn(*); end
 
     # :call-seq:
@@ -2893,7 +2893,7 @@ module Belay
     #
     # Example:
     #
-    #   Belay::FFT.ifftn(Belay.ones(2, 2, 2))[0, 0].to_a # => [1, 0]
+    #   Belay::FFT.ifftn(Belay.ones(2, 2, 2))[0, 0].real.to_a # => [1.0, 0.0]
     def self.ifftn(*); end
 
     # :call-seq:
@@ -2944,7 +2944,7 @@ module Belay
     #
     # Example:
     #
-    #   Belay::FFT.rfft([1, 2, 3, 4]).to_a # => [10, -2 + 2i, -2]
+    #   Belay::FFT.rfft([0, 1, 0, -1]).abs.to_a # => [0.0, 2.0, 0.0]
     def self.rfft(*); end
 
     # :call-seq:
