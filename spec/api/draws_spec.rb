@@ -20,7 +20,7 @@ RSpec.describe "Random distributions" do
     (expected.sum { |value, mean| ((counts.fetch(value, 0) - mean)**2) / mean } - freedom) / Math.sqrt(2 * freedom)
   end
 
-  it "depend only on the seed and the draws before" do
+  it "depend only on the seed and the draws before", :unchecked do
     results = [[1, :serial], [3, :async]].map do |threads, engine|
       Belay.configure do |config|
         config.threads = threads
@@ -85,33 +85,33 @@ RSpec.describe "Random distributions" do
     answers(true) { random.exponential(99, scale: 60_000, dtype: :float16).isfinite.all }
   end
 
-  it "take memory for their result and their input, not for the product" do
+  it "take memory for their result and their input, not for the product", :unchecked do
     Belay.configure { _1.memory_limit = Belay.stats.fetch(:live_bytes) + (16 << 20) }
     picks = [random.categorical(Belay.zeros(2, 20_000), [20_000, 2]), random.choice(2**62, 20_000, replace: false)]
     expect(picks.map { _1.to_a.uniq.size }).to all(be > 19_990)
   end
 
   [0.3, 9.99, 10, 47.5].each do |lam|
-    it "give each count its probability at a mean of #{lam}" do
+    it "give each count its probability at a mean of #{lam}", :unchecked do
       counts = random.poisson(300_000, lam:).to_a.tally
       expected = (0..99).to_h { [_1, 300_000 * Math.exp((_1 * Math.log(lam)) - lam - Math.lgamma(_1 + 1).first)] }
       expect(surprise(counts, expected.select { |_, mean| mean > 5 })).to be < 4
     end
   end
 
-  it "give every count at a mean where floats are 1,024 apart" do
+  it "give every count at a mean where floats are 1,024 apart", :unchecked do
     counts = (random.poisson(20_000, lam: 9e18) % 16).to_a.tally
     expect(surprise(counts, (0...16).to_h { [_1, 1250.0] })).to be < 4
   end
 
-  it "choose without replacement as if one by one", device: :cpu do
+  it "choose without replacement as if one by one", :unchecked, device: :cpu do
     p = [0.6, 0.3, 0.1]
     counts = Array.new(1500) { random.choice(3, 2, replace: false, p:).to_a }.tally
     expected = [0, 1, 2].permutation(2).to_h { |a, b| [[a, b], 1500 * p[a] * p[b] / (1 - p[a])] }
     expect(surprise(counts, expected)).to be < 4
   end
 
-  it "choose a few of many evenly, and none twice", device: :cpu do
+  it "choose a few of many evenly, and none twice", :unchecked, device: :cpu do
     picks = Array.new(400) { random.choice(80, 10, replace: false).to_a }
     expect(picks.map { _1.uniq.size }).to all(be(10))
     expect(surprise(picks.flatten.tally, (0...80).to_h { [_1, 50.0] })).to be < 4

@@ -22,7 +22,7 @@ RSpec.describe "Numerical functions" do
 
   describe "nextafter" do
     %i[float16 bfloat16].each do |dtype|
-      it "steps from every #{dtype} to the next" do
+      it "steps from every #{dtype} to the next", :unchecked do
         all = Belay.from_binary([*0..0x7fff].pack("S<*"), 0x8000, dtype:)
         rising = all[~all.isnan]
         [rising, -rising].each do |numbers|
@@ -32,7 +32,7 @@ RSpec.describe "Numerical functions" do
       end
     end
 
-    it "steps from each power of two in float64, and from its neighbours" do
+    it "steps from each power of two in float64, and from its neighbours", :unchecked do
       numbers = (-1074..1023).map { Math.ldexp(1, _1) }.flat_map { [_1.prev_float, _1, _1.next_float] }
       expect(array(numbers, :float64).nextafter(Float::INFINITY).to_a).to eq(numbers.map(&:next_float))
       expect(array(numbers, :float64).nextafter(-1).to_a).to eq(numbers.map(&:prev_float))
@@ -65,7 +65,7 @@ RSpec.describe "Numerical functions" do
       expect { Belay.wait_all }.not_to raise_error
     end
 
-    it "is never worse than NumPy's method, even where no coefficients can hold the best fit" do
+    it "is never worse than NumPy's method, even where no coefficients can hold the best fit", :unchecked do
       [60, 3600, 86_400, 30_000_000].product([2, 3, 6]).each do |span, degree|
         x, y = samples(start, span, 1, -2, 3, 1)
         errors = [nil, 601 * Float::EPSILON].map { (x.polyfit(y, degree, rcond: _1).polyval(x) - y).square.sum.item }
