@@ -29,13 +29,13 @@ module Belay
     def initialize(array, n, axis, min_periods)
       raise ArgumentError, "rolling takes no block; use sliding_window for other statistics" if block_given?
 
+      @n = n = Operations.plain(n, "n")
       Operations.wrong_type("n", "an Integer", n) unless n in Integer
       raise ArgumentError, "n must be at least 1, not #{n}" if n < 1
 
-      Operations.axis_in(array.ndim, axis)
+      @axis = Operations.integer(axis, "axis")
+      Operations.axis_in(array.ndim, @axis)
       @array = Operations.real_array(array, "rolling")
-      @n = n
-      @axis = axis
       @min_periods = nil.equal?(min_periods) ? n : Operations.natural(min_periods, "min_periods")
       raise ArgumentError, "min_periods must be at most n, which is #{n}, not #{min_periods}" if @min_periods > n
 

@@ -27,6 +27,21 @@ RSpec.describe "a 0-d array as a number" do
   refuses(TypeError, /write eq\(0\).any or eq\(0\).all/) { array([0]).zero? }
   refuses(Belay::DTypeError, /even\? cannot take float64/) { array(2.0).even? }
 
+  describe "as one of Belay's own counts and bounds", :unchecked do
+    gives([0.0, 0.0, 0.0]) { Belay.zeros(array([1, 2]).max + 1) }
+    gives([1.0, 2.5, 4.0]) { array([4.0, 1]).then { Belay.linspace(_1.min, _1.max, array(3)) } }
+    gives([3, 9]) { array([3, 9, 4]).then { _1[.._1.argmax] } }
+    gives([3.0, 5.0]) { array([1, 2, 3]).rolling(array(2)).sum[1..] }
+    gives([[1, 3], [0, 1]]) { Belay::Linalg.matrix_power([[1, 1], [0, 1]], array(3)) }
+    answers([5]) { Belay::Random.choice(array(3), 5).shape }
+    refuses(TypeError, /must be an Integer, not 2.5/) { Belay.zeros(array(2.5)) }
+    refuses(TypeError, /must be an Integer/) { Belay.zeros(array([2])) }
+    refuses(Belay::CompileError) { Belay.compile { Belay.zeros(_1.argmax) }.call(grid) }
+    refuses(Belay::GradientError, /stop is read as a plain number/) do
+      Belay.record { Belay.linspace(0, array(4.0).attach_grad * 2) }
+    end
+  end
+
   describe "in Math" do
     answers([4.0, 5.0, 3.0]) { [Math.sqrt(grid.sum + 1), Math.hypot(3, array(4)), Math.log(array(8), array(2))] }
     answers(4.0) { Object.new.extend(Math).instance_eval { sqrt(Belay.array(16)) } }

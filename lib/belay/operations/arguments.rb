@@ -13,20 +13,28 @@ module Belay
         wrong_type(what, "an Array", values)
       end
 
+      # The number in a 0-d array, which is waited for. Any other value stays as it is.
+      def plain(value, what) = (value in NDArray) ? Native.plain(value, what) : value
+
       def integer(value, what)
+        value = plain(value, what)
         wrong_type(what, "an Integer", value) unless value in Integer
         value.bit_length < 64 ? value : raise(RangeError, "#{what} does not fit in 64 bits")
       end
 
       def natural(value, what)
-        integer(value, what).negative? ? raise(ArgumentError, "#{what} cannot be negative, as #{value} is") : value
+        integer(value, what).tap { raise ArgumentError, "#{what} cannot be negative, as #{_1} is" if _1.negative? }
       end
 
       def positive(value, what)
-        integer(value, what).positive? ? value : raise(ArgumentError, "#{what} must be at least 1, not #{value}")
+        integer(value, what).tap { raise ArgumentError, "#{what} must be at least 1, not #{_1}" if _1 < 1 }
       end
 
-      def float(value, what) = (value in Integer | Float | Rational) ? value.to_f : wrong_type(what, "a number", value)
+      def float(value, what)
+        value = plain(value, what)
+        (value in Integer | Float | Rational) ? value.to_f : wrong_type(what, "a number", value)
+      end
+
       def flag(value, what) = (value in true | false) ? value : wrong_type(what, "true or false", value)
 
       def symbol(value, what)
@@ -42,7 +50,8 @@ module Belay
 
       # An axis, counted from the first.
       def axis_in(ndim, axis, what = "axis")
-        return axis % ndim if (-ndim...ndim).cover?(integer(axis, what))
+        axis = integer(axis, what)
+        return axis % ndim if (-ndim...ndim).cover?(axis)
 
         raise IndexError, "#{what} #{axis} is out of range for an array with #{ndim} #{ndim == 1 ? "axis" : "axes"}"
       end

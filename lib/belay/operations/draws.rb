@@ -54,6 +54,7 @@ module Belay
       # |   Belay::Random.new(1).choice([5, 6, 7], 2, replace: false, p: [0.5, 0, 0.5]).sort.to_a # => [5, 7]
       generator def choice(generator, a, size = nil, replace: true, p: nil, axis: 0, device: nil)
         device = device_among(a, p) if nil.equal?(device)
+        a = plain(a, "a")
         pool = pool(a, device) unless a in Integer
         length = pool ? pool.shape[axis = axis_in(pool.ndim, axis)] : natural(a, "a")
         slots = Belay.zeros([], device:).broadcast_to(nil.equal?(size) ? [] : size)

@@ -39,7 +39,8 @@ module Belay
       # | @return NDArray if output: :sos
       # |   Belay::Signal.butter(4, [5, 40], btype: :bandpass, fs: 250, output: :sos).shape # => [4, 6]
       in_signal def butter(order, cutoff, btype = :lowpass, output: :ba, fs: 2, device: nil)
-        raise ArgumentError, "order must be from 1 to 100, not #{order}" unless (1..100).cover?(integer(order, "order"))
+        order = integer(order, "order")
+        raise ArgumentError, "order must be from 1 to 100, not #{order}" unless (1..100).cover?(order)
 
         band = one_of(SHORT_NAMES.fetch(symbol(btype, "btype"), btype), "btype", BANDS)
         edges = edges(cutoff, fs).tap { check_count(_1, band, 2..2) }

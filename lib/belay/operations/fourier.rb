@@ -79,7 +79,8 @@ module Belay
       # | @param d: Numeric
       # |   Belay::FFT.rfftfreq(4, d: 0.25).to_a # => [0.0, 1.0, 2.0]
       in_fft def rfftfreq(n, d = 1, dtype: nil, device: nil)
-        frequencies(Belay.arange((positive(n, "n") / 2) + 1, device:), n, d, dtype)
+        n = positive(n, "n")
+        frequencies(Belay.arange((n / 2) + 1, device:), n, d, dtype)
       end
 
       # | Rolls a spectrum so that frequency 0 is in the middle of each of `axes`, which by default are all.

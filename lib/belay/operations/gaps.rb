@@ -50,7 +50,7 @@ module Belay
 
       def filled(array, axis, limit, backwards:)
         axis = axis_in(array.ndim, axis)
-        raise ArgumentError, "limit must be at least 1" unless nil.equal?(limit) || integer(limit, "limit") > 0
+        limit = positive(limit, "limit") unless nil.equal?(limit)
         return array.dup if array.size == 0 || array.dtype.match?(/int|bool/)
         return array.take_along_axis(sources(array, axis, limit), axis:) unless backwards
 

@@ -35,7 +35,8 @@ module Belay
         unless a.ndim >= 2 && a.shape[-1] == a.shape[-2]
           raise ShapeError, "expected a square matrix or a batch of them, not shape #{a.shape}"
         end
-        return identity_like(a) if integer(n, "n").zero?
+        n = integer(n, "n")
+        return identity_like(a) if n.zero?
 
         base = cast(a, widened(a.dtype))
         power = positive_power(n.negative? ? Linalg.inv(base) : base, n.abs)

@@ -2,8 +2,20 @@
 
 use belay_core::{DType, Error, ErrorKind, MAX_AXES, Number, Shape, bail, error};
 
-use crate::out_of_memory;
 use crate::ruby::{Raise, Result, Value};
+use crate::{fiber, handle, out_of_memory};
+
+/// The number in a 0-d array, which is waited for. Any other value stays as it is.
+#[inline]
+pub fn plain<'gvl>(value: Value<'gvl>, what: &str) -> Result<Value<'gvl>> {
+    match handle::array_in(&value).filter(|array| array.ndim() == 0) {
+        Some(array) if fiber::is_recording(value.gvl()) && array.is_tracked() => {
+            bail!(Gradient, "{what} is read as a plain number, so it can have no gradient; detach it")
+        }
+        Some(_) => value.call("item", ()),
+        None => Ok(value),
+    }
+}
 
 pub fn number(value: Value, what: &str) -> Result<Number> {
     match real_or_complex(value, what)? {
@@ -13,6 +25,7 @@ pub fn number(value: Value, what: &str) -> Result<Number> {
 }
 
 pub fn real_or_complex(value: Value, what: &str) -> Result<Number> {
+    let value = plain(value, what)?;
     Ok(value.try_number()?.ok_or_else(|| error!(Type, "{what} must be a number, not {value}"))?)
 }
 
@@ -25,6 +38,7 @@ pub fn float(value: Value, what: &str) -> Result<f64> {
 
 /// An Integer, saturated to 127 bits.
 pub fn wide_integer(value: Value, what: &str) -> Result<i128> {
+    let value = plain(value, what)?;
     match if value.is_integer() { value.try_number()? } else { None } {
         Some(Number::Int(integer)) => Ok(integer),
         Some(huge) => Ok((huge.to_f64() as i128).max(-i128::MAX)),

@@ -134,7 +134,8 @@ pub fn init(ruby: &Ruby, belay: RModule, native: RModule, class: RClass) -> Resu
     }
     ROWS.get_or_init(|| rows.0.into_iter().map(|row| (ruby.intern(row.name).as_raw(), row)).collect());
     let list = method!(0, |this, []| Ok(List::collect(this.gvl(), names().iter().map(|it| this.gvl().symbol(it)))));
-    ruby::define_singleton(native, &[("operations", list)]);
+    let plain = method!(2, |_, [value, what]| crate::decode::plain(value, &what.to_text()));
+    ruby::define_singleton(native, &[("operations", list), ("plain", plain)]);
     Ok(())
 }
 
