@@ -35,6 +35,7 @@ module Belay
         unless a.ndim >= 2 && a.shape[-1] == a.shape[-2]
           raise ShapeError, "expected a square matrix or a batch of them, not shape #{a.shape}"
         end
+
         n = integer(n, "n")
         return identity_like(a) if n.zero?
 
