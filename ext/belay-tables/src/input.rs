@@ -76,10 +76,21 @@ impl Reader {
 
     /// Adds up to `count` bytes to `buffer`. Returns whether the file has ended.
     pub fn append(&mut self, buffer: &mut Vec<u8>, count: usize) -> Result<bool> {
-        let start = buffer.len();
-        let read = self.fill(memory::extend(buffer, count)?)?;
-        buffer.truncate(start + read);
-        Ok(read < count)
+        let stored = match self {
+            Self::Plain(stored) => &*stored,
+            Self::Gzip(decoder, _) => decoder.get_ref().get_ref(),
+        };
+        // A small file needs no large buffer.
+        let (step, end) = ((stored.input.size() as usize + 1).saturating_mul(8), buffer.len() + count);
+        while buffer.len() < end {
+            let (start, wanted) = (buffer.len(), step.min(end - buffer.len()));
+            let read = self.fill(memory::extend(buffer, wanted)?)?;
+            buffer.truncate(start + read);
+            if read < wanted {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }
 

@@ -59,12 +59,18 @@ fn decode<T: DataType>(column: ColumnDescriptor, page: Page, most: usize) -> Res
     let mut reader = ColumnReaderImpl::<T>::new(Arc::new(column), Box::new(OnePage(Some(page))));
     let (mut values, mut plain) = (Vec::new(), Vec::new());
     while left > 0 {
+        values.clear();
         call(|| reader.read_records(left.min(batch), None, None, &mut values))?;
         ensure!((1..=left).contains(&values.len()), "it is damaged: a page lacks some of its values");
         left -= values.len();
-        for value in values.drain(..) {
-            let bytes = value.as_bytes();
-            ensure!(size.is_none_or(|size| size == bytes.len()), "it is damaged: a value has the wrong length");
+        let is_number =
+            matches!(T::get_physical_type(), Physical::INT32 | Physical::INT64 | Physical::FLOAT | Physical::DOUBLE);
+        for run in values.chunks(if is_number { batch } else { 1 }) {
+            let bytes = if is_number { T::T::slice_as_bytes(run) } else { run[0].as_bytes() };
+            ensure!(
+                size.is_none_or(|size| size * run.len() == bytes.len()),
+                "it is damaged: a value has the wrong length"
+            );
             ensure!(
                 plain.len() + bytes.len() <= most,
                 "a page decodes to over {most} bytes, which is more than it may"

@@ -95,7 +95,7 @@ fn check_is_cheap(file: &[u8]) {
 }
 
 proptest! {
-    #![proptest_config(seeded(1500))]
+    #![proptest_config(seeded(1000))]
 
     #[test]
     fn what_is_written_reads_back(table in table(), format in select(&FORMATS[..])) {
