@@ -182,6 +182,12 @@ RSpec.describe "Belay.read_table of CSV" do
     explains(/line 40002: it has 1 field/) { changed("5") }
     explains(/line 40002: "1,234"/) { changed("5,\"1,234\"") }
 
+    it "makes one String of a text that all its blocks repeat" do
+      names = Array.new(100_000) { %w[north south east].push(nil)[_1 % 4] }
+      found = read("name,n\n#{names.map { "#{_1},1\n" }.join}")["name"]
+      expect([found, found.uniq(&:object_id).size]).to eq([names, 4])
+    end
+
     it "keeps quoted line ends together, at any number of threads" do
       notes = Array.new(40_000) { "#{"\n" * (_1 % 5)}\"#{_1}\"," }
       file = file_of("id,note\n#{notes.each_with_index.map { |note, id| "#{id},\"#{note.gsub('"', '""')}\"\n" }.join}")

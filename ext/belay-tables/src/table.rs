@@ -2,10 +2,10 @@
 
 use belay_core::{Result, bail};
 
-use crate::column::Column;
+use crate::column::{Column, Type};
 use crate::input::{Input, PARQUET_MAGIC, starts_with};
 use crate::options::Options;
-use crate::texts::{Allowance, Piece};
+use crate::texts::{Allowance, Piece, merge};
 use crate::{csv, parquet};
 
 #[derive(Clone, Copy)]
@@ -58,8 +58,14 @@ pub fn survey(input: &Input, options: &Options, may_sample: bool, resources: Res
 
 impl Table {
     /// Fills one buffer, of its own size, for each column. Returns each column's strings.
-    pub fn fill(&self, targets: Vec<&mut [u8]>, resources: Resources) -> Result<Vec<Vec<Piece>>> {
+    pub fn fill(&self, mut targets: Vec<&mut [u8]>, resources: Resources) -> Result<Vec<Vec<Piece>>> {
         assert!(targets.iter().map(|it| it.len()).eq(self.columns.iter().map(|it| self.rows * it.row_bytes())));
-        self.decoder.fill(self, targets, resources.threads, &Allowance::new(resources.most_bytes))
+        let (lent, text) = (targets.iter_mut().map(|it| &mut **it).collect(), Allowance::new(resources.most_bytes));
+        let mut strings = self.decoder.fill(self, lent, resources.threads, &text)?;
+        let columns = self.columns.iter().zip(strings.iter_mut().zip(targets));
+        for (_, (pieces, codes)) in columns.filter(|(column, _)| column.kind == Type::Text) {
+            merge(pieces, codes)?;
+        }
+        Ok(strings)
     }
 }

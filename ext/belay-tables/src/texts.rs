@@ -15,7 +15,7 @@ const BYTES_PER_STRING: usize = 48;
 pub struct Texts {
     bytes: Vec<u8>,
     ends: Vec<usize>,
-    /// The last code for each hash. A collision costs only a second copy of a string.
+    /// Two codes for each hash. A further collision costs only a second copy of a string.
     recent: Vec<u32>,
 }
 
@@ -27,7 +27,7 @@ pub struct Piece {
 
 impl Texts {
     pub(crate) fn sharing(rows: usize) -> Self {
-        Self { recent: vec![MISSING; rows.clamp(1, 1 << 13).next_power_of_two()], ..Self::default() }
+        Self { recent: vec![MISSING; rows.clamp(2, 1 << 13).next_power_of_two()], ..Self::default() }
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> {
@@ -61,15 +61,42 @@ impl Texts {
         let mix = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let hash = text[text.len().saturating_sub(12)..].iter().fold(text.len() as u64, mix);
         let slot = (hash >> 40) as usize & (self.recent.len() - 1);
-        if self.recent[slot] == MISSING || self.get(self.recent[slot]) != text {
-            self.recent[slot] = self.push(text)?;
+        for slot in [slot, slot ^ 1] {
+            match self.recent[slot] {
+                MISSING => break,
+                code if self.get(code) == text => return Ok(code),
+                _ => {}
+            }
         }
-        Ok(self.recent[slot])
+        let free = if self.recent[slot] == MISSING { slot } else { slot ^ 1 };
+        self.recent[free] = self.push(text)?;
+        Ok(self.recent[free])
     }
 
     pub(crate) fn into_piece(self, rows: usize) -> Piece {
         Piece { rows, texts: Self { recent: Vec::new(), ..self } }
     }
+}
+
+/// Makes one piece of a column's pieces if its strings repeat, so that Ruby makes each only once.
+pub(crate) fn merge(pieces: &mut Vec<Piece>, codes: &mut [u8]) -> Result<()> {
+    const LEAST_REPEATS: usize = 4;
+    let mut codes = codes.as_chunks_mut::<4>().0;
+    let (rows, strings) = (codes.len(), pieces.iter().map(|piece| piece.texts.ends.len()).sum::<usize>());
+    if pieces.len() < 2 || strings > rows / LEAST_REPEATS {
+        return Ok(());
+    }
+    let (mut merged, mut new_codes) = (Texts::sharing(rows), Vec::new());
+    for piece in pieces.drain(..) {
+        new_codes.clear();
+        memory::reserve(&mut new_codes, piece.texts.ends.len())?;
+        piece.texts.iter().try_for_each(|text| merged.code_of(text).map(|code| new_codes.push(code)))?;
+        for code in codes.split_off_mut(..piece.rows).expect("the pieces' rows add up") {
+            *code = new_codes.get(u32::from_le_bytes(*code) as usize).unwrap_or(&MISSING).to_le_bytes();
+        }
+    }
+    pieces.push(merged.into_piece(rows));
+    Ok(())
 }
 
 /// How much text the threads that read one table may keep between them.

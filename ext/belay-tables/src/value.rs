@@ -69,7 +69,7 @@ impl Value {
 }
 
 #[inline]
-fn unix_seconds(seconds: i64, nanoseconds: u32) -> f64 {
+pub fn unix_seconds(seconds: i64, nanoseconds: u32) -> f64 {
     // Near 1970 the fraction's own rounding would show, but there the whole count is exact.
     if seconds.unsigned_abs() < 1 << 23 {
         return (seconds * NANOSECONDS + i64::from(nanoseconds)) as f64 / NANOSECONDS as f64;

@@ -1,7 +1,9 @@
 //! What the text of one field stands for.
 
+use belay_core::DType;
+
 use super::time;
-use crate::value::{MOST_EXACT, Value};
+use crate::value::{MOST_EXACT, Value, unix_seconds};
 
 /// A set of the traits below. That of a column is the union of those of its cells.
 pub type Traits = u16;
@@ -38,10 +40,27 @@ pub const POWERS_OF_TEN: [u64; MOST_DIGITS + 1] = {
 const LONGEST_GROUPED: usize = 64;
 
 /// `mark` is the decimal mark. The value of text is missing.
-#[inline(always)]
 pub fn parse(field: &[u8], mark: u8) -> (Traits, Value) {
-    let quick = if is_like_time(field) { time(field) } else { short_number(field, mark) };
-    quick.unwrap_or_else(|| parse_rest(field.trim_ascii(), mark))
+    match short_number(field, mark) {
+        Some((FLOAT, word)) => (FLOAT, Value::Float(f64::from_bits(word))),
+        Some((traits, word)) => (traits, Value::Int((word as i64).into())),
+        None => parse_rest(field.trim_ascii(), mark),
+    }
+}
+
+/// A short cut for most cells: their traits, and their element's bits. These fit in registers, as a `Value` does not.
+#[inline(always)]
+pub fn parse_word(field: &[u8], mark: u8, dtype: DType) -> Option<(Traits, u64)> {
+    match dtype {
+        DType::I64 => short_number(field, mark).filter(|(traits, _)| *traits != FLOAT),
+        DType::F64 if is_like_time(field) => time::parse(field)
+            .map(|(seconds, nanoseconds, traits)| (traits, unix_seconds(seconds, nanoseconds).to_bits())),
+        DType::F64 => match short_number(field, mark)? {
+            (FLOAT, word) => Some((FLOAT, word)),
+            (traits, word) => (traits & BEYOND_FLOAT == 0).then_some((traits, (word as i64 as f64).to_bits())),
+        },
+        _ => None,
+    }
 }
 
 #[inline(always)]
@@ -49,14 +68,9 @@ fn is_like_time(field: &[u8]) -> bool {
     matches!(field, [_, _, _, _, b'-' | b'/', _, _, b'-' | b'/', ..])
 }
 
+/// Most numbers have no exponent, and digits that fit in 64 bits. It gives the bits of an `int64` or a `float64`.
 #[inline(always)]
-fn time(field: &[u8]) -> Option<(Traits, Value)> {
-    time::parse(field).map(|(value, has_zone)| (if has_zone { ZONED_TIME } else { LOCAL_TIME }, value))
-}
-
-/// Most numbers have no exponent, and digits that fit in 64 bits.
-#[inline(always)]
-fn short_number(field: &[u8], mark: u8) -> Option<(Traits, Value)> {
+fn short_number(field: &[u8], mark: u8) -> Option<(Traits, u64)> {
     let is_negative = *field.first()? == b'-';
     let unsigned = &field[usize::from(is_negative)..];
     let (whole, rest) = read_digits(0, unsigned);
@@ -65,19 +79,18 @@ fn short_number(field: &[u8], mark: u8) -> Option<(Traits, Value)> {
         return None;
     }
     match rest {
-        // As `%g` prints it. Only a float can keep its sign.
-        [] if is_negative && whole == 0 => Some((INT, Value::Float(-0.0))),
+        [] if is_negative && whole == 0 => None,
         [] => {
             let traits =
                 (NEGATIVE * Traits::from(is_negative)) | (BEYOND_FLOAT * Traits::from(whole > MOST_EXACT as u64));
-            Some((INT | traits, Value::Int(i128::from(if is_negative { -(whole as i64) } else { whole as i64 }))))
+            Some((INT | traits, if is_negative { whole.wrapping_neg() } else { whole }))
         }
         [first, fraction @ ..]
             if *first == mark && fraction.len() + length - usize::from(whole == 0) <= MOST_DIGITS =>
         {
             let (digits, []) = read_digits(whole, fraction) else { return None };
             let magnitude = quotient(digits, POWERS_OF_TEN[fraction.len()]);
-            Some((FLOAT, Value::Float(f64::from_bits(magnitude.to_bits() | u64::from(is_negative) << 63))))
+            Some((FLOAT, magnitude.to_bits() | u64::from(is_negative) << 63))
         }
         _ => None,
     }
@@ -121,7 +134,11 @@ fn parse_rest(field: &[u8], mark: u8) -> (Traits, Value) {
     let is = |word: &[u8]| field.eq_ignore_ascii_case(word);
     match field {
         [] => Some((EMPTY, Value::Missing)),
-        _ if is_like_time(field) => time(field),
+        // As `%g` prints it. Only a float can keep its sign.
+        b"-0" => Some((INT, Value::Float(-0.0))),
+        _ if is_like_time(field) => {
+            time::parse(field).map(|(seconds, nanoseconds, traits)| (traits, Value::Time(seconds, nanoseconds)))
+        }
         _ if !field.is_ascii() => typeset_number(field, mark),
         [b'0'..=b'9', ..] => number(field, mark),
         _ if is(b"true") || is(b"false") => Some((BOOL, Value::Int(is(b"true").into()))),

@@ -41,6 +41,12 @@ impl Csv {
                     element.copy_from_slice(&code.to_le_bytes());
                     continue;
                 };
+                if let Some((traits, word)) = cell::parse_word(field, reading.mark, dtype)
+                    && traits & !reading.allowed == 0
+                {
+                    element.copy_from_slice(&word.to_le_bytes());
+                    continue;
+                }
                 let (traits, value) = cell::parse(field, reading.mark);
                 if traits & !reading.allowed != 0 {
                     return Err(block.blame(offset, column.blame(misfit(field, traits))));

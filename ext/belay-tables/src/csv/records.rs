@@ -11,6 +11,9 @@ pub struct Records<'a> {
     text: &'a [u8],
     at: usize,
     separator: u8,
+    /// Where fields could end in the 64 bytes before `marked_to`.
+    ends: u64,
+    marked_to: usize,
     /// It is built at the first quoted field.
     unquoter: Option<Box<Reader>>,
     /// Where quoted fields are put without their quotes.
@@ -23,7 +26,7 @@ impl<'a> Records<'a> {
     pub fn new(text: &'a [u8], separator: u8, spare: &'a mut Vec<u8>) -> Result<Self> {
         let needed = memchr::memchr(b'"', text).map_or(0, |_| text.len());
         let spare = memory::extend(spare, needed)?;
-        Ok(Self { text, at: 0, separator, unquoter: None, spare, fields: Vec::new() })
+        Ok(Self { text, at: 0, separator, ends: 0, marked_to: 0, unquoter: None, spare, fields: Vec::new() })
     }
 
     /// Reads the next record into `fields`, and returns where it begins.
@@ -64,9 +67,24 @@ impl<'a> Records<'a> {
         if let [b'"', ..] = rest {
             return self.quoted_field(rest);
         }
-        let length = find_end(rest, self.separator);
+        let length = self.next_end() - self.at;
         self.at += rest.len().min(length + 1);
         (without_spaces(&rest[..length]), false, rest.get(length) != Some(&self.separator))
+    }
+
+    /// Fields are too short for a search of each to pay, so the ends of several are marked at once.
+    #[inline(always)]
+    fn next_end(&mut self) -> usize {
+        let mut from = self.at;
+        loop {
+            if from >= self.marked_to {
+                (self.ends, self.marked_to) = (mark_ends(&self.text[from..], self.separator), from + 64);
+            }
+            match self.ends >> (from + 64 - self.marked_to) {
+                0 => from = self.marked_to,
+                ends => return from + ends.trailing_zeros() as usize,
+            }
+        }
     }
 
     fn quoted_field(&mut self, rest: &[u8]) -> (&'a [u8], bool, bool) {
@@ -90,22 +108,21 @@ pub fn without_spaces(mut field: &[u8]) -> &[u8] {
     field
 }
 
-/// Where the first separator or line end is. Fields are too short for `memchr` to pay, so this tests a word at a time.
-#[inline(always)]
-fn find_end(text: &[u8], separator: u8) -> usize {
-    const ONES: u64 = u64::from_ne_bytes([1; 8]);
-    let (words, rest) = text.as_chunks::<8>();
-    for (number, word) in words.iter().enumerate() {
-        let equal_to = |byte: u8| {
-            let difference = u64::from_le_bytes(*word) ^ (ONES * u64::from(byte));
-            difference.wrapping_sub(ONES) & !difference & (ONES << 7)
-        };
-        let found = equal_to(separator) | equal_to(b'\n') | equal_to(b'\r');
-        if found != 0 {
-            return 8 * number + found.trailing_zeros() as usize / 8;
-        }
+/// A bit for each of the first 64 bytes that is a separator, a line end or past the end of the text.
+#[inline]
+fn mark_ends(text: &[u8], separator: u8) -> u64 {
+    let mut padded = [b'\n'; 64];
+    let window = text.first_chunk().unwrap_or_else(|| {
+        padded[..text.len()].copy_from_slice(text);
+        &padded
+    });
+    let mut flags = [0; 64];
+    for at in 0..64 {
+        flags[at] = u8::from((window[at] == separator) | (window[at] == b'\n') | (window[at] == b'\r'));
     }
-    8 * words.len() + rest.iter().take_while(|byte| ![separator, b'\n', b'\r'].contains(byte)).count()
+    // The product gathers the low bit of each of eight bytes in its top byte.
+    let gather = |word: &[u8; 8]| u64::from_le_bytes(*word).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    flags.as_chunks().0.iter().rev().fold(0, |ends, word| ends << 8 | gather(word))
 }
 
 pub fn count_lines(text: &[u8]) -> usize {

@@ -1,26 +1,27 @@
 //! Dates and times with the year first, as in ISO 8601.
 
-use super::cell::{POWERS_OF_TEN, read_digits};
-use crate::value::Value;
+use super::cell::{LOCAL_TIME, POWERS_OF_TEN, Traits, ZONED_TIME, read_digits};
 
-/// Gives the time, and whether it has a zone. One without is in UTC.
-pub fn parse(mut text: &[u8]) -> Option<(Value, bool)> {
+/// Gives Unix seconds, the nanoseconds after them, and whether it has a zone. One without is in UTC.
+#[inline(always)]
+pub fn parse(mut text: &[u8]) -> Option<(i64, u32, Traits)> {
     let text = &mut text;
     let (year, dash) = (digits(text, 4, 9999)?, *text.split_off_first()?);
     let month = digits(text, 2, 12).filter(|month| *month > 0 && skip(text, &[dash]))?;
     let days = days_before(year, month);
-    let day = digits(text, 2, days_before(year, month + 1) - days).filter(|day| *day > 0)?;
+    let day =
+        digits(text, 2, 31).filter(|&day| day > 0 && (day <= 28 || days + day <= days_before(year, month + 1)))?;
     let midnight = (days + day - 1) * 86_400;
     if text.is_empty() {
-        return Some((Value::Time(midnight, 0), false));
+        return Some((midnight, 0, LOCAL_TIME));
     }
     skip(text, b"Tt ").then_some(())?;
     let hour = if text.get(1) == Some(&b':') { digits(text, 1, 9)? } else { digits(text, 2, 23)? };
     skip(text, b":").then_some(())?;
     let minute = digits(text, 2, 59)?;
     let (second, nanoseconds) = if skip(text, b":") { (digits(text, 2, 60)?, fraction(text)?) } else { (0, 0) };
-    let offset = if text.is_empty() { 0 } else { zone(text.trim_ascii_start())? };
-    Some((Value::Time(midnight + 3600 * hour + 60 * minute + second - offset, nanoseconds), !text.is_empty()))
+    let (offset, traits) = if text.is_empty() { (0, LOCAL_TIME) } else { (zone(text.trim_ascii_start())?, ZONED_TIME) };
+    Some((midnight + 3600 * hour + 60 * minute + second - offset, nanoseconds, traits))
 }
 
 #[inline(always)]
