@@ -6,7 +6,7 @@ module Sweep
     ORDINARY = [Belay::Error, ArgumentError, TypeError, IndexError, RangeError, FrozenError, ZeroDivisionError].freeze
     # What Ruby itself raises for such a path or name, or for such a Float in JSON.
     ORDINARY_FOR = {
-      /:(load|metadata|save|save_async|profile|read_table|write_table|stream)\b/ => /\A(Errno::|Encoding::CompatibilityError)/,
+      /:(load|metadata|save(_async)?|profile|\w+_table|stream)\b/ => /\A(Errno::|Encoding::CompatibilityError)/,
       /:respond_to\?/ => /\AEncodingError/,
       /:to_json\b/ => /\AJSON::GeneratorError/
     }.freeze
