@@ -55,6 +55,15 @@ RSpec.describe "Complex numbers" do
     end
   end
 
+  describe "scatter_add!" do
+    [%i[complex64 complex64], %i[complex64 complex128], %i[complex128 complex128]].each do |dtype, added|
+      gives([[c(0, 0)] * 2, [c(1, 1), c(2, -1)], [c(4, 2), c(0, 8)]], dtype) do
+        values = array([[1i, 4 + 1i, 1], [2, 8i, -1i]], added)
+        Belay.zeros(3, 2, dtype:).tap { _1.T.scatter_add!([1, 2, 1], values, axis: 1).scatter_add!([0], [0, 0, 1i]) }
+      end
+    end
+  end
+
   describe "the ends of the range" do
     { complex64: [3e38, 2.0**-140], complex128: [1.7e308, 2.0**-1060] }.each do |dtype, (huge, tiny)|
       gives(about([1i, 1i])) { array([huge, tiny], dtype).then { (_1 * (-1 + 1i)) / (_1 * (1 + 1i)) } }

@@ -34,6 +34,18 @@ RSpec.describe "shared arrays", device: :cpu, default_float: :float32 do
     expect([shared.to_a, shared.contiguous?, source[0, 0]]).to eq([[[9, 3], [1, 4], [2, 5]], true, 0])
   end
 
+  it "lose no complex sums that two processes add to different elements" do
+    sums = Belay.zeros(100_000, dtype: :complex64).share
+    workers = Array.new(2) do |at|
+      fork do
+        50.times { sums.scatter_add!([at], 1i).wait }
+        exit!
+      end
+    end
+    workers.each { Process.wait(_1) }
+    expect(sums[0..2].to_a).to eq([50i, 50i, 0])
+  end
+
   it "are mapped by another process, view and all, and written from either side", :linux do
     make = lambda do
       whole = Belay.arange(12).reshape(3, 4).share

@@ -16,7 +16,7 @@ const ROWS_AHEAD: usize = 4;
 pub enum Ends {
     Gather(Input, Output),
     Scatter(Output, Input),
-    /// The values have the array's dtype, or else a wider float in which each sum is taken before it is rounded.
+    /// The values have the array's dtype, or else a wider one of its kind, in which each sum is taken before it is rounded.
     Add(Output, Input),
 }
 
@@ -30,22 +30,26 @@ impl Ends {
 
     pub fn dtypes_agree(&self) -> bool {
         let [array, values] = self.arrays().map(|array| array.dtype);
-        array == values || matches!((self, values), (Self::Add(..), DType::F32 | DType::F64) if array.is_float())
+        let is_wider = matches!(values.part(), DType::F32 | DType::F64) && array.kind() == values.kind();
+        array == values || (matches!(self, Self::Add(..)) && is_wider && array != DType::C128)
     }
 
     pub fn mover(&self) -> Mover<'_> {
         fn widening<T: Element>(values: DType) -> Loop {
-            if values == DType::F32 { add::<T, f32> } else { add::<T, f64> }
+            if values == DType::F32 { add::<T, f32, 1> } else { add::<T, f64, 1> }
         }
         assert!(self.dtypes_agree());
         let [array, values] = self.arrays().map(|array| array.dtype);
         let run: Loop = match self {
             Self::Gather(..) => copy_loop::<true>(array.width()),
             Self::Scatter(..) => copy_loop::<false>(array.width()),
-            Self::Add(..) if array == DType::Bool => add::<Bool, Bool>,
+            Self::Add(..) if array == DType::Bool => add::<Bool, Bool, 1>,
+            Self::Add(..) if values == DType::C64 => add::<f32, f32, 2>,
+            Self::Add(..) if array == DType::C64 => add::<f32, f64, 2>,
+            Self::Add(..) if array == DType::C128 => add::<f64, f64, 2>,
             // Integers wrap alike whatever their sign.
             Self::Add(..) if array == values => with_element!(
-                array.to_unsigned(), T => add::<T, T>;
+                array.to_unsigned(), T => add::<T, T, 1>;
                 U8 u8, U16 u16, U32 u32, U64 u64, F16 F16, BF16 BF16, F32 f32, F64 f64;
                 other => unreachable!("{other} has an unsigned form")
             ),
@@ -173,16 +177,22 @@ fn sum<T: Element, V: Element>(element: T, value: V) -> T {
     }
 }
 
+/// A complex element has two `PARTS`.
+///
 /// # Safety
 /// As for [`Loop`].
-unsafe fn add<T: Element, V: Element>(array: Side, offsets: &[usize], values: Side, indices: Run) {
+unsafe fn add<T: Element, V: Element, const PARTS: usize>(array: Side, offsets: &[usize], values: Side, indices: Run) {
     let (length, strides) = (array.inner.length as isize, (array.inner.stride, values.inner.stride));
     for outer in 0..array.outer.length {
-        let (rows, addends) = (array.origin::<T>(outer), values.origin::<V>(outer));
+        let (rows, addends) = (array.origin::<[T; PARTS]>(outer), values.origin::<[V; PARTS]>(outer));
         for (index, &offset) in offsets.iter().enumerate() {
             let (row, addends) = (rows.wrapping_add(offset), addends.wrapping_add(indices.offset(index)));
             // SAFETY: each row has `length` elements at these strides, and the two sides do not alias.
-            let add_at = |to, from| unsafe { *row.offset(to) = sum(*row.offset(to), *addends.offset(from)) };
+            let add_at = |to, from| unsafe {
+                for part in 0..PARTS {
+                    (*row.offset(to))[part] = sum((*row.offset(to))[part], (*addends.offset(from))[part]);
+                }
+            };
             match (length, strides) {
                 (1, _) => add_at(0, 0),
                 (_, (1, 1)) => (0..length).for_each(|step| add_at(step, step)),

@@ -23,11 +23,7 @@ impl Backend for Run {
         let output = &outputs[0];
         let enqueued = match *primitive {
             Primitive::Map(ref map) | Primitive::Copy(ref map) => ops::map(self, &map.expr, inputs, output),
-            Primitive::Pairs => {
-                let as_floats =
-                    |it: &View| View { dtype: it.dtype.part(), ..it.with_layout(pairs_of(it.dtype, &it.layout)) };
-                ops::copy(self, &as_floats(&inputs[0]), &as_floats(output))
-            }
+            Primitive::Pairs => ops::copy(self, &as_floats(&inputs[0]), &as_floats(output)),
             Primitive::Reduce(ref map, ref reduce) => {
                 let walked: Vec<_> =
                     inputs.iter().map(|it| it.with_layout(it.layout.permuted(&reduce.order))).collect();
@@ -43,7 +39,13 @@ impl Backend for Run {
                     .map(Some);
             }
             Primitive::ScatterAdd(ref indexing) => {
-                order::scatter_add(self, &indexing.picking(&output.layout), output, &inputs[1], &inputs[0])
+                // The kernel adds floats, so the parts of complex numbers are one more axis that remains.
+                let (array, values) = (as_floats(output), as_floats(&inputs[0]));
+                let mut picking = indexing.picking(&array.layout);
+                if output.dtype.is_complex() {
+                    picking.rest.push(2, 1);
+                }
+                order::scatter_add(self, &picking, &array, &inputs[1], &values)
             }
             Primitive::Join { axis, ref bounds, .. } => {
                 let mut parts = inputs.iter().zip(places(&output.layout, axis, bounds));
@@ -81,4 +83,9 @@ impl Backend for Run {
         };
         enqueued.map(|()| None)
     }
+}
+
+/// A complex view's own memory, as pairs of floats. Any other view is as it was.
+fn as_floats(view: &View) -> View {
+    View { dtype: view.dtype.part(), ..view.with_layout(pairs_of(view.dtype, &view.layout)) }
 }

@@ -51,7 +51,8 @@ impl Primitive {
             }
             (Self::ScatterAdd(indexing), [array, values, positions]) => {
                 let (narrow, wide) = (array.dtype(), values.dtype());
-                let can_add = narrow == wide || (narrow.is_float() && wide.promote(narrow) == wide);
+                let can_add = narrow == wide
+                    || (narrow.is_inexact() && narrow.kind() == wide.kind() && wide.promote(narrow) == wide);
                 none(indexing.fits(array, &inputs[2..]) && positions.dtype().is_integer() && can_add)
             }
             (&Self::Join { axis, ref bounds, dtype }, [first, ..]) if bounds.len() == inputs.len() + 1 => {

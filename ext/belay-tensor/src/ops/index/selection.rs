@@ -5,7 +5,6 @@ use belay_core::{DType, Kind, Layout, Number, Result, Shape, bail};
 use super::position_on;
 use crate::dispatch::{apply_on, only};
 use crate::ops::assign::fit_value;
-use crate::ops::complex;
 use crate::ops::reduce::{self, Axes};
 use crate::primitive::{IndexArray, Indexing, Inputs, Primitive};
 use crate::{Array, Call, Operand};
@@ -109,21 +108,9 @@ impl Selection {
         self.write(call, Primitive::Scatter, value, self.source.dtype())
     }
 
-    /// Adds values of `dtype`, which is the array's own or a wider float. The selection must be along one axis.
+    /// Adds values of `dtype`, which is the array's own or a wider one. The selection must be along one axis.
     pub(crate) fn scatter_add(&self, call: &Call, value: &Operand, dtype: DType) -> Result<()> {
-        if !self.source.dtype().is_complex() {
-            return self.write(call, Primitive::ScatterAdd, value, dtype);
-        }
-        // The kernel adds floats, so the sums are taken in a copy that has the parts as one more axis.
-        let (remaining, values) = (self.indexing.remaining, value.to_argument(dtype)?.cast(call, dtype)?);
-        let order: Shape = (0..remaining).chain([remaining + 1, remaining]).collect();
-        let sums = complex::to_pairs(call, &self.source)?;
-        let indexing = Indexing { remaining: remaining + 1, ..self.indexing.clone() };
-        let shape = self.shape()?.expect("there is no mask");
-        let values = complex::to_pairs(call, &values.viewed(fit_value(&values.layout, &shape)?))?;
-        let selection = Self { source: sums.permuted(&order), indexing, indices: self.indices.clone() };
-        selection.scatter_add(call, &Operand::Array(values), dtype.part())?;
-        self.source.receive(call, complex::from_pairs(call, &sums)?)
+        self.write(call, Primitive::ScatterAdd, value, dtype)
     }
 
     fn write(&self, call: &Call, primitive: fn(Indexing) -> Primitive, value: &Operand, dtype: DType) -> Result<()> {

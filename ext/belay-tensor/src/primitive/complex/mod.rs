@@ -33,7 +33,8 @@ impl Primitive {
                 let Self::Reduce(map, reduce) = self else { return Ok(()) };
                 return refuse_complex(call, [map.expr.dtype(), reduce.dtype]);
             }
-            Self::Copy(_) | Self::Transfer | Self::Pairs | Self::Gather(_) | Self::Scatter(_) => return Ok(()),
+            Self::Copy(_) | Self::Transfer | Self::Pairs => return Ok(()),
+            Self::Gather(_) | Self::Scatter(_) | Self::ScatterAdd(_) => return Ok(()),
             Self::Join { dtype, .. } if inputs.iter().all(|part| part.dtype() == *dtype) => return Ok(()),
             Self::Custom(custom) if custom.op.takes_complex() => return Ok(()),
             Self::Custom(custom) => custom.op.result(inputs).dtype,
