@@ -14,6 +14,7 @@ RSpec.describe "Generated code", :linux, :unchecked, device: :cpu do
       edges.each_with_index { |edge, at| a[at, true] = b[true, at] = edge }
       (#{unary}).each { |op| show.call(op, a[true, 1..].public_send(op)) }
       (#{binary}).each { |op| show.call(op, a[true, 1..].public_send(op, b[true, ..-2])) }
+      [-a, a.sqrt, a / b].each { show.call("sign of NaN", _1.signbit) }
       z = a + (b * 1i)
       [z[true, 1..] * z[true, ..-2], z / z[0], z.T.sqrt, z * z[true, 0..0], z[true, (0..).step(2)].atan, z.abs,
        z[11.., 11..].sum(axis: 0)].each { show.call("complex", _1) }
@@ -32,7 +33,7 @@ RSpec.describe "Generated code", :linux, :unchecked, device: :cpu do
     %i[negative abs sign square sqrt rsqrt reciprocal exp expm1 log log1p log2 log10 sin cos tan asin acos atan sinh
        cosh tanh asinh acosh atanh erf floor ceil round trunc isnan isinf isfinite relu sigmoid silu gelu]
   end
-  let(:binary) { %i[add subtract multiply divide div mod pow maximum minimum atan2 hypot eq ne lt le gt ge] }
+  let(:binary) { %i[add subtract multiply divide div mod pow maximum minimum atan2 hypot copysign eq ne lt le gt ge] }
   let(:measure) { <<~'RUBY' }
     spans = File.readlines("/proc/self/maps").filter_map { _1.match(/^(\h+)-(\h+) r-xp \h+ \S+ 0 *$/)&.captures }
     p spans.sum { |from, to| to.hex - from.hex }
@@ -53,7 +54,7 @@ RSpec.describe "Generated code", :linux, :unchecked, device: :cpu do
 
   it "gives the bits of the interpreter, on any number of threads" do
     expected, none = outcome(program, BELAY_JIT: "false", BELAY_ENGINE: "serial")
-    expect([expected.size, none]).to eq([368, 0])
+    expect([expected.size, none]).to eq([384, 0])
     [{ BELAY_THREADS: "1" }, { BELAY_THREADS: "5" }, { BELAY_ENGINE: "serial" }].each do |env|
       digests, bytes = outcome(program, **env)
       expect([digests - expected, bytes]).to match([[], be > 0]), "#{env}: #{digests - expected}"

@@ -161,7 +161,8 @@ struct Lowering<'a> {
 }
 
 impl Lowering<'_> {
-    /// Which NaN an op gives matters only if it `is_stored`, so only then is it made the canonical one.
+    /// Which NaN an op gives matters only if it `is_stored`, so only then is it made the canonical one. A value whose
+    /// sign is copied counts as stored.
     fn values(&mut self, id: NodeId, is_stored: bool) -> Option<Registers> {
         if let Some(known) = &self.known[id as usize][is_stored as usize] {
             return Some(known.clone());
@@ -192,7 +193,7 @@ impl Lowering<'_> {
             Step::Apply(..) if is_stored && dtype == DType::F32 => each(&self.values(id, false)?, canonical::<false>),
             Step::Apply(..) if is_stored && dtype == DType::F64 => each(&self.values(id, false)?, canonical::<true>),
             Step::Apply(op, [a, b, c]) => {
-                let operands = [self.values(a, false)?, self.values(b, false)?, self.values(c, false)?];
+                let operands = [self.values(a, false)?, self.values(b, op == Op::Copysign)?, self.values(c, false)?];
                 match dtype_of(a) {
                     DType::F32 => apply::<false>(op, &operands)?,
                     DType::F64 => apply::<true>(op, &operands)?,
