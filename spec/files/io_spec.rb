@@ -46,6 +46,33 @@ RSpec.describe "loading from an IO" do
     end
   end
 
+  %i[save save_async].each do |save|
+    it "gives what #{save} has put in place of a Tempfile's contents" do
+      [0, 5].each do |position|
+        Tempfile.open(%w[belay .npy], dir) do |file|
+          file.write(bytes_of(grid))
+          file.seek(position)
+          Belay.public_send(save, file, grid + Latch.timed(0.02).all(axis: nil))
+          expect(Belay.load(file)).to eq(grid + 1)
+        end
+      end
+    end
+  end
+
+  it "goes on through a File that is only being read, though a save has replaced it" do
+    File.binwrite(path("two.npy"), bytes_of(grid) + bytes_of(grid.sum))
+    File.open(path("two.npy")) do |file|
+      Belay.save(file.path, grid + 1)
+      expect([Belay.load(file), Belay.load(file)]).to eq([grid, grid.sum])
+    end
+  end
+
+  it "reads a File's metadata without using the File up" do
+    File.open(Belay.save(path("a.safetensors"), { grid: }, metadata: { step: "3" })) do |file|
+      expect([Belay.metadata(file), Belay.load(file)]).to eq([{ "step" => "3" }, { "grid" => grid }])
+    end
+  end
+
   it "maps a File that is at its start", device: :cpu do
     mapped = File.open(saved(grid)) { Belay.load(_1, mmap: true) }
     expect(File.read("/proc/self/maps")).to include(path("a.npy")) if File.exist?("/proc/self/maps")

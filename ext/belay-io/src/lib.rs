@@ -10,7 +10,7 @@ mod save;
 pub mod tables;
 
 pub use background::Pending;
-pub use load::{Loaded, Loading, Origin, Surveyed, survey};
+pub use load::{Loaded, Loading, Origin, Surveyed, earlier_saves, survey};
 pub use save::{count_saves, save, unfinished_saves, when_saved};
 
 /// The threads that were reading and writing are the parent's. Whoever still waits for one gets an error.

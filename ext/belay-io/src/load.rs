@@ -83,6 +83,19 @@ pub fn survey(origin: Origin, maps: bool, dtypes: TimeDTypes) -> Result<Pending<
     Pending::begin(flag, save::Earlier::as_of_now(), body, |_, surveyed| surveyed)
 }
 
+/// Ends when the saves to this file that are queued now have ended.
+pub fn earlier_saves(path: &Path) -> Result<Pending<()>> {
+    let (path, saves) = (absolute(path)?, save::Earlier::as_of_now());
+    if saves.is_empty() {
+        return Ok(Pending::ready(()));
+    }
+    let body = move |saves: &mut save::Earlier| {
+        saves.wait_for(&path);
+        Ok(())
+    };
+    Pending::begin(Arc::default(), saves, body, |_, ()| ())
+}
+
 fn survey_one(bytes: Bytes) -> Result<(Contents, Vec<File>)> {
     let contents = belay_files::survey(bytes.source())?;
     let entries = 0..contents.entries.len();

@@ -145,6 +145,10 @@ impl Earlier {
         Self(QUEUE.lock().iter().map(|queued| (queued.path.clone(), queued.watch.signal.clone())).collect())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Blocks until those that write this file have ended.
     pub fn wait_for(&self, path: &Path) {
         let Some(place) = self.0.first().and_then(|_| Place::of(path)) else { return };

@@ -4,16 +4,17 @@ use std::cell::UnsafeCell;
 use std::time::Duration;
 
 use belay_core::{DType, Device, Layout, bail};
+use belay_files::TimeDTypes;
 use belay_files::arrow::{self, ArrowArrayStream, Column, Import};
-use belay_files::{TimeDTypes, about};
 use belay_tensor::engine::pause::Active;
 use belay_tensor::storage::Uninit;
 use belay_tensor::{Export, memory};
 use magnus::{DataTypeFunctions, RModule};
 
+use super::origin::naming;
 use super::{columns, deliver, wanted_device};
 use crate::frame::Frame;
-use crate::ruby::{self, Class, Gvl, List, Raise, Result, Value};
+use crate::ruby::{self, Class, Gvl, List, Result, Value};
 use crate::{exit, out_of_memory};
 
 /// A consumer moves the stream out through its address. One that is still there is released with the object.
@@ -82,10 +83,7 @@ pub fn import<'gvl>(gvl: Gvl<'gvl>, arguments: &[Value<'gvl>]) -> Result<Value<'
         std::hint::black_box((object, stream));
         imported
     });
-    imported.map_err(|error| match error {
-        Raise::Belay(error) => about(format_args!("cannot import {object}"), error).into(),
-        other => other,
-    })
+    naming(format_args!("cannot import {object}"), imported)
 }
 
 /// Keeps the GVL, since a producer may call Ruby.

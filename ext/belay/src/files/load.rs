@@ -41,7 +41,7 @@ pub fn load<'gvl>(gvl: Gvl<'gvl>, arguments: &[Value<'gvl>]) -> Result<Value<'gv
 }
 
 pub fn metadata(source: Value) -> Result<Value> {
-    with_origin("metadata", ARRAYS, source, false, |_, origin| {
+    with_origin("metadata", ARRAYS, source, true, |_, origin| {
         let metadata = await_disk(belay_io::survey(origin, false, TimeDTypes::default())?)?.contents.metadata?;
         source.gvl().hash(metadata.iter().map(|(key, text)| (&key[..], &text[..])))
     })

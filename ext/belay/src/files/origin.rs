@@ -23,17 +23,16 @@ pub struct Kind {
     pub bytes_wanted: fn(&[u8]) -> belay_core::Result<Option<u64>>,
 }
 
-/// Runs a call on a path or on what an IO gives, and names that in its errors.
+/// Runs a call on a path or on what an IO gives, and names that in its errors. If it `prefers_path`, a File at its start
+/// counts as a path.
 pub fn with_origin<'gvl>(
     operation: &'static str,
     kind: Kind,
     source: Value<'gvl>,
-    maps: bool,
+    prefers_path: bool,
     body: impl FnOnce(&Frame<'gvl>, Origin) -> Result<Value<'gvl>>,
 ) -> Result<Value<'gvl>> {
-    let is_stream =
-        !source.is_string() && source.responds_to(c"read")? && !ruby::call_belay("Input", "path?", (source, maps))?;
-    let path = (!is_stream).then(|| path_of(source)).transpose()?.map(|(_, path)| path);
+    let path = (!is_stream(source, prefers_path)?).then(|| path_of(source)).transpose()?.map(|(_, path)| path);
     let outcome = Frame::empty(source.gvl(), operation).run(|frame| {
         frame.refuse_if_traced("read a file")?;
         let origin = match &path {
@@ -49,6 +48,21 @@ pub fn with_origin<'gvl>(
         Some(path) => naming(format_args!("cannot {} {}", kind.verb, path.display()), outcome),
         None => naming(format_args!("cannot {} from {source}", kind.verb), outcome),
     }
+}
+
+fn is_stream(source: Value, prefers_path: bool) -> Result<bool> {
+    if source.is_string() || !source.responds_to(c"read")? {
+        return Ok(false);
+    }
+    let is_path = || ruby::call_belay("Input", "path?", (source, prefers_path));
+    if is_path()? {
+        return Ok(false);
+    }
+    // A queued save may be about to replace the file that it has open.
+    if source.responds_to(c"to_path")? && source.call("to_path", ())?.is_string() {
+        await_disk(belay_io::earlier_saves(&path_of(source)?.1)?)?;
+    }
+    is_path().map(|is_path: bool| !is_path)
 }
 
 /// Puts what could not be done before the message of one of Belay's errors.
