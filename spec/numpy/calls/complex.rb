@@ -14,7 +14,7 @@ module Differential
       insert delete atleast_1d atleast_2d broadcast_arrays isclose result_type gradient trapezoid einsum
       tensordot vecdot kron cross trace solve inv det slogdet solve_triangular cholesky qr svd eigh eigvalsh eig eigvals
       lstsq pinv matrix_rank matrix_power norm
-      convolve correlate
+      convolve correlate ffill bfill
     ].freeze
 
     # Nil if the generator itself needs real numbers, as one that sorts them does.

@@ -66,8 +66,12 @@ def group_scale(result: np.ndarray, values: np.ndarray, ids: np.ndarray, op: str
 def filling(name: str) -> Reference:
     def fill(a: np.ndarray, axis: int = 0, limit: int | None = None) -> np.ndarray:
         require(limit != 0, "no limit")
-        filled = by_pandas(a, axis, lambda table: getattr(table, name)(limit=limit))
-        return filled.astype(a.dtype) if a.dtype.kind == "f" else a
+        if not a.size:
+            return by_pandas(a, axis, np.copy)
+        # pandas fills positions, since it takes no complex numbers here.
+        places = np.indices(a.shape)[axis]
+        sources = by_pandas(np.where(np.isnan(a), np.nan, places), axis, lambda it: getattr(it, name)(limit=limit))
+        return np.take_along_axis(a, np.where(np.isnan(sources), places, sources).astype(np.intp), axis)
 
     return Reference(fill)
 
