@@ -38,7 +38,7 @@ module Belay
   autoload :YAMLFormat, File.expand_path("belay/yaml_format", __dir__)
   private_constant :Coerced, :Dispatcher, :Fibers, :Formatter, :Launch, :Lifecycle, :Native, :NumoBridge, :Stream
   private_constant :Closeness, :Destructuring, :Input, :Patches, :Tables, :Verdict, :YAMLFormat
-  private_constant :BlockAnswers, :MathFunctions, :Rows, :Scalar, :Slips
+  private_constant :BlockAnswers, :Contraction, :MathFunctions, :Rows, :Scalar, :Slips
 
   # Yields a copy of the settings. They take effect together when the block returns, or not at all if it raises.
   def self.configure
@@ -63,6 +63,9 @@ module Belay
 
     Profile.__send__(:take, path, &)
   end
+
+  # As Belay::NDArray#rolling, for an array or for what Belay.array takes.
+  def self.rolling(values, ...) = ((values in NDArray) ? values : array(values)).rolling(...)
 
   # Makes a device the current fiber's default for new arrays, and returns the block's value.
   def self.with_device(device)

@@ -135,7 +135,7 @@ module Speed
       work("`eigh`, 512², float64", arrays("a", 512, 512),
            dtype: "float64", target: 1.5, belay: "Belay::Linalg.eigh(a).each(&:wait).first",
            numpy: "np.linalg.eigh(a)[0]", torch: "torch.linalg.eigh(a)[0]"),
-      *[ProductCases, SignalCases, StatisticsCases, TableCases, TrainingCases, InferenceCases].flat_map(&:targeted),
+      *[TrainingCases, InferenceCases].flat_map(&:targeted),
       work("Loading 1 GB of npy",
            target: 1.0, npy: 10**9, bytes: 2 * (10**9), belay: "Belay.load(path)", numpy: "np.load(path)"),
       work("`require \"belay\"`", target: 0.3, startup: true, belay: "require 'belay'", numpy: "import numpy",
@@ -191,6 +191,8 @@ module Speed
       *InferenceCases.layer_products(64, 784, 256),
       work("Matrix by vector, 4096²", { **SQUARE, "b" => [4096] }, bytes: 4 << 24, **MATMUL)
     ].freeze
+
+    ANALYSIS = [SignalCases, StatisticsCases, ProductCases, TableCases].flat_map(&:targeted).freeze
 
     SCALING = [
       backlog("A write", "a[i, j] = 1.5", locals: PLACE),

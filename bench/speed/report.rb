@@ -12,7 +12,8 @@ module Speed
     end
 
     def to_s
-      sections = { "Whole programs" => programs, "Through `Belay.compile`" => comparison("compiled"),
+      sections = { "Whole programs" => with_mean("programs"), "Through `Belay.compile`" => comparison("compiled"),
+                   "Signals, groups and tables" => with_mean("analysis"),
                    "Targets" => comparison("targeted"), "Other work" => comparison("general"), "Scaling" => scaling,
                    "Between two processes" => processes, "Errors and differences" => list(rows.flat_map(&:notes)),
                    "Hardware and versions" => list(setting) }
@@ -21,12 +22,12 @@ module Speed
 
     private
 
-    def programs
-      ratios = rows.select { |row| row.group == "programs" }.filter_map(&:ratio)
-      return comparison("programs") if ratios.empty?
+    def with_mean(group)
+      ratios = rows.select { |row| row.group == group }.filter_map(&:ratio)
+      return comparison(group) if ratios.empty?
 
       mean = Math.exp(ratios.sum { |ratio| Math.log(ratio) } / ratios.size)
-      "#{comparison("programs")}\n\nThe geometric mean of these ratios is #{format("%.2f", mean)}."
+      "#{comparison(group)}\n\nThe geometric mean of these ratios is #{format("%.2f", mean)}."
     end
 
     def comparison(group)

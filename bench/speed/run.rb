@@ -41,7 +41,7 @@ module Speed
 
     def selection
       groups = { "programs" => ProgramCases.all, "compiled" => [*ProgramCases.compiled, TrainingCases.compiled],
-                 "targeted" => Cases::TARGETED, "general" => Cases::GENERAL,
+                 "analysis" => Cases::ANALYSIS, "targeted" => Cases::TARGETED, "general" => Cases::GENERAL,
                  "scaling" => Cases::SCALING, "processes" => Processes::CASES }
       all = groups.flat_map { |group, cases| [group].product(cases) }
       chosen = all.select { |group, work| @only.match?(group) || @only.match?(work.name.delete("`")) }

@@ -35,9 +35,15 @@ module Belay
       of_elements = instance_method(name)
       remove_method name
       define_method(name) do |*pattern, **keywords, &block|
-        [*pattern, *keywords, *block].empty? ? of_elements.bind_call(self) : over_rows(name, pattern, keywords, block)
+        next of_elements.bind_call(self, **keywords) if pattern.empty? && !block
+
+        over_rows(name, pattern, keywords, block)
       end
     end
+
+    # A Belay::Rolling over every n successive elements along an axis, with sum, mean, var, std, min, max, median and
+    # quantile. A window passes over NaN, and gives NaN if it has fewer than min_periods numbers, which is n by default.
+    def rolling(n, axis: 0, min_periods: nil, &block) = Rolling.__send__(:new, self, n, axis, min_periods, &block)
 
     def freeze
       Native.note_frozen(self) unless frozen?

@@ -1,7 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "operations/arguments"
-require_relative "operations/row"
+require_relative "operations/index"
 
 # Running operations by name.
 module Belay
@@ -13,39 +12,45 @@ module Belay
 
   # The operations that are composed of others, in Ruby. Each file in operations/ is a module that extends this one, and
   # puts one of SCOPES before each `def` that users may call. rakelib/reference/source.rb explains the comments there.
+  # A file is loaded when one of its operations is first called, so that `require "belay"` stays quick.
   module Operations
-    include Arguments
-    extend Arguments
+    # The modules that have the method. Those of an `operation` and a `generator` get it for their instances too.
+    SCOPES = { operation: [Belay, NDArray], list_operation: [Belay], function: [Belay], in_linalg: [Linalg],
+               in_fft: [FFT], in_signal: [Signal], generator: [nil, Random, Random.singleton_class] }.freeze
 
-    # The module that has the function. An `operation` is a method of NDArray too.
-    SCOPES = { operation: Belay, list_operation: Belay, function: Belay, in_linalg: Linalg, in_fft: FFT,
-               in_signal: Signal }.freeze
+    [:Arguments, :Promotion, :Row, *INDEX.keys].each { autoload _1, File.join(__dir__, "operations", _1.name.downcase) }
 
+    @rows = {}
     @owners = Native.operations.to_h { [_1, Belay.respond_to?(_1) ? Belay : Linalg] }
 
     class << self
-      attr_reader :owners
+      attr_reader :rows, :owners
 
-      def extended(family) = family.extend(family)
-    end
+      def extended(family) = family.extend(family, Arguments)
 
-    SCOPES.each do |scope, owner|
-      define_method(scope) do |name|
-        row = Row.new(method(name))
-        Operations.owners[name] = owner unless scope == :function
-        owner.define_singleton_method(name) { |*arguments, **keywords, &block| row.call(arguments, keywords, block) }
-        next unless scope == :operation
+      # Not by `rows` alone: another thread may have loaded only a part of the file.
+      def row(family, name) = const_get(family) && rows.fetch(name)
 
-        NDArray.define_method(name) { |*others, **keywords, &block| row.call([self, *others], keywords, block) }
+      private
+
+      def declare(family, scope, name)
+        home, *classes = SCOPES.fetch(scope)
+        owners[name] = home unless scope in :function | :generator
+        home&.define_singleton_method(name) do |*arguments, **keywords, &block|
+          Operations.row(family, name).call(arguments, keywords, block)
+        end
+        classes.each do |side|
+          side.define_method(name) do |*others, **keywords, &block|
+            Operations.row(family, name).call([self, *others], keywords, block)
+          end
+        end
       end
     end
 
-    # A method of Belay::Random and of its instances, which are its first parameter.
-    def generator(name)
-      row = Row.new(method(name), out: false)
-      [Random, Random.singleton_class].each do |side|
-        side.define_method(name) { |*others, **keywords, &block| row.call([self, *others], keywords, block) }
-      end
+    INDEX.each { |family, names| names.each { |name, scope| declare(family, scope, name) } }
+
+    SCOPES.each_key do |scope|
+      define_method(scope) { |name| Operations.rows[name] = Row.new(method(name), out: scope != :generator) }
     end
   end
   private_constant :Operations
@@ -59,12 +64,10 @@ module Belay
 
   # Runs an operation by name.
   def self.invoke(name, ...)
-    named = Operations.symbol(name, "an operation's name")
+    named = Operations::Arguments.symbol(name, "an operation's name")
     owner = Operations.owners.fetch(named) do
       raise ArgumentError, "unknown operation #{named.inspect}; valid names are #{operations.join(", ")}"
     end
     owner.public_send(named, ...)
   end
 end
-
-Dir.glob("operations/*.rb", base: __dir__).each { require_relative _1 }

@@ -1,42 +1,26 @@
 # frozen_string_literal: true
 
-# Rolling windows.
 module Belay
-  # Gains `rolling`.
-  #--
-  # These come before Rolling, since the RDoc of Ruby 3.1 would otherwise file them inside it.
-  class NDArray
-    # A Belay::Rolling over every n successive elements along an axis, with sum, mean, var, std, min, max, median and
-    # quantile. A window passes over NaN, and gives NaN if it has fewer than min_periods numbers, which is n by default.
-    def rolling(n, axis: 0, min_periods: nil, &block)
-      Rolling.__send__(:new, self, n, axis, min_periods, &block)
-    end
-  end
-
-  # As Belay::NDArray#rolling, for an array or for what Belay.array takes.
-  def self.rolling(values, ...)
-    ((values in NDArray) ? values : array(values)).rolling(...)
-  end
-
   # Every n successive elements along an axis. Like a view it copies nothing, so each statistic sees the array as it is
   # when that statistic is called.
   class Rolling
+    Arguments = Operations::Arguments
     # What stands in for a missing element.
     NEUTRAL = { sum: 0, mean: 0, min: Float::INFINITY, max: -Float::INFINITY }.freeze
-    private_constant :NEUTRAL
+    private_constant :Arguments, :NEUTRAL
     private_class_method :new
 
     def initialize(array, n, axis, min_periods)
       raise ArgumentError, "rolling takes no block; use sliding_window for other statistics" if block_given?
 
-      @n = n = Operations.plain(n, "n")
-      Operations.wrong_type("n", "an Integer", n) unless n in Integer
+      @n = n = Arguments.plain(n, "n")
+      Arguments.wrong_type("n", "an Integer", n) unless n in Integer
       raise ArgumentError, "n must be at least 1, not #{n}" if n < 1
 
-      @axis = Operations.integer(axis, "axis")
-      Operations.axis_in(array.ndim, @axis)
-      @array = Operations.real_array(array, "rolling")
-      @min_periods = nil.equal?(min_periods) ? n : Operations.natural(min_periods, "min_periods")
+      @axis = Arguments.integer(axis, "axis")
+      Arguments.axis_in(array.ndim, @axis)
+      @array = Arguments.real_array(array, "rolling")
+      @min_periods = nil.equal?(min_periods) ? n : Arguments.natural(min_periods, "min_periods")
       raise ArgumentError, "min_periods must be at most n, which is #{n}, not #{min_periods}" if @min_periods > n
 
       freeze
@@ -54,7 +38,7 @@ module Belay
     # The value that lies a fraction q of the way through each sorted window, interpolated linearly.
     def quantile(q, out: nil)
       raise ArgumentError, "a rolling quantile takes no block" if block_given?
-      raise ArgumentError, "a quantile must be from 0 to 1, not #{q}" unless (0..1).cover?(Operations.float(q, "q"))
+      raise ArgumentError, "a quantile must be from 0 to 1, not #{q}" unless (0..1).cover?(Arguments.float(q, "q"))
 
       deliver(Native.rolling_quantile(@array, width, @axis, q.to_f, [@min_periods, width + 1].min), out)
     end
@@ -68,7 +52,7 @@ module Belay
       return @array.public_send(:"rolling_#{name}", @n, axis: @axis, out:, **options, &block) if @min_periods == @n
       raise ArgumentError, "a rolling #{name} takes no block" if block
 
-      values = Operations.cast(@array, :float64)
+      values = Arguments.cast(@array, :float64)
       counts = over_short_windows(:sum, (~values.isnan).astype(:float64))
       deliver(NEUTRAL.key?(name) ? level(name, values, counts) : spread(name, values, counts, **options), out)
     end
@@ -80,7 +64,7 @@ module Belay
     end
 
     def spread(name, values, counts, ddof:)
-      ddof = nil.equal?(ddof) ? 0 : Operations.float(ddof, "ddof")
+      ddof = nil.equal?(ddof) ? 0 : Arguments.float(ddof, "ddof")
       valid = counts.ge([@min_periods, 1].max) & counts.gt(ddof)
       Operations::Groups.spread(Native.rolling_squares(values, width, @axis), counts - ddof, valid, root: name == :std)
     end
@@ -89,14 +73,14 @@ module Belay
     def over_short_windows(name, values)
       axis = @axis % values.ndim
       padded = values.pad(Array.new(values.ndim) { [_1 == axis ? width - 1 : 0, 0] }, value: NEUTRAL.fetch(name))
-      Operations.along(padded.public_send(:"rolling_#{name}", width, axis:), axis, (width - 1)..)
+      Arguments.along(padded.public_send(:"rolling_#{name}", width, axis:), axis, (width - 1)..)
     end
 
     # No window is longer than its lane.
     def width = @array.shape[@axis].clamp(1, @n)
 
     def deliver(result, out)
-      result = Operations.cast(result, Operations.float?(@array) ? @array.dtype : :float64)
+      result = Arguments.cast(result, Arguments.float?(@array) ? @array.dtype : :float64)
       nil.equal?(out) ? result : result.reshape(result.shape, out:)
     end
   end

@@ -45,7 +45,7 @@ module Belay
 
     def end_rows(name, count, block)
       raise ArgumentError, "#{name} takes no block" if block
-      return yield [Operations.natural(count, "the count"), length].min unless nil.equal?(count)
+      return yield [Operations::Arguments.natural(count, "the count"), length].min unless nil.equal?(count)
 
       yield unless length.zero?
     end

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "index"
 require_relative "markdown"
 require_relative "rbs"
 require_relative "ri"
@@ -25,7 +26,7 @@ module Descriptions
 
   # The text of each generated file, by its path.
   def self.generated
-    { "sig/belay/operations.rbs" => Rbs, "docs/reference.md" => Markdown, "docs/reference.rb" => Ri }
-      .transform_values { |format| format.text(all) }
+    { "sig/belay/operations.rbs" => Rbs, "docs/reference.md" => Markdown, "docs/reference.rb" => Ri,
+      "lib/belay/operations/index.rb" => Index }.transform_values { |format| format.text(all) }
   end
 end

@@ -27,6 +27,9 @@ module Descriptions
     # `overloads` has the result type for each condition.
     attr_reader :name, :section, :parameters, :result, :overloads, :text, :example
 
+    # For one that is composed in Ruby, the name of its module and the word before its `def`.
+    attr_accessor :definition
+
     # `defaults` has the Ruby text of those that the definition states.
     def initialize(name:, scope:, signature:, section:, lines:, defaults: {})
       @name = name

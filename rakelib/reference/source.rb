@@ -21,7 +21,7 @@ module Descriptions
   class Source
     MARK = %r{^ *(?://|\# )\| ?}
     DESCRIPTION = /(?:#{MARK}.*\n)+/
-    DEFINITION = /\A *(?:in_)?(?<scope>\w+) def (?<name>\w+[?!]?)\((?<parameters>[^)]*)\)/
+    DEFINITION = /\A *(?<scope>\w+) def (?<name>\w+[?!]?)\((?<parameters>[^)]*)\)/
     # A row of the binding has a signature, as a string or a constant. A row of the elementwise table has operands.
     ROW = /\A[^"]*?(?:Scope::(?<scope>\w+),\s*)?"(?<name>\w+[?!]?)"
            (?:,\s*(?:"(?<signature>[^"]+)"|(?<constant>[A-Z_]+))|\ \((?<operands>\w+(?:,\ \w+)?)\))/x
@@ -59,8 +59,9 @@ module Descriptions
       words = parameters.map { |name, mark, default| "#{name}#{suffix(mark, default)}" }
       words << "out:" unless found[:scope] == "generator"
       defaults = parameters.reject { _1.last.empty? }.to_h { _1.values_at(0, 2) }
-      scope = found[:scope].split("_").map(&:capitalize).join
+      scope = found[:scope].delete_prefix("in_").split("_").map(&:capitalize).join
       Operation.new(name: found[:name], scope:, signature: words.join(", "), section:, lines:, defaults:)
+               .tap { _1.definition = [File.basename(@path, ".rb").capitalize, found[:scope]] }
     end
 
     def suffix(mark, default) = mark.include?(":") ? (default.empty? && "!") || ":" : mark.strip.tr("=", "?")

@@ -4,6 +4,8 @@ module Belay
   module Operations
     # Checks of what users pass, with the extension's messages. `what` names the argument in an error.
     module Arguments
+      extend self # rubocop:disable Style/ModuleFunction -- it is both called and mixed in
+
       # An NDArray as it is, or a new one from what Belay.array takes.
       def ndarray(value) = (value in NDArray) ? value : Belay.array(value)
 

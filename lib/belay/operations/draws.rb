@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "promotion"
-
 module Belay
   module Operations
     # Distributions that are made from a generator's uniform draws. Each call checks its arguments first and then draws

@@ -1,11 +1,9 @@
 # frozen_string_literal: true
 
-require_relative "promotion"
-
 module Belay
   module Operations
     # Questions about dtypes.
-    module DTypes
+    module Dtypes
       extend Operations
       extend Promotion
 

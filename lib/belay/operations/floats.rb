@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "promotion"
-
 module Belay
   module Operations
     # Elementwise functions that are exact, or nearly, as compositions. Fusion makes each of them one kernel.

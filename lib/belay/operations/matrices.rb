@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "promotion"
-
 module Belay
   module Operations
     # The functions of Belay::Linalg that are composed of others.

@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "promotion"
-
 module Belay
   module Operations
     # Products over chosen axes.

@@ -55,7 +55,7 @@ module Belay
       end
 
       def refuse(key)
-        shown = (key in Symbol | String) ? key.inspect : "of #{Operations.class_of(key)}"
+        shown = (key in Symbol | String) ? key.inspect : "of #{Arguments.class_of(key)}"
         valid = @keywords.empty? ? ", which takes none" : "; valid keywords are #{@keywords.map(&:inspect).join(", ")}"
         raise ArgumentError, "unknown keyword #{shown} for #{@body.name}#{valid}"
       end
