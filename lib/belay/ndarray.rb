@@ -35,9 +35,7 @@ module Belay
       of_elements = instance_method(name)
       remove_method name
       define_method(name) do |*pattern, **keywords, &block|
-        next of_elements.bind_call(self, **keywords) if pattern.empty? && !block
-
-        over_rows(name, pattern, keywords, block)
+        [*pattern, *keywords, *block].empty? ? of_elements.bind_call(self) : over_rows(name, pattern, keywords, block)
       end
     end
 

@@ -34,7 +34,7 @@ module Belay
     # Enumerable would take `size` for the number of rows, so it is `each`'s enumerator that is asked.
     def over_rows(name, arguments, keywords, block)
       if keywords.key?(:axis) || (keywords.any? && SEARCHES.include?(name))
-        raise ArgumentError, "#{name} goes over rows and takes no keywords; any, all and count_nonzero do"
+        raise ArgumentError, "any, all and count_nonzero take keywords, unlike #{name}, which takes none"
       end
 
       arguments = arguments.map { as_row(_1) } if SEARCHES.include?(name)

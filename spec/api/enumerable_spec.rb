@@ -61,9 +61,9 @@ RSpec.describe "an array as an Enumerable", :unchecked do
     refuses(TypeError, /\.any or \.all/) { grid.select.with_index { |row, at| row > at } }
     refuses(TypeError, /\.any or \.all/) { grid.each_with_index.find { |row, _| row > 9 } }
     refuses(TypeError, /\.any or \.all/) { grid.all? { _1 > 9 } }
-    refuses(ArgumentError, /takes no keywords/) { grid.count(axis: 0) }
-    refuses(ArgumentError, /takes no keywords/) { grid.any?(axis: 0) }
-    refuses(ArgumentError, /takes no keywords/) { grid.none?(axis: 0) }
+    refuses(ArgumentError, /count_nonzero take keywords, unlike/) { grid.count(axis: 0) }
+    refuses(ArgumentError, /count_nonzero take keywords, unlike/) { grid.any?(axis: 0) }
+    refuses(ArgumentError, /count_nonzero take keywords, unlike/) { grid.none?(axis: 0) }
     refuses(ArgumentError, /first takes no block/) { grid.first { true } }
     refuses(ArgumentError, /negative/) { grid.last(-1) }
     refuses(TypeError, /0-d array has no rows/) { grid.sum.map { 1 } }
