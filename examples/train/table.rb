@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "stringio"
+require "zlib"
 require_relative "dataset"
 
 module Train
@@ -10,6 +11,7 @@ module Train
     SHOWN_CLASSES = 10
     # Squares of larger numbers could overflow when a column's deviation is taken.
     LARGEST = 1e100
+    NUMBER = /\A[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?\z/i
     # A number, a time or a bool.
     FEATURE = %r{\A([-+]?[.,]?\d[-+\d.,:/e utcz]*|true|false)\z}i
     PADDING = /\A[[:space:]]+|[[:space:]\0]+\z/
@@ -23,6 +25,8 @@ module Train
     end
 
     def initialize(bytes, label, ignore, header)
+      raise InputError, "has no rows" if bytes.empty?
+
       @bytes = bytes
       @text = text_columns
       @first = first_row
@@ -34,7 +38,7 @@ module Train
     end
 
     def dataset
-      features = Belay.stack(columns(header: @header, columns: @features, dtypes: :float64), axis: 1)
+      features = Belay.stack(columns(header: @header, columns: @features, dtypes: :float64, decimal:), axis: 1)
       raise InputError, "has #{features.length} rows of data, and needs #{LEAST_ROWS}" if features.length < LEAST_ROWS
 
       check_features(features)
@@ -47,12 +51,22 @@ module Train
 
     # Belay's advice is about its keywords, and it numbers columns from 0.
     def columns(**options)
-      Belay.read_table(StringIO.new(@bytes), encoding: StringIO.new(@bytes.b).set_encoding_by_bom, **options).values
+      Belay.read_table(StringIO.new(@bytes), encoding:, **options).values
     rescue Belay::FormatError => e
-      problem = e.message.sub("cannot read from the IO: ", "").sub(/; (pass|ask|mend) .*/, "")
+      problem = e.message.sub(/\Acannot read from .*?: /, "").sub(/; (pass|ask|mend) .*/, "")
       problem = problem.sub(/column "(\d+)"/) { column_name(Regexp.last_match(1).to_i) } unless @header
       raise InputError, "#{problem}#{"; see --header, --label and --ignore" if problem.include?("neither a number")}"
     end
+
+    # That of the byte order mark, if there is one.
+    def encoding
+      StringIO.new(Zlib::GzipReader.new(StringIO.new(@bytes)).read(4).to_s.b).set_encoding_by_bom
+    rescue Zlib::Error
+      StringIO.new(@bytes.b).set_encoding_by_bom
+    end
+
+    # A point is the decimal mark, unless a number has a comma.
+    def decimal = ("." if @features.none? { |column| @text[column].any? { _1.include?(",") && NUMBER.match?(_1) } })
 
     # Of blank columns at the end, one stays.
     def text_columns
@@ -61,8 +75,12 @@ module Train
       text
     end
 
-    # A title has one cell.
-    def first_row = @text.transpose.find { |row| row.grep_v("").size > 1 } || @text.map(&:first)
+    # A row with one cell is a title if names follow it. Otherwise it is itself the header.
+    def first_row
+      rows = @text.transpose
+      wide = rows.find { |row| row.grep_v("").size > 1 } || []
+      wide.zip(rows.last).any? { |name, cell| !NUMBER.match?(name) && NUMBER.match?(cell) } ? wide : @text.map(&:first)
+    end
 
     # Returns the last column that is not ignored, even if it is blank.
     def choose_columns(label, ignore)
@@ -86,10 +104,13 @@ module Train
     # Columns can be named 0, 1, 2 and so on, as pandas names them.
     def header?(mentioned)
       names = @first.values_at(*@features) - [""]
-      return true if mentioned.any?(/\D/) || names.none?(FEATURE)
+      return true if mentioned.any?(/\D/) || @features.none? { begins_with_data?(_1) }
 
       names.size > 1 && names == Array.new(names.size, &:to_s) && @text[@label].one?(@first[@label])
     end
+
+    # Above numbers, a date or a range such as 0-10 is a name.
+    def begins_with_data?(column) = (NUMBER.match?(@text[column].last) ? NUMBER : FEATURE).match?(@first[column])
 
     # With no header, nothing tells a stray separator from labels that are all missing.
     def check_columns(last)

@@ -27,9 +27,17 @@ RSpec.describe Train::Table, :unchecked do
     "points that no digit follows" => rows.sub("2", "2.").sub("4e2", "4.e2"),
     "a title" => "Weather\n#{named}", "a title in a spreadsheet's first cell" => "Weather,,\n,,\n#{named}",
     "decimal commas" => rows.tr(",.", ";,"), "a label padded with NUL" => rows.sub("winter", "winter\0"),
+    "dates for names" => "2020-01-01,2020-01-02,season\n#{rows}", "ranges for names" => "0-9,10-19,season\n#{rows}",
+    "bools for names" => "true,false,season\n#{rows}",
+    "UTF-16 in gzip" => Zlib.gzip("\uFEFF#{named}".encode("UTF-16LE")),
+    "three decimals between semicolons" => rows.sub("1.5", "1.500").sub("4e2", "400").tr(",", ";"),
     "accents spelled two ways" => rows.sub("été", "été".unicode_normalize(:nfd))
   }.each do |form, bytes|
     it("reads a file with #{form}") { expect(read(bytes)).to eq(wanted) }
+  end
+
+  it "reads a header that names one column" do
+    expect(read("sun,\n#{rows.gsub(/,[^,\n]*,/, ",")}")).to eq(wanted.map { |(sun, _), season| [[sun], season] })
   end
 
   it "gives the checksum that stored checkpoints have" do
@@ -80,8 +88,8 @@ RSpec.describe Train::Table, :unchecked do
   {
     named.sub("4e2", "n/a") => 'row 2 of the data, column "rain": "n/a" is not a number',
     "\"two\nlines\",b,c\n\n#{rows.sub("4e2", "")}" => 'row 2 of the data, column "b": "" is not a number',
-    rows.sub("1.5",
-             "l.5") => 'line 1: column 1: "l.5" is neither a number nor a time with its year first; see --header',
+    rows.sub("1.5", "l.5") =>
+      'line 1: column 1: "l.5" is neither a number nor a time with its year first; see --header',
     named.sub("4e2", "four") => 'line 3: column "rain": "four" is neither a number',
     rows.sub("4e2", "NaN") => 'row 2 of the data, column 2: "NaN" is not a number',
     rows.sub("4e2", "4e200") => 'row 2 of the data, column 2: "4e200" is too large',
@@ -96,7 +104,7 @@ RSpec.describe Train::Table, :unchecked do
     rows.gsub(/,[^,]*$/, "") => "column 2 has 5 values in 5 rows, so it cannot hold the classes",
     rows.gsub("winter", "été") => "column 3 has 1 value",
     named.lines.first => "has 0 rows of data",
-    "" => "it is empty"
+    "" => "has no rows"
   }.each do |bytes, message|
     it("says: #{message}") { expect { read(bytes) }.to raise_error(InputError, include("rows.csv: #{message}")) }
   end
