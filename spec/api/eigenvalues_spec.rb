@@ -44,6 +44,12 @@ RSpec.describe "Belay::Linalg.eig", device: :cpu do
       values = eigvals(a)
       expect(values.map(&:conj)).to all(satisfy { values.include?(_1) })
     end
+
+    it "gives eigh's values in eigvalsh, for the lower triangle of #{kind}" do
+      a = instance_exec(&matrix)
+      wanted = Belay::Linalg.eigh(a).first
+      expect((Belay::Linalg.eigvalsh(a) - wanted).abs.max.item).to be <= 1e-14 * wanted.abs.max.item
+    end
   end
 
   it "reads the eigenvalues of a permuted triangle off its diagonal" do

@@ -15,7 +15,7 @@ use crate::matrix::{Real, clear_above_diagonal, normalize};
 use crate::method::Method;
 use crate::problem::{Problem, Routine};
 use crate::workspace::{Workspace, bytes_for};
-use crate::{qr, tridiagonal};
+use crate::{qr, root_free, tridiagonal};
 
 pub fn method<T: Real>() -> Method {
     Method { scratch_bytes: scratch_bytes::<T>, run: run::<T> }
@@ -35,7 +35,7 @@ fn shapes(problem: &Problem) -> [(usize, usize); 5] {
 
 /// For [`diagonalize`].
 pub fn stack<T: Real>(n: usize) -> StackReq {
-    StackReq::new::<usize>(n).or(tridiagonal::stack::<T>(n))
+    StackReq::new::<usize>(n).or(tridiagonal::stack::<T>(n)).or(root_free::stack(n))
 }
 
 fn scratch_bytes<T: Real>(problem: &Problem) -> usize {
@@ -75,7 +75,7 @@ pub fn diagonalize<'a, T: Real>(
 ) -> Result<Option<MatMut<'a, T>>> {
     let count = unordered.ncols();
     if count == 0 {
-        tridiagonal::iterate(values, beside, None, stack)?;
+        root_free::eigenvalues(values, beside, stack)?;
     } else {
         unordered.fill(T::of(0.0));
         tridiagonal::decompose(values, beside, unordered.rb_mut(), &mut spares, stack)?;

@@ -21,6 +21,7 @@ mod plan;
 mod problem;
 mod qr;
 mod reflection;
+mod root_free;
 mod scalar;
 mod schur;
 mod secular;

@@ -52,7 +52,7 @@ pub fn decompose<T: Real>(
 ) -> Result<()> {
     let (n, half) = (diagonal.len(), diagonal.len() / 2);
     if n <= MOST_UNDIVIDED {
-        return iterate(diagonal, beside, Some(vectors), stack);
+        return iterate(diagonal, beside, vectors, stack);
     }
     let link = beside[half - 1].widened();
     diagonal[half - 1..=half].iter_mut().for_each(|element| *element -= T::of(link.abs()));
@@ -71,12 +71,7 @@ pub fn decompose<T: Real>(
 }
 
 /// The iteration does not converge among subnormal numbers, so the part is scaled up and its negligible links are cut.
-pub fn iterate<T: Real>(
-    diagonal: &mut [T],
-    beside: &[T],
-    vectors: Option<MatMut<T>>,
-    stack: &mut MemStack,
-) -> Result<()> {
+fn iterate<T: Real>(diagonal: &mut [T], beside: &[T], vectors: MatMut<T>, stack: &mut MemStack) -> Result<()> {
     let mut settings = Spec::<SelfAdjointEvdParams, T>::default();
     settings.recursion_threshold = usize::MAX;
     let links = &beside[..diagonal.len().saturating_sub(1)];
@@ -88,7 +83,7 @@ pub fn iterate<T: Real>(
     let (beside, stack) = stack.make_with(diagonal.len(), |at| T::of(link(at)));
     let [copy, beside] = [&copy, &beside].map(|elements| ColRef::from_slice(elements).as_diagonal());
     let values = ColMut::from_slice_mut(diagonal).as_diagonal_mut();
-    tridiagonal_self_adjoint_evd(copy, beside, values, vectors, Par::Seq, stack, settings)
+    tridiagonal_self_adjoint_evd(copy, beside, values, Some(vectors), Par::Seq, stack, settings)
         .map_err(|_| error!(LinAlg, "the eigenvalues did not converge"))?;
     diagonal.iter_mut().for_each(|value| *value = T::of(value.widened() * power_of_two));
     Ok(())
