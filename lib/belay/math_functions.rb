@@ -16,9 +16,10 @@ module Belay
       # Written out with `def` and no splat, since every call of Math in the program comes through here.
       def wrappers
         Math.singleton_methods(false).each_with_object(Module.new) do |name, wrappers|
-          list = { 1 => "x", 2 => "x, y" }.fetch(Math.instance_method(name).arity, "*x")
+          list = Math.instance_method(name).arity == 1 ? "x" : "x, y"
+          default = " = Math::E" if name == :log
           wrappers.module_eval(<<~RUBY, __FILE__, __LINE__ + 1)
-            def #{name}(#{list})                                           # def sqrt(x)
+            def #{name}(#{list}#{default})                                 # def sqrt(x)
               super                                                        #   super
             rescue TypeError                                               # rescue TypeError
               raise if [#{list}].none?(NDArray)                            #   raise if [x].none?(NDArray)

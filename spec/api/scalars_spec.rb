@@ -44,6 +44,7 @@ RSpec.describe "a 0-d array as a number" do
 
   describe "in Math" do
     answers([4.0, 5.0, 3.0]) { [Math.sqrt(grid.sum + 1), Math.hypot(3, array(4)), Math.log(array(8), array(2))] }
+    answers([1.0, 0.0, -Float::INFINITY]) { [Math.log(Math::E), Math.log(array(1)), Math.log(0)] }
     answers(4.0) { Object.new.extend(Math).instance_eval { sqrt(Belay.array(16)) } }
     answers(false) { Object.new.extend(Math).respond_to?(:sqrt) }
     answers(2.0) { array([4.0]).attach_grad.then { |w| Belay.record { Math.sqrt(w.sum.detach) } } }
