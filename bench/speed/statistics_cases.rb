@@ -7,7 +7,7 @@ module Speed
 
     class << self
       def targeted = [unique(1000, target: 1.0), group_maximum, interp("in any order", target: 1.0), rolling_median]
-      def general = [unique(SIZE), interp("in order", sorts: true)]
+      def general = [unique(SIZE), interp("in order", sorts: true), isin, histogram, ffill]
 
       private
 
@@ -23,6 +23,22 @@ module Speed
       def unique(count, target: nil)
         work("`unique`, 1e6 integers below #{count}", { "i" => [SIZE] },
              target:, setup: ids(count), belay: "i.unique", numpy: "np.unique(i)", pandas: "np.sort(i.unique())")
+      end
+
+      def isin
+        work("`isin`, 1e6 integers among 1,000", { "i" => [SIZE] },
+             setup: ids(SIZE), belay: "i.isin(i[...1000])", numpy: "np.isin(i, i[:1000])")
+      end
+
+      def histogram
+        work("`histogram`, 1e6 in 100 bins", { "a" => [SIZE] },
+             belay: "a.histogram(bins: 100).first", numpy: "np.histogram(a, 100)[0]")
+      end
+
+      def ffill
+        setup = { belay: "a = Belay.where(a.gt(2), Float::NAN, a).tap { _1[0] = 0 }.wait",
+                  pandas: "a = a.mask(a > 2); a[0] = 0" }
+        work("`ffill`, 1e6, float64", { "a" => [SIZE] }, setup:, belay: "a.ffill", pandas: "a.ffill().array")
       end
 
       def group_maximum

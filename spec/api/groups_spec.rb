@@ -23,6 +23,7 @@ RSpec.describe "Sets, groups and gaps" do
     gives([1.0], :float64) { doubles(1e16, 1, -1e16).group_reduce([0, 0, 0], :sum, count: 1) }
     gives([1.0, 0.0]) { (doubles(1, 2, 3, 0.1, 0.1, 0.1) + 1e14).group_reduce([0, 0, 0, 1, 1, 1], :var, count: 2) }
     gives([nan, inf]) { doubles(1, inf, -1e300, 1e300).group_reduce([0, 0, 1, 1], :std, count: 2) }
+    gives([2.0]) { (array([1, 3, 5]) + (17 * (10**17))).group_reduce([0, 0, 0], :std, count: 1) }
     gives([(2**62) + 1], :int64) { array([2**62, 1]).group_reduce([0, 0], :sum, count: 1) }
     gives([-2**63, 0], :int64) { array([-2**63]).group_reduce([0], :max, count: 2, fill_value: 0) }
     gives([2**63], :uint64) { array([2**63, 1], :uint64).group_reduce([0, 0], :max, count: 1, fill_value: 0) }
@@ -60,6 +61,38 @@ RSpec.describe "Sets, groups and gaps" do
       end
     end
   end
+
+  describe "isin" do
+    { "close together" => 1, "far apart" => (2**54) + 1 }.each do |spacing, step|
+      it "finds integers that are #{spacing}, in a long array", device: :cpu do
+        numbers = ids(300_000, 1000) - 500
+        expect((numbers * step).isin(Belay.arange(-450, 450, 3) * step))
+          .to eq((numbers % 3).eq(0) & numbers.ge(-450) & numbers.lt(450))
+      end
+    end
+
+    gives([false, true, false, false]) { array([-2**63, (2**63) - 1, 0, (2**20) - 1]).isin([(2**63) - 1]) }
+    gives([true, false, true]) { array([1, 2**63, (2**64) - 1], :uint64).isin([(2**64) - 1, 1]) }
+  end
+
+  describe "bins" do
+    times = Array.new(3) { (17 * (10**17)) + _1 }
+
+    gives([1, 2]) { array(times, :uint64).histogram(bins: times).first }
+    gives([1, 2, 3]) { array(times, :uint64).digitize(times) }
+    gives([1 / 255.0]) { array([1], :int8).histogram(bins: array([-128, 127], :int8), density: true).first }
+    gives([1e5, 0.1], :float64) { array([1, 2], :float16).histogram(bins: 2, weights: [1e5, 0.1]).first }
+    refuses(ArgumentError, /negative value, such as -3/) { array([1, -3]).bincount }
+
+    it "puts a value at or beside an even edge where those edges would" do
+      edges = doubles(0).histogram(bins: 70, range: 0.1..0.8).last
+      values = Belay.concatenate([edges, edges.nextafter(inf), edges.nextafter(-inf), doubles(nan, inf, -inf)])
+      expect(values.histogram(bins: 70, range: 0.1..0.8).first).to eq(values.histogram(bins: edges).first)
+    end
+  end
+
+  gives([1.0], :float16) { array([1, 2], :float16).average(weights: [100_000, 1], keepdims: true) }
+  gives([1.0, 1.0]) { Belay.array([nan, 1i], dtype: :complex128).bfill.imag }
 
   describe "rolling" do
     answers(0.5509) { doubles(9.54e8, 0.6225, nan, 0, 1.14, 0).rolling(5, min_periods: 3).std(ddof: 1)[-1].round(4) }

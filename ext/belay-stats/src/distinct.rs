@@ -13,8 +13,8 @@ fn gather<T: Copy>(values: &[T], table: &mut [T], bits: impl Fn(T) -> u64) -> bo
     table.fill(values[0]);
     for &value in values {
         let word = bits(value);
-        // Floats differ in their high bits and integers in their low ones. The factor is 2^64 over the golden ratio.
-        let home = ((word ^ (word >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - SLOTS.ilog2())) as usize;
+        // Floats differ in their high bits and integers in their low ones.
+        let home = ((word ^ (word >> 32)).wrapping_mul(crate::HASH_FACTOR) >> (u64::BITS - SLOTS.ilog2())) as usize;
         if bits(table[home]) == word {
             continue;
         }

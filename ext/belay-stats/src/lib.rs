@@ -3,9 +3,11 @@
 
 pub mod distinct;
 pub mod draws;
+mod fill;
 pub mod groups;
 pub mod interp;
 mod quantile;
+pub mod search;
 mod squares;
 pub mod weighted;
 
@@ -13,8 +15,12 @@ use std::sync::Arc;
 
 use belay_core::Result;
 
+pub use fill::Fill;
 pub use quantile::Quantile;
 pub use squares::Squares;
+
+/// 2^64 over the golden ratio. The high bits of a product with it are a hash.
+const HASH_FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// Gives a result for each position of a lane, which is the elements along one axis.
 pub trait LaneKernel: Send + Sync {
@@ -27,7 +33,9 @@ pub trait LaneKernel: Send + Sync {
     }
 
     /// About the most that a call allocates, for a lane of this length.
-    fn scratch_bytes(&self, length: usize) -> usize;
+    fn scratch_bytes(&self, _length: usize) -> usize {
+        0
+    }
 
     /// Fills the results from position `start` on, which begin as zeros. `lanes` has that lane of each input.
     fn run(&self, lanes: &[&[f64]], start: usize, results: &mut [f64]) -> Result<()>;

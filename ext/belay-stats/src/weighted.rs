@@ -102,10 +102,6 @@ impl LaneKernel for Variance {
         5
     }
 
-    fn scratch_bytes(&self, _: usize) -> usize {
-        0
-    }
-
     fn run(&self, lanes: &[&[f64]], _: usize, results: &mut [f64]) -> Result<()> {
         results.fill(f64::NAN);
         each_step(self.alpha, self.usable(lanes[0]), |at, step| {

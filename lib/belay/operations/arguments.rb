@@ -61,17 +61,26 @@ module Belay
       # The view that has `index` on one axis, and all of the others.
       def along(array, axis, index) = array[*[true] * axis, index, :rest]
 
-      # An array to use with another, on its device. Ruby's floats are weak, so they take its dtype if that is a float.
-      def beside(array, value)
+      # An array to use with another, on its device. Ruby's floats are weak, so they take `dtype` if that is a float.
+      def beside(array, value, dtype = array.dtype)
         return value if value in NDArray
 
         given = Belay.array(value, device: array.device)
-        dtype = float?(array) ? array.dtype : :float64
-        float?(given) && given.dtype != dtype ? Belay.array(value, dtype:, device: array.device) : given
+        wanted = weak_dtype(given, value, dtype)
+        wanted == given.dtype ? given : Belay.array(value, dtype: wanted, device: array.device)
       rescue RangeError
-        # Integers beyond int64 may fit the array's own dtype.
-        Belay.array(value, dtype: array.dtype, device: array.device)
+        # Integers beyond int64 may fit that dtype.
+        Belay.array(value, dtype:, device: array.device)
       end
+
+      # Integers are uint64 beside one if they fit, since that and an int64 would meet as floats.
+      def weak_dtype(given, value, dtype)
+        return dtype.name.include?("float") ? dtype : :float64 if float?(given)
+
+        [dtype, given.dtype] == %i[uint64 int64] && [value].flatten.all?(0..) ? dtype : given.dtype
+      end
+
+      def cpu?(array) = array.device.to_s == "cpu"
 
       def float?(array) = array.dtype.name.include?("float")
       def promoted(*operands) = Native.common_dtype(operands)

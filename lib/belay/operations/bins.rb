@@ -30,8 +30,8 @@ module Belay
         array = real_array(array, "histogram")
         weights = weights_for(array, weights, "histogram")
         edges = (bins in Array | NDArray) ? given_edges(array, bins) : even_edges(array, integer(bins, "bins"), range)
-        counts = tally(bin_numbers(array.reshape(-1), edges), weights&.reshape(-1), edges.size + 1)[1...-1]
-        [flag(density, "density") ? counts / edges.diff.astype(:float64) / counts.sum : counts, edges]
+        counts = tally(bin_numbers(array.reshape(-1), edges, bins), weights&.reshape(-1), edges.size + 1)[1...-1]
+        [flag(density, "density") ? counts / widths(edges) / counts.sum : counts, edges]
       end
 
       # | The number of each element's bin: `i` if `bins[i - 1] <= x < bins[i]`. With `right: true`, a bin holds its
@@ -64,7 +64,7 @@ module Belay
       def weights_for(array, weights, name)
         return if nil.equal?(weights)
 
-        weights = real_array(beside(array, weights), name)
+        weights = real_array(beside(array, weights, :float64), name)
         return weights if weights.shape == array.shape
 
         raise ShapeError, "the weights of #{name} must have the array's shape #{array.shape}, not #{weights.shape}"
@@ -78,11 +78,16 @@ module Belay
         float?(weights) ? cast(totals, weights.dtype) : totals
       end
 
-      # 0 is for what is below every bin, and the number after the last bin's is for the rest.
-      def bin_numbers(values, edges)
+      # Bins count from 1. What is in none gets 0, or the number after the last bin's.
+      def bin_numbers(values, edges, bins)
+        return Native.number_bins(values.detach, edges.detach) if (bins in Integer) && cpu?(values)
+
         numbers = edges.searchsorted(values, side: :right)
         Belay.where(values.eq(edges[-1..]), edges.size - 1, numbers)
       end
+
+      # A difference of integers is exact, and one that wraps is right as a uint64.
+      def widths(edges) = (float?(edges) ? edges : cast(edges, :uint64)).diff.astype(:float64)
 
       def edge_vector(array, bins, name)
         edges = real_array(beside(array, bins), name)

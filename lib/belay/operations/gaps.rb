@@ -50,6 +50,13 @@ module Belay
         axis = axis_in(array.ndim, axis)
         limit = positive(limit, "limit") unless nil.equal?(limit)
         return array.dup if array.size == 0 || array.dtype.match?(/int|bool/)
+        return gathered(array, axis, limit, backwards) unless float?(array) && cpu?(array)
+
+        cast(Native.fill_gaps(array, limit || array.size, axis, backwards), array.dtype)
+      end
+
+      # For complex numbers, and for a GPU, which this does not leave.
+      def gathered(array, axis, limit, backwards)
         return array.take_along_axis(sources(array, axis, limit), axis:) unless backwards
 
         array.flip(axis:).then { _1.take_along_axis(sources(_1, axis, limit).flip(axis:), axis:) }

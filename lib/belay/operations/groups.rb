@@ -73,10 +73,17 @@ module Belay
 
       # The second term makes up for the rounding of the means.
       def squares_about(means, values, ids, counts)
-        gaps = values - means.take(ids, axis: 0)
+        gaps = deviations(values, means.take(ids, axis: 0))
         gaps = Belay.where(gaps.isfinite, gaps, 0)
         sums, squares = [gaps, gaps.square].map { Native.measure_groups(_1, ids, :sum, means.shape.first) }
         Belay.where(squares.isinf, squares, squares - (sums.square / counts.maximum(1)))
+      end
+
+      # A float64 lacks the last 11 bits of a large integer, so those are added once the mean is gone.
+      def deviations(values, means)
+        return values - means unless values.dtype.end_with?("int64")
+
+        Belay.where(values.abs.gt(EXACT), values & 2047, 0).then { (values - _1 - means) + _1 }
       end
 
       def picked(values, ids, op, count, fill_value)

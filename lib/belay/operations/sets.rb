@@ -89,7 +89,7 @@ module Belay
 
       # It gives up on an array with many distinct values, and on one that may need a gradient.
       def without_most_repeats(array)
-        return array if array.size < FEWEST_TO_HASH || array.device.to_s != "cpu" || Belay.recording?
+        return array if array.size < FEWEST_TO_HASH || !cpu?(array) || Belay.recording?
 
         tables = Native.drop_repeats(array)
         tables[true, -1].all? ? cast(tables[true, ...-1], array.dtype) : array
@@ -113,8 +113,15 @@ module Belay
           return array.astype(:int64).then { members(_1, others.astype(:int64)) & _1.ge(0) }
         end
 
-        sorted = cast(others, dtype).sort(axis: nil)
-        sorted.take(sorted[...-1].searchsorted(array)).eq(array)
+        search(array, cast(others, dtype))
+      end
+
+      def search(array, others)
+        if others.dtype.name.include?("int") && cpu?(array)
+          return Native.find_members(array, cast(others, :int64).sort(axis: nil)).reshape(array.shape)
+        end
+
+        others.sort(axis: nil).then { _1.take(_1[...-1].searchsorted(array)).eq(array) }
       end
 
       def key_list(keys)

@@ -24,8 +24,11 @@ module Belay
         array = ndarray(array)
         return array.mean(axis:, keepdims:) if !flag(returned, "returned") && nil.equal?(weights)
 
-        weights = nil.equal?(weights) ? Belay.ones_like(array) : aligned(weights, array, axis)
-        results = weighted_mean(array, weights, axis:, keepdims:)
+        weights = Belay.ones_like(array) if nil.equal?(weights)
+        dtype = promoted(array, weights, *(:float64 if whole?(array)))
+        # Weights, products and sums would overflow 16-bit floats.
+        weights = cast(alike([array, weights], widened(dtype)).last, widened(dtype))
+        results = weighted_mean(array, aligned(weights, array, axis), axis:, keepdims:).map { cast(_1, dtype) }
         returned ? results : results.first
       end
 
@@ -34,18 +37,14 @@ module Belay
       def whole?(array) = array.dtype.match?(/int|bool/)
 
       def weighted_mean(array, weights, **axes)
-        dtype = promoted(array.dtype, weights.dtype, *(:float64 if whole?(array)))
-        # Products and sums of 16-bit floats would overflow.
-        weights = cast(weights, widened(dtype)).broadcast_to(array.shape)
+        weights = weights.broadcast_to(array.shape)
         total = weights.sum(**axes)
         mean = (array * weights).sum(**axes) / total
-        mean = insist(total.ne(0), mean, :zero_division, "the weights of average add up to 0")
-        [mean, total].map { cast(_1, dtype) }
+        [insist(total.ne(0), mean, :zero_division, "the weights of average add up to 0"), total]
       end
 
       # The weights, with the axes that they lack.
-      def aligned(given, array, axis)
-        weights = alike([array, given], promoted(array, given, *(:float64 if whole?(array)))).last
+      def aligned(weights, array, axis)
         return weights if weights.shape == array.shape
 
         axes = (nil.equal?(axis) ? [] : [axis].flatten(1)).map { axis_in(array.ndim, _1) }

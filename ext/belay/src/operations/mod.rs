@@ -18,6 +18,7 @@ mod promotion;
 mod random;
 mod reduction;
 mod scan;
+mod search;
 mod shape;
 
 use std::sync::OnceLock;
@@ -108,6 +109,7 @@ pub fn init(ruby: &Ruby, belay: RModule, native: RModule, class: RClass) -> Resu
     random::declare(&mut rows);
     reduction::declare(&mut rows);
     scan::declare(&mut rows);
+    search::declare(&mut rows);
     shape::declare(&mut rows);
     let generator = belay.define_class("Random", ruby.class_object())?;
     random::SHARED.set(generator);

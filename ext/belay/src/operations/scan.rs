@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use belay_core::scan::{Accumulation, Rolling, Statistic};
-use belay_stats::{Quantile, Squares};
+use belay_stats::{Fill, Quantile, Squares};
 use belay_tensor::ops::scan::{self, Variables, Weighting};
 
 use super::{Invocation, Rows, Scope};
@@ -92,7 +92,7 @@ pub fn declare(rows: &mut Rows) {
         let is_biased = it.or("bias", false, decode::flag)?;
         it.compute(|call| weighting.variance(call, &array, axis, is_biased))
     });
-    declare_windows_with_gaps(rows);
+    declare_lane_kernels(rows);
     //| Each element less the one before it along an axis, taken `n` times, so the axis gets `n` shorter.
     //| @param n: Integer = 1; axis: Integer = -1
     //|   Belay.array([[1, 4, 9, 16]]).diff.to_a # => [[3, 5, 7]]
@@ -125,8 +125,13 @@ pub fn declare(rows: &mut Rows) {
     });
 }
 
-/// For `Belay::Rolling`, which has checked the arguments. Both give float64.
-fn declare_windows_with_gaps(rows: &mut Rows) {
+/// lib/ has checked the arguments. All give float64.
+fn declare_lane_kernels(rows: &mut Rows) {
+    rows.add(Scope::Native, "fill_gaps", "array, limit, axis, backwards", |it| {
+        let (array, limit, axis) = (it.array()?, it.required("limit", decode::count)?, it.one_axis(0)?);
+        let is_backwards = it.required("backwards", decode::flag)?;
+        it.compute(|call| scan::along_lanes(call, Arc::new(Fill { limit, is_backwards }), &[&array], axis))
+    });
     rows.add(Scope::Native, "rolling_squares", "array, n, axis", |it| {
         let (array, width, axis) = (it.array()?, it.required("n", decode::count)?, it.one_axis(0)?);
         it.compute(|call| scan::along_lanes(call, Arc::new(Squares { width }), &[&array], axis))
