@@ -3,6 +3,7 @@
 require_relative "belay/version"
 require_relative "belay/extension"
 
+require_relative "belay/autoload"
 require_relative "belay/configuration"
 require_relative "belay/device"
 require_relative "belay/dispatcher"
@@ -19,10 +20,8 @@ require_relative "belay/rolling"
 
 # An asynchronous tensor engine. Most of its methods are defined by the extension.
 module Belay
-  autoload :BlockAnswers, File.expand_path("belay/block_answers", __dir__)
   autoload :Closeness, File.expand_path("belay/closeness", __dir__)
   autoload :Compiled, File.expand_path("belay/compiled", __dir__)
-  autoload :Contraction, File.expand_path("belay/contraction", __dir__)
   autoload :Destructuring, File.expand_path("belay/destructuring", __dir__)
   autoload :Fibers, File.expand_path("belay/fibers", __dir__)
   autoload :Formatter, File.expand_path("belay/formatter", __dir__)
@@ -38,7 +37,7 @@ module Belay
   autoload :YAMLFormat, File.expand_path("belay/yaml_format", __dir__)
   private_constant :Coerced, :Dispatcher, :Fibers, :Formatter, :Launch, :Lifecycle, :Native, :NumoBridge, :Stream
   private_constant :Closeness, :Destructuring, :Input, :Patches, :Tables, :Verdict, :YAMLFormat
-  private_constant :BlockAnswers, :Contraction, :MathFunctions, :Rows, :Scalar, :Slips
+  private_constant :Autoload, :MathFunctions, :Rows, :Scalar, :Slips
 
   # Yields a copy of the settings. They take effect together when the block returns, or not at all if it raises.
   def self.configure
@@ -84,7 +83,7 @@ module Belay
   # before it. A chunk's upload is queued before the block runs for the one before, so the two overlap.
   # A file takes the options of `read_table`.
   def self.stream(source, rows:, device: nil, dtype: nil, **options, &block)
-    stream = Stream.new(source, rows, device, dtype, options)
+    stream = Autoload.resolve { Stream }.new(source, rows, device, dtype, options)
     block ? stream.each(&block) : stream.to_enum
   end
 
@@ -92,10 +91,10 @@ module Belay
   def self.write_table(path, columns)
     raise ArgumentError, "write_table takes no block" if block_given?
 
-    Tables.write(path, columns)
+    Autoload.resolve { Tables }.write(path, columns)
   end
 
-  def self.method_missing(name, *arguments) = raise(Slips.error(self, name, arguments, "Belay"))
+  def self.method_missing(name, *arguments) = raise(Autoload.resolve { Slips }.error(self, name, arguments, "Belay"))
   def self.respond_to_missing?(_name, _all) = false
   private_class_method :method_missing, :respond_to_missing?
 

@@ -37,4 +37,5 @@ module Belay
       end
     end
   end
+  private_constant :BlockAnswers
 end

@@ -93,4 +93,5 @@ module Belay
       @permutation = @output.map { terms.first.index(_1) }
     end
   end
+  private_constant :Contraction
 end

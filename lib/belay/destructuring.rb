@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "block_answers"
+
 module Belay
   # Lets a block take a row apart, as in `each { |time, price| }`. It goes by the block's parameters, because a `to_ary`
   # on rows would also have `flatten`, `puts` and `flat_map` take them apart.

@@ -38,7 +38,7 @@ module Belay
 
     private
 
-    def method_missing(name, *arguments) = raise(Slips.error(self, name, arguments, "a #{self.class}"))
+    def method_missing(name, *given) = raise(Autoload.resolve { Slips }.error(self, name, given, "a #{self.class}"))
     def respond_to_missing?(_name, _all) = false
   end
 end

@@ -17,9 +17,9 @@ module Belay
     def device = Device.__send__(:at, Native.device_of(self))
     def to_f = number.to_f
     def to_i = number.to_i
-    def to_s = Formatter.values(self)
-    def inspect = Formatter.describe(self)
-    def to_html = Formatter.html(self)
+    def to_s = Autoload.resolve { Formatter }.values(self)
+    def inspect = Autoload.resolve { Formatter }.describe(self)
+    def to_html = Autoload.resolve { Formatter }.html(self)
 
     # Pattern matching asks this first, and a 0-d array matches no Array pattern.
     def respond_to?(name, *) = super && !((name in :deconstruct | "deconstruct") && ndim.zero?)
@@ -66,20 +66,20 @@ module Belay
       values.respond_to?(:as_json) ? values.as_json(options) : values
     end
 
-    def encode_with(coder) = YAMLFormat.write(self, YAMLFormat.fields(coder))
-    def to_numo = NumoBridge.export(self)
+    def encode_with(coder) = Autoload.resolve { YAMLFormat }.write(self, YAMLFormat.fields(coder))
+    def to_numo = Autoload.resolve { NumoBridge }.export(self)
 
     private
 
     def method_missing(name, *arguments) # rubocop:disable Style/MissingRespondToMissing -- it only raises
-      raise Slips.error(self, name, arguments, "a #{self.class} (#{dtype} #{shape})")
+      raise Autoload.resolve { Slips }.error(self, name, arguments, "a #{self.class} (#{dtype} #{shape})")
     end
 
     # `next` and `zip` run an enumerator in a fiber of its own, which must record if its maker did.
     def each_row(records, &block)
-      return Destructuring.enumerator(enum_for(:each_row, records) { shape.first }) unless block
+      return Autoload.resolve { Destructuring }.enumerator(enum_for(:each_row, records) { shape.first }) unless block
 
-      block = Destructuring.adapt(block) if ndim > 1
+      block = Autoload.resolve { Destructuring }.adapt(block) if ndim > 1
       shape.first.times { |row| block.call(records ? Belay.record { self[row] } : self[row]) }
       self
     end

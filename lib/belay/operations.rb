@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "operations/arguments"
 require_relative "operations/index"
 
 # Running operations by name.
@@ -18,7 +19,7 @@ module Belay
     SCOPES = { operation: [Belay, NDArray], list_operation: [Belay], function: [Belay], in_linalg: [Linalg],
                in_fft: [FFT], in_signal: [Signal], generator: [nil, Random, Random.singleton_class] }.freeze
 
-    [:Arguments, :Promotion, :Row, *INDEX.keys].each { autoload _1, File.join(__dir__, "operations", _1.name.downcase) }
+    [:Promotion, :Row, *INDEX.keys].each { autoload _1, File.join(__dir__, "operations", _1.name.downcase) }
 
     @rows = {}
     @owners = Native.operations.to_h { [_1, Belay.respond_to?(_1) ? Belay : Linalg] }
@@ -29,7 +30,7 @@ module Belay
       def extended(family) = family.extend(family, Arguments)
 
       # Not by `rows` alone: another thread may have loaded only a part of the file.
-      def row(family, name) = const_get(family) && rows.fetch(name)
+      def row(family, name) = Autoload.resolve { const_get(family) } && rows.fetch(name)
 
       private
 

@@ -66,7 +66,8 @@ module Belay
     def spread(name, values, counts, ddof:)
       ddof = nil.equal?(ddof) ? 0 : Arguments.float(ddof, "ddof")
       valid = counts.ge([@min_periods, 1].max) & counts.gt(ddof)
-      Operations::Groups.spread(Native.rolling_squares(values, width, @axis), counts - ddof, valid, root: name == :std)
+      squares = Native.rolling_squares(values, width, @axis)
+      Autoload.resolve { Operations::Groups }.spread(squares, counts - ddof, valid, root: name == :std)
     end
 
     # The first windows are short, so the lane is padded in front.

@@ -39,7 +39,7 @@ module Belay
     end
 
     def check_path(source)
-      return File.path(source).dup if Input.path?(source)
+      return File.path(source).dup if Autoload.resolve { Input }.path?(source)
 
       raise TypeError, "the source must be a Belay::NDArray, an Enumerable of rows or a table's path"
     end
@@ -60,7 +60,9 @@ module Belay
     end
 
     def each_chunk(&)
-      return Tables.each_chunk(@source, @rows, dtypes: @dtype, **@options, device: @device, &) if @source in String
+      if @source in String
+        return Autoload.resolve { Tables }.each_chunk(@source, @rows, dtypes: @dtype, **@options, device: @device, &)
+      end
       return each_batch(&) unless @source in NDArray
 
       (0...@source.shape.first).step(@rows) { |first| yield upload(@source[first...(first + @rows)]) }

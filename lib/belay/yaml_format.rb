@@ -36,7 +36,7 @@ module Belay
 
       def readable(array)
         array = Belay.pause { Native.to_pairs(array) } if PARTS.key?(array.dtype)
-        format = Formatter::FloatFormat.new(array.dtype) if array.dtype.match?("float")
+        format = Autoload.resolve { Formatter }::FloatFormat.new(array.dtype) if array.dtype.match?("float")
         shorten = ->(item) { item.is_a?(Array) ? item.map(&shorten) : format.shortest(item) }
         values = array.ndim.zero? ? array.item : array.to_a
         format ? shorten.call(values) : values

@@ -113,6 +113,23 @@ RSpec.describe "Signals and finalizers" do
       RUBY
     end
 
+    it "can make the first call of what Belay loads late, though Ruby loads no file there" do
+      expect(output_of(<<~RUBY)).to eq(["[1, 3]", "[3, 1, 3]", "[[3, 1, 3]]", "[2, 6]", "19", "[3, 1, 3]"])
+        require "stringio"
+        require "tmpdir"
+        a = Belay.array([3, 1, 3])
+        Dir.mktmpdir do |folder|
+          trap("USR1") do
+            puts a.unique.to_s, a.to_s, a[:new].map(&:to_a).inspect
+            p Belay::Signal.butter(4, 0.2, output: :sos).shape, Belay.einsum("i,i", a, a).item
+            Belay.write_table(path = File.join(folder, "a.csv"), { "a" => a })
+            throw :handled, p(Belay.read_table(StringIO.new(File.read(path)))["a"].to_a)
+          end
+          catch(:handled) { Process.kill("USR1", Process.pid) && sleep }
+        end
+      RUBY
+    end
+
     it "can use the array that the interrupted code is using, and call wait_all" do
       expect(output_of(<<~RUBY)).to eq(["true"])
         #{prelude}

@@ -1,10 +1,10 @@
 # frozen_string_literal: true
 
-module Belay
-  # The class is loaded when it is first needed.
-  module Operations
-    autoload :Butterworth, File.expand_path("signal/butterworth", __dir__)
+require_relative "signal/butterworth"
+require_relative "spectra"
 
+module Belay
+  module Operations
     # Designing filters, and running them.
     module Filters
       extend Operations

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "../contraction"
+
 module Belay
   module Operations
     # Products over chosen axes.

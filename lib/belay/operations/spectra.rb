@@ -1,11 +1,11 @@
 # frozen_string_literal: true
 
-module Belay
-  # These classes are loaded when they are first needed.
-  module Operations
-    autoload :Segments, File.expand_path("signal/segments", __dir__)
-    autoload :Windows, File.expand_path("signal/windows", __dir__)
+require_relative "fourier"
+require_relative "signal/segments"
+require_relative "signal/windows"
 
+module Belay
+  module Operations
     # Windows, and the spectra of a signal's segments.
     module Spectra
       extend Operations

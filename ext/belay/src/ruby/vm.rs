@@ -21,7 +21,8 @@ pub fn check_version(ruby: &Ruby) -> Result<(), magnus::Error> {
 
 fn call(module: &str, method: &str, arguments: impl ArgList) -> Result<magnus::Value> {
     let belay: magnus::Value = api().class_object().funcall("const_get", ("Belay",))?;
-    Ok(belay.funcall::<_, _, magnus::Value>("const_get", (module,))?.funcall(method, arguments)?)
+    let autoload: magnus::Value = belay.funcall("const_get", ("Autoload",))?;
+    Ok(autoload.funcall::<_, _, magnus::Value>("fetch", (module,))?.funcall(method, arguments)?)
 }
 
 /// Calls a method of one of Belay's private Ruby modules. Returns whether it gave a true value.
