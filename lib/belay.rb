@@ -88,10 +88,12 @@ module Belay
   end
 
   # Writes a Hash of columns in the format of the path's extension, atomically, and returns the path.
-  def self.write_table(path, columns)
+  # CSV takes `separator:` and `decimal:`, and the Hash then needs its braces.
+  def self.write_table(path, columns = nil, **options)
     raise ArgumentError, "write_table takes no block" if block_given?
 
-    Autoload.resolve { Tables }.write(path, columns)
+    tables = Autoload.resolve { Tables }
+    (columns in nil) && options.any? ? tables.write(path, options) : tables.write(path, columns, **options)
   end
 
   def self.method_missing(name, *arguments) = raise(Autoload.resolve { Slips }.error(self, name, arguments, "Belay"))

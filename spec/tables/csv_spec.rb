@@ -33,6 +33,9 @@ RSpec.describe "Belay.read_table of CSV" do
     reads(table) { "Prices\n#{clean}" }
     reads(table) { "Prices,,\n,,\n#{clean}" }
     reads(table) { "Prices, 2024\nIn euros\n\n#{clean.tr(",.", ";,")}" }
+    reads(table) { "Report;March 2024;\n;;\n#{clean.tr(",.", ";,")}" }
+    reads(table) { "Station,Oslo,\nYear,2024,\n\n#{clean}" }
+    reads(table, header: 1..2) { "Prices\n#{clean.sub("\n", "\n,,EUR\n")}" }
     reads(table) { "Exported by Ann, May\n#{clean}" }
     reads(table) { "# a, b, c, d\n#{clean}" }
     reads(table, header: 1) { "One, two, three\n#{clean}" }
@@ -127,6 +130,18 @@ RSpec.describe "Belay.read_table of CSV" do
     reads({ "2020" => [1], "2021" => [2] }, header: true) { "2020,2021\n1,2\n" }
     explains(/line 1: it could be names or data.*pass header:/) { "2020,2021\n1,2\n" }
     explains(/line 1: it could be names or data/) { "17,AAPL,104\n18,AMZN,57\n" }
+    explains(/line 2: .*header on line 1; pass header: 1 .* 0..1 .* 0..0 /) { "id,mass\n,kg\n1,2\n" }
+    explains(/line 4: .*header on line 2; pass header: 3 .* 1..3 /, header: 1) { "T\na,b\nx,y\ns,m\n1,2\n" }
+    explains(/line 2: it has text above numbers/, columns: [0]) { "Price,Price,\nlow,high,size\n1,2,3\n" }
+    explains(/line 4: it has text above numbers/) { "Station,Oslo\nYear,2024\n\nday,rain\n1,2\n" }
+    reads({ a: %w[x y], b: %w[A1 17] }, header: 0...1) { "a,b\nx,A1\ny,17\n" }
+    reads({ a: %w[x y], b: %w[A1 17] }, dtypes: { b: :string }) { "a,b\nx,A1\ny,17\n" }
+    reads({ a: [1, 2], b: %w[A1 17] }) { "a,b\n1,A1\n2,17\n" }
+    reads({ a: [] }, header: 0..(2**62)) { "a\n1\n" }
+    explains(/fewer than 200 rows/, header: 0..500) { "a\n#{"1\n" * 999}" }
+    refuses(ArgumentError, /one line or several/) { read("a\n1\n", header: 1..0) }
+    reads({ PAR1: [1], PAR2: [2] }) { "PAR1,PAR2\n1,2\n" }
+    reads({ BZh: [1] }) { "BZh\n1\n" }
     explains(/columns 0 and 2 are both named "a"; give columns: by position/) { "a,b,a\n1,2,3\n" }
     reads({ "b" => [2], "2" => [3] }, columns: [:b, 2]) { "a,b,a\n1,2,3\n" }
   end
@@ -143,6 +158,13 @@ RSpec.describe "Belay.read_table of CSV" do
     refuses(Belay::FormatError, /not in the encoding US-ASCII/) { read("a\nK\xF6ln\n", encoding: "US-ASCII") }
     explains(/it is empty/) { "\n\n" }
     explains(/Excel workbook/) { zip(["xl/workbook.xml", "<a/>"]) }
+    explains(/Excel workbook/, encoding: "UTF-16") { zip(["xl/workbook.xml", "<a/>"]) }
+    explains(/Excel workbook/) { "\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1\0" }
+    explains(/Feather/) { "ARROW1\0\0\xFF" }
+    explains(/bzip2/) { "BZh91AY&SY\xC1\x80" }
+    explains(/bzip2/, encoding: "ISO-8859-1") { "BZh91AY&SY\xC1\x80" }
+    explains(/Parquet compressed with gzip/) { Zlib.gzip(File.binread(written({ a: [1] }, "t.parquet"))) }
+    explains(/JSON/) { "{\"a\":1,\"b\":2}\n{\"a\":3,\"b\":4}\n" }
     explains(/Git LFS pointer/) { "version https://git-lfs.github.com/spec/v1\n" }
     explains(/HTML/) { "<!DOCTYPE html>\n<title>404</title>" }
     explains(/truncated/) { Zlib.gzip("a\n#{"1\n" * 99}")[0...-6] }
@@ -180,6 +202,7 @@ RSpec.describe "Belay.read_table of CSV" do
     answers(%w[0 007]) { read(changed("0,007"))["b"].values_at(0, 40_000) }
     answers([39_999, 40_001]) { read(changed(","))["a"][39_999..40_000].to_a }
     explains(/line 40002: it has 1 field/) { changed("5") }
+    explains(/line 40002: "1.234"/, dtypes: :float64) { changed("5,1.234").tr(",", ";") }
     explains(/line 40002: "1,234"/) { changed("5,\"1,234\"") }
 
     it "makes one String of a text that all its blocks repeat" do

@@ -55,6 +55,9 @@ kinds = {
     "fixed": pa.array([[1, 2], [3, 4]], pa.list_(pa.int8(), 2)),
 }
 write("kinds", kinds)
+spans = {unit: pa.array([2 * 1000**power, None], pa.duration(unit)) for power, unit in enumerate(["s", "ms", "us", "ns"])}
+second = datetime.timedelta(seconds=1)
+write("durations", {"lap": [{"n": 1, "t": second}, {"n": 2, "t": -second}], "laps": [[second], [second / 4]]} | spans)
 write("int96", {"ns": nanoseconds}, use_deprecated_int96_timestamps=True)
 write("empty", {"a": pa.array([], pa.int32()), "b": pa.array([], pa.string())})
 write("lists", {"ragged": [[1], [2, 3, 4]], "gap": [[1.0], None], "words": [["a"], ["b"]], "nested": [[[1]], [[2]]]})

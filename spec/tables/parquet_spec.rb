@@ -42,6 +42,32 @@ RSpec.describe "exchanging Parquet with pyarrow" do
     expect(theirs("empty").transform_values { _1.is_a?(Array) ? _1 : _1.shape }).to eq("a" => [0], "b" => [])
   end
 
+  it "reads durations as seconds, whatever their unit" do
+    spans = %i[s ms us ns].to_h { [_1, [2.0, nan]] }
+    expect(theirs("durations")).to be_table("lap.n": [1, 2], "lap.t": [1.0, -1.0], laps: [[1.0], [0.25]], **spans)
+    expect(theirs("durations", columns: "lap.t", dtypes: :int64)).to be_table("lap.t": [10**9, -(10**9)])
+  end
+
+  it "reads or refuses a file whose Arrow schema has a character changed" do
+    sound = File.binread(File.join(@folder, "durations.parquet"))
+    outcomes = (sound.index("/////")...(sound.index("/////") + 600)).step(3).map do |at|
+      Belay.read_table(StringIO.new(sound.dup.tap { _1[at] = "/Ag"[at / 3 % 3] })).size
+    rescue Belay::FormatError => e
+      e.message[/Arrow schema/]
+    end
+    expect(outcomes.uniq).to contain_exactly(7, "Arrow schema")
+  end
+
+  it "writes Times that pyarrow reads as timestamps" do
+    written({ s: [Time.at(-1), nil], us: [Time.at(1, 2), nil], ns: [nil, Time.at(1, 2, :nsec)] }, "a.parquet")
+    wanted = [["ms", -1000, nil], ["us", 1_000_002, nil], ["ns", nil, 1_000_000_002]]
+    expect(JSON.parse(python(<<~PYTHON))).to eq(wanted)
+      import pyarrow.parquet as pq
+      columns = pq.ParquetFile("a.parquet").read().columns
+      print(json.dumps([[c.type.unit, *c.cast("int64").to_pylist()] for c in columns if c.type.tz == "UTC"]))
+    PYTHON
+  end
+
   refuses(Belay::FormatError, /"ragged": its lists differ in length.*columns:/) { theirs("lists", columns: "ragged") }
   refuses(Belay::FormatError, /"gap": its lists differ/) { theirs("lists", columns: "gap") }
   refuses(Belay::FormatError, /lists of text/) { theirs("lists", columns: "words") }

@@ -38,12 +38,28 @@ RSpec.describe "Belay.write_table" do
         expect(round_trip(a: [nil, 1], b: [nan, 2])).to be_table(a: [nan, 1.0], b: [nan, 2.0])
       end
 
+      it "gives back Times to the nanosecond" do
+        file = written({ t: [Time.at(1_704_067_201, 7, :nsec, in: "+09:00"), Time.at(-0.25)] }, "t.#{extension}")
+        expect(Belay.read_table(file, dtypes: :int64)).to be_table(t: [1_704_067_201_000_000_007, -250_000_000])
+        expect(round_trip(t: [nil, Time.utc(9999, 12, 31)])).to be_table(t: [nan, 253_402_214_400.0])
+      end
+
       it("writes a table with no rows") { expect(round_trip(a: Belay.zeros(0), b: [])).to be_table(a: [], b: []) }
     end
   end
 
   answers("id,x,name\n1,0.5,Ann\n2,NaN,\"B, C\"\n") do
     File.read(written({ id: [1, 2], x: [0.5, nil], name: ["Ann", "B, C"] }, "a.CSV"))
+  end
+
+  answers("x;name\n0,5;a.b\n") do
+    File.read(Belay.write_table(path("t.csv"), { x: [0.5], name: ["a.b"] }, separator: ";", decimal: ","))
+  end
+
+  it "spells Times as Ruby does" do
+    times = (0..9998).step(7).flat_map { [Time.utc(_1), Time.utc(_1, 3) - 1, Time.utc(_1 + 1) - 0.001r] }
+    expect(File.readlines(written({ t: times }, "t.csv")).drop(1)).to eq(times.map { _1.strftime("%FT%T.%LZ\n") })
+    expect(File.read(written({ t: [Time.at(0)] }, "t.csv"))).to eq("t\n1970-01-01T00:00:00Z\n")
   end
 
   it "writes no text that a spreadsheet would compute or turn into a number" do
@@ -87,6 +103,12 @@ RSpec.describe "Belay.write_table" do
   refuses(Belay::ShapeError, /has shape \[\]/) { written({ a: grid.sum }, "t.parquet") }
   refuses(Belay::DTypeError, /complex128/) { written({ a: array([1i]) }, "t.parquet") }
   refuses(RangeError, /cannot hold 9007199254740993/) { written({ a: [(2**53) + 1, nil] }, "t.csv") }
+  refuses(RangeError, /years 0 to 9999/) { written({ a: [Time.utc(10_000)] }, "t.csv") }
+  refuses(RangeError, /round\(6\)/) { written({ a: [Time.utc(2300), Time.at(0, 1, :nsec)] }, "t.parquet") }
+  refuses(TypeError, /has Times/) { written({ a: [Time.at(0), 1] }, "t.csv") }
+  refuses(ArgumentError, /need another separator/) { Belay.write_table(path("t.csv"), { a: [1] }, decimal: ",") }
+  refuses(ArgumentError, /separator must be a comma/) { Belay.write_table(path("t.csv"), { a: [1] }, separator: ".") }
+  refuses(ArgumentError, /unknown keyword/) { Belay.write_table(path("t.csv"), { a: [1] }, sep: ";") }
   refuses(TypeError, /a Hash/) { written([grid], "t.csv") }
   refuses(TypeError, /"a" must be a Belay::NDArray or an Array/) { written({ a: "text" }, "t.csv") }
 end

@@ -8,14 +8,19 @@ use crate::source::{Cursor, PREFIX_BYTES, Source};
 use crate::{npy, npz, params, safetensors};
 
 /// What is often passed in place of an array file: a signature, and what to say.
-const OTHERS: [(&[u8], &str); 13] = [
+const OTHERS: [(&[u8], &str); 18] = [
     (b"version https://git-lfs", "a Git LFS pointer, not the file that it stands for; run `git lfs pull`"),
     (b"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46", "a PyTorch checkpoint, which is pickled; export it as safetensors"),
     (b"\x89HDF\r\n", "an HDF5 file, which Belay does not read"),
     (b"MATLAB ", "a MATLAB file, which Belay does not read"),
     (b"GGUF", "a GGUF file, which Belay does not read"),
     (b"PAR1", "a Parquet file; use Belay.read_table"),
-    (b"ARROW1", "an Arrow file, which Belay does not read"),
+    (b"ARROW1", "an Arrow file (Feather), which Belay does not read"),
+    (b"FEA1", "a Feather file, which Belay does not read"),
+    (b"SQLite format 3", "an SQLite database, which Belay does not read"),
+    (b"\xd0\xcf\x11\xe0", "an old Office file, such as an Excel workbook; export it as CSV"),
+    (b"7z\xbc\xaf", "a 7z archive; unpack it first"),
+    (b"\x04\x22\x4d\x18", "compressed with LZ4; decompress it first"),
     (b"\x1f\x8b", "compressed with gzip; decompress it first"),
     (b"BZh", "compressed with bzip2; decompress it first"),
     (b"\xfd7zXZ", "compressed with xz; decompress it first"),
@@ -74,6 +79,11 @@ fn detect(start: &[u8]) -> Result<Format> {
 fn is_text(bytes: &[u8]) -> bool {
     let is_utf8 = str::from_utf8(bytes).err().is_none_or(|error| error.error_len().is_none());
     is_utf8 && bytes.iter().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace())
+}
+
+/// What to say of a binary file in a format that is known and not read. Text may begin with any word.
+pub fn other_format(start: &[u8]) -> Option<&'static str> {
+    OTHERS.iter().find(|(signature, _)| start.starts_with(signature) && !is_text(start)).map(|(_, what)| *what)
 }
 
 fn identify(start: &[u8]) -> &'static str {

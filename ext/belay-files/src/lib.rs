@@ -35,7 +35,7 @@ mod time;
 
 pub use atomic::{Place, replace};
 pub use contents::{Contents, Entry, Grouping, Metadata, quoted};
-pub use detect::{bytes_wanted, survey};
+pub use detect::{bytes_wanted, other_format, survey};
 pub use fill::{fill, mappable_offset, normalize};
 pub use format::{Elements, Format, Item};
 pub use memmap2::Mmap;

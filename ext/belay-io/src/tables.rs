@@ -133,6 +133,8 @@ impl Opened<Chunks> {
 pub enum Written {
     /// Its watch has fired.
     Numbers(Export),
+    /// Likewise, in this many ticks a second.
+    Times(Export, i64),
     Text(Vec<u32>, Texts),
 }
 
@@ -167,6 +169,7 @@ impl Written {
             Self::Numbers(it) => {
                 Values::Numbers { dtype: it.array.dtype(), shape: it.array.shape(), elements: it.bytes()? }
             }
+            Self::Times(it, per_second) => Values::Times { per_second: *per_second, ticks: it.bytes()?.as_chunks().0 },
             Self::Text(codes, texts) => Values::Text { codes, texts },
         })
     }

@@ -4,7 +4,7 @@ use std::io::{self, BufReader, Read};
 use std::sync::Arc;
 
 use belay_core::{Result, bail};
-use belay_files::{Source, from_io};
+use belay_files::{Source, from_io, other_format};
 use flate2::bufread::MultiGzDecoder;
 
 use crate::memory;
@@ -20,10 +20,29 @@ pub(crate) fn most_inflated(stored: u64) -> u64 {
     (64 << 20) + 250 * stored
 }
 
-pub(crate) fn starts_with(input: &Input, magic: &[u8]) -> Result<bool> {
-    let mut start = vec![0; magic.len().min(input.size() as usize)];
-    input.read_at(&mut start, 0).map_err(from_io)?;
-    Ok(start == magic)
+fn first_bytes(input: &Input, most: usize) -> Result<Vec<u8>> {
+    let mut start = vec![0; most.min(input.size() as usize)];
+    input.read_at(&mut start, 0).map_err(from_io).map(|()| start)
+}
+
+/// A CSV file's first column can be named `PAR1` too, but its first line has no control character.
+pub(crate) fn is_parquet(input: &Input) -> Result<bool> {
+    let start = first_bytes(input, 64)?;
+    let is_line = |rest: &[u8]| !rest.is_empty() && rest.iter().all(|it| *it >= b' ' || b"\t\r\n".contains(it));
+    Ok(start.strip_prefix(PARQUET_MAGIC).is_some_and(|rest| !is_line(rest)))
+}
+
+/// Names a format that no `encoding:` would make text of.
+pub(crate) fn refuse_binary(start: &[u8]) -> Result<()> {
+    let what = match start {
+        [b'P', b'K', 3, 4, ..] => Some("a zip archive or an Excel workbook; unpack it, or export it as CSV"),
+        [b'P', b'A', b'R', b'E', 0x15, ..] => Some("encrypted Parquet, which Belay does not read"),
+        [b'P', b'A', b'R', b'1', 0x15, ..] => Some("Parquet compressed with gzip; decompress it first"),
+        [b'P', b'A', b'R', b'1', ..] => None,
+        [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Some("an npy file; use Belay.load"),
+        _ => other_format(&start[..start.len().min(512)]),
+    };
+    what.map_or(Ok(()), |what| bail!(Format, "it is {what}"))
 }
 
 pub struct Stored {
@@ -51,7 +70,7 @@ pub(crate) enum Reader {
 impl Reader {
     pub fn new(input: &Input) -> Result<Self> {
         let stored = Stored { input: input.clone(), at: 0 };
-        Ok(match starts_with(input, GZIP_MAGIC)? {
+        Ok(match first_bytes(input, GZIP_MAGIC.len())? == GZIP_MAGIC {
             true => Self::Gzip(MultiGzDecoder::new(BufReader::with_capacity(32 << 10, stored)).into(), 0),
             false => Self::Plain(stored),
         })
@@ -107,7 +126,7 @@ pub(crate) fn fill(reader: &mut dyn Read, buffer: &mut [u8]) -> Result<usize> {
 
 /// All of its text, for a caller that must transcode it. Parquet has none.
 pub fn inflate(input: &Input, most_bytes: usize) -> Result<Option<Vec<u8>>> {
-    if starts_with(input, PARQUET_MAGIC)? {
+    if is_parquet(input)? {
         return Ok(None);
     }
     let (mut reader, mut bytes) = (Reader::new(input)?, Vec::new());
@@ -116,7 +135,7 @@ pub fn inflate(input: &Input, most_bytes: usize) -> Result<Option<Vec<u8>>> {
             bail!(OutOfMemory, "its text is longer than memory_limit, which is {most_bytes}");
         }
     }
-    Ok(Some(bytes))
+    refuse_binary(&bytes).map(|()| Some(bytes))
 }
 
 /// For a caller that collects a file from a stream: how many bytes to have when it asks again, or `None` for all. It

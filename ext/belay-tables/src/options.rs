@@ -29,6 +29,8 @@ pub enum Header {
 pub struct Options {
     pub columns: Option<Vec<Selector>>,
     pub header: Header,
+    /// How many lines the header takes, if that is given. The first has the names.
+    pub header_lines: Option<usize>,
     pub separator: Option<u8>,
     pub has_decimal_comma: Option<bool>,
     pub types: HashMap<String, Type>,

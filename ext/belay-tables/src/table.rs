@@ -3,7 +3,7 @@
 use belay_core::{Result, bail};
 
 use crate::column::{Column, Type};
-use crate::input::{Input, PARQUET_MAGIC, starts_with};
+use crate::input::{Input, is_parquet};
 use crate::options::Options;
 use crate::texts::{Allowance, Piece, merge};
 use crate::{csv, parquet};
@@ -48,7 +48,7 @@ pub(crate) trait Cursor: Send {
 
 /// If it `may_sample`, a CSV file's types are taken from its first and last rows.
 pub fn survey(input: &Input, options: &Options, may_sample: bool, resources: Resources) -> Result<Table> {
-    let table = match starts_with(input, PARQUET_MAGIC)? {
+    let table = match is_parquet(input)? {
         true => parquet::survey(input, options)?,
         false => csv::survey(input, options, may_sample, resources)?,
     };

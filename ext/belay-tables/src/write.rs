@@ -8,7 +8,7 @@ use belay_core::{DType, Result, bail};
 use belay_files::quoted;
 use flate2::{Compression, write::GzEncoder};
 
-use crate::options::MAX_COLUMNS;
+use crate::options::{MAX_COLUMNS, Options};
 use crate::texts::{MISSING, Texts};
 use crate::{csv, parquet};
 
@@ -20,6 +20,8 @@ pub struct Field<'a> {
 pub enum Values<'a> {
     /// A vector or a matrix, row-major.
     Numbers { dtype: DType, shape: &'a [usize], elements: &'a [u8] },
+    /// Little-endian counts from 1970 in UTC, at 1, 1e3, 1e6 or 1e9 a second. The least `int64` is a gap.
+    Times { per_second: i64, ticks: &'a [[u8; 8]] },
     /// A code for each row.
     Text { codes: &'a [u32], texts: &'a Texts },
 }
@@ -28,6 +30,7 @@ impl Values<'_> {
     pub(crate) fn shape(&self) -> (usize, Option<usize>) {
         match self {
             Self::Numbers { shape, .. } => (shape[0], shape.get(1).copied()),
+            Self::Times { ticks, .. } => (ticks.len(), None),
             Self::Text { codes, .. } => (codes.len(), None),
         }
     }
@@ -37,22 +40,33 @@ pub(crate) fn text_at(texts: &Texts, code: u32) -> Option<&[u8]> {
     (code != MISSING).then(|| texts.get(code))
 }
 
+pub(crate) fn time_of(ticks: &[u8; 8]) -> Option<i64> {
+    Some(i64::from_le_bytes(*ticks)).filter(|ticks| *ticks != i64::MIN)
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
-    Csv { separator: u8, is_gzip: bool },
+    Csv { separator: u8, has_decimal_comma: bool, is_gzip: bool },
     Parquet,
 }
 
 impl Format {
-    pub fn of(path: &Path) -> Result<Self> {
+    /// Of the options, the separator and the decimal mark count.
+    pub fn of(path: &Path, options: &Options) -> Result<Self> {
         let name = path.to_string_lossy().to_lowercase();
         let (stem, is_gzip) = name.strip_suffix(".gz").map_or((&name[..], false), |stem| (stem, true));
-        Ok(match stem.rsplit_once('.') {
-            Some((_, "csv")) => Self::Csv { separator: b',', is_gzip },
-            Some((_, "tsv")) => Self::Csv { separator: b'\t', is_gzip },
-            Some((_, "parquet")) if !is_gzip => Self::Parquet,
+        let separator = match stem.rsplit_once('.') {
+            Some((_, "csv")) => options.separator.unwrap_or(b','),
+            Some((_, "tsv")) => options.separator.unwrap_or(b'\t'),
+            Some((_, "parquet")) if !is_gzip => return Ok(Self::Parquet),
             _ => bail!(Argument, "its extension must be .csv, .tsv, .csv.gz, .tsv.gz or .parquet"),
-        })
+        };
+        let has_decimal_comma = options.has_decimal_comma == Some(true);
+        match separator {
+            b',' if has_decimal_comma => bail!(Argument, "decimal commas need another separator:, such as \";\""),
+            b',' | b';' | b'\t' | b'|' => Ok(Self::Csv { separator, has_decimal_comma, is_gzip }),
+            _ => bail!(Argument, "separator must be a comma, a semicolon, a tab or |, not {:?}", char::from(separator)),
+        }
     }
 
     /// Refuses what the format cannot hold, or what could not be read back.
@@ -88,11 +102,13 @@ impl Format {
     pub fn write(self, fields: &[Field], out: &mut dyn Write) -> io::Result<()> {
         match self {
             Self::Parquet => parquet::write(fields, out),
-            Self::Csv { separator, is_gzip: false } => csv::write(fields, separator, out),
-            Self::Csv { separator, is_gzip: true } => {
+            Self::Csv { separator, has_decimal_comma, is_gzip: false } => {
+                csv::write(fields, separator, has_decimal_comma, out)
+            }
+            Self::Csv { separator, has_decimal_comma, is_gzip: true } => {
                 // The fastest level also never packs tightly enough to be taken for a bomb.
                 let mut encoder = GzEncoder::new(out, Compression::fast());
-                csv::write(fields, separator, &mut encoder).and_then(|()| encoder.try_finish())
+                csv::write(fields, separator, has_decimal_comma, &mut encoder).and_then(|()| encoder.try_finish())
             }
         }
     }

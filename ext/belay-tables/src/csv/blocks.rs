@@ -5,7 +5,7 @@ use belay_files::about;
 use memchr::{memchr, memrchr2};
 
 use super::records::{count_lines, without_spaces};
-use crate::input::{Input, MAX_RECORD_BYTES, Reader};
+use crate::input::{MAX_RECORD_BYTES, Reader};
 use crate::memory;
 
 pub const BLOCK_BYTES: usize = 256 << 10;
@@ -43,12 +43,9 @@ pub struct Blocks {
 }
 
 impl Blocks {
-    /// They begin at this offset in the text, which is on this line.
-    pub fn new(input: &Input, separator: u8, offset: usize, first_line: usize) -> Result<Self> {
-        let mut reader = Reader::new(input)?;
-        reader.append(&mut Vec::new(), offset)?;
+    pub fn new(reader: Reader, separator: u8, first_line: usize) -> Self {
         let first = Block { text: Vec::new(), number: 0, is_last: false, first_line, lines: 0 };
-        Ok(Self { reader, separator, next: Some(first) })
+        Self { reader, separator, next: Some(first) }
     }
 
     pub fn advance(&mut self) -> Result<Option<Block>> {

@@ -3,10 +3,11 @@
 use belay_core::{Error, Result, error};
 use belay_files::quoted;
 
-use super::Csv;
-use super::blocks::{Block, Blocks};
+use super::blocks::Block;
 use super::cell::{self, GROUPED, TEXT, Traits};
+use super::{Csv, Extent};
 use crate::column::{Column, Type};
+use crate::input::Reader;
 use crate::table::{Cursor, Decoder, Table};
 use crate::texts::{Allowance, MISSING, Piece, Texts};
 use crate::{memory, parallel};
@@ -15,13 +16,25 @@ fn changed() -> Error {
     error!(Format, "it changed while it was being read")
 }
 
+/// How far the blocks have been read.
+struct Place {
+    reader: Reader,
+    next: usize,
+}
+
 impl Csv {
-    /// The next block and its rows, which must be those of the survey.
-    fn next_block(&self, blocks: &mut Blocks) -> Result<Option<(Block, usize)>> {
-        let Some(block) = blocks.advance()? else { return Ok(None) };
-        let is_expected = block.is_last == (block.number + 1 == self.rows_in_blocks.len());
-        let rows = *self.rows_in_blocks.get(block.number).filter(|_| is_expected).ok_or_else(changed)?;
-        Ok(Some((block, rows)))
+    /// The next block and its rows, where the survey found them.
+    fn next_block(&self, Place { reader, next }: &mut Place) -> Result<Option<(Block, usize)>> {
+        let Some(&Extent { bytes, first_line, rows }) = self.extents.get(*next) else { return Ok(None) };
+        let (number, mut text) = (std::mem::replace(next, *next + 1), Vec::new());
+        if reader.append(&mut text, bytes)? {
+            return Err(changed());
+        }
+        Ok(Some((Block { text, number, is_last: *next == self.extents.len(), first_line, lines: 0 }, rows)))
+    }
+
+    fn start(&self) -> Result<Place> {
+        Ok(Place { reader: self.reader()?, next: 0 })
     }
 
     /// Returns the strings of each text column.
@@ -80,9 +93,9 @@ impl Decoder for Csv {
         threads: usize,
         text: &Allowance,
     ) -> Result<Vec<Vec<Piece>>> {
-        let (columns, mut blocks) = (&table.columns, self.blocks()?);
+        let (columns, mut place) = (&table.columns, self.start()?);
         let mut next = || {
-            let Some((block, rows)) = self.next_block(&mut blocks)? else { return Ok(None) };
+            let Some((block, rows)) = self.next_block(&mut place)? else { return Ok(None) };
             let targets =
                 rest.iter_mut().zip(columns).flat_map(|(rest, it)| rest.split_off_mut(..rows * it.row_bytes()));
             Ok(Some((block, rows, targets.collect())))
@@ -100,14 +113,14 @@ impl Decoder for Csv {
     }
 
     fn into_cursor(self: Box<Self>) -> Result<Box<dyn Cursor>> {
-        Ok(Box::new((self.blocks()?, *self)))
+        Ok(Box::new((self.start()?, *self)))
     }
 }
 
-impl Cursor for (Blocks, Csv) {
+impl Cursor for (Place, Csv) {
     fn advance(&mut self, columns: &[Column], _: usize, queues: &mut [Vec<u8>]) -> Result<()> {
-        let (blocks, csv) = self;
-        let (block, rows) = csv.next_block(blocks)?.ok_or_else(changed)?;
+        let (place, csv) = self;
+        let (block, rows) = csv.next_block(place)?.ok_or_else(changed)?;
         let targets = queues.iter_mut().zip(columns).map(|(queue, it)| memory::extend(queue, rows * it.row_bytes()));
         csv.parse(columns, &block, rows, targets.collect::<Result<_>>()?).map(drop)
     }

@@ -86,7 +86,9 @@ impl Convention {
         let kind = column.wanted.unwrap_or_else(|| type_of(traits));
         let allowed = match kind {
             Type::Text => Traits::MAX,
-            _ if column.wanted.is_some() => !TEXT & (traits | !GROUPED),
+            // A first fraction after the sample may be ambiguous, which only a whole survey can tell.
+            _ if column.wanted.is_some() && mark.is_some() => !TEXT & (traits | !(GROUPED | FLOAT)),
+            _ if column.wanted.is_some() => !(TEXT | GROUPED),
             Type::Number(DType::I64) => traits | NEGATIVE | BEYOND_FLOAT,
             Type::Number(DType::F64) if traits & (INT | FLOAT) != 0 => traits | INT | NEGATIVE | MISSING,
             Type::Number(DType::F64) => traits | MISSING,

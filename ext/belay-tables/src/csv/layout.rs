@@ -7,7 +7,8 @@ use belay_files::quoted;
 
 use super::cell::{self, INT, MISSING, TEXT};
 use super::records::{Records, count_lines};
-use crate::input::{Input, MAX_RECORD_BYTES, Reader};
+use crate::column::Type;
+use crate::input::{Input, MAX_RECORD_BYTES, Reader, refuse_binary};
 use crate::options::{Header, MAX_COLUMNS, Options};
 use crate::value::Value;
 
@@ -21,8 +22,8 @@ pub struct Layout {
     /// Where the first row begins in the text, and on which line.
     pub offset: usize,
     pub line: usize,
-    /// Whether that row is the header.
-    pub has_header: bool,
+    /// How many rows from there belong to the header.
+    pub leading_rows: usize,
     pub names: Vec<String>,
     /// The fields that every row must have. After them the first row has only a separator or empty names.
     pub needed: usize,
@@ -61,14 +62,13 @@ impl Row {
 
 pub fn find(input: &Input, options: &Options) -> Result<Layout> {
     let skipped = if let Header::After(lines) = options.header { lines } else { 0 };
-    let sample = sample(input, skipped)?;
+    let sample = sample(input, skipped.saturating_add(options.header_lines.unwrap_or(0)))?;
     let mut text = sample.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&sample);
     let mut separator = options.separator;
     if let (0, [b's', b'e', b'p', b'=', declared @ ..0x80, b'\r' | b'\n', rest @ ..]) = (skipped, text) {
         (separator, text) = (separator.or(Some(*declared).filter(|it| !b"\"\r\n".contains(it))), rest);
     }
-    let line_end = if text.contains(&b'\n') { b'\n' } else { b'\r' };
-    text = text.splitn(skipped.saturating_add(1), |byte| *byte == line_end).nth(skipped).unwrap_or_default();
+    text = below(text, skipped);
 
     let (separator, rows) = split(text, separator)?;
     ensure!(!rows.is_empty(), "it is empty{}", if skipped > 0 { " below the lines that header: skips" } else { "" });
@@ -97,7 +97,55 @@ pub fn find(input: &Input, options: &Options) -> Result<Layout> {
         false => position.to_string(),
     };
     let needed = if has_header { rows[titles].filled } else { first.len() };
-    Ok(Layout { separator, offset, line, has_header, names: first.iter().enumerate().map(name).collect(), needed })
+    let names: Vec<_> = first.iter().enumerate().map(name).collect();
+    let is_text = |column: usize| {
+        names.get(column).and_then(|name| options.types.get(name)).or(options.default_type.as_ref())
+            == Some(&Type::Text)
+    };
+    if has_header
+        && options.header_lines.is_none()
+        && let Some(second) = second_header(text, &rows[titles..], is_text)
+    {
+        let other = 1 + count_lines(&sample[..sample.len() - text.len() + rows[titles + second].offset]);
+        bail!(
+            Format,
+            "line {other}: it has text above numbers, like the header on line {line}; pass header: {last} if it has the \
+             names, header: {first}..{last} to leave it out as units, or header: {first}..{first} if it is data",
+            first = line - 1,
+            last = other - 1
+        );
+    }
+    let leading_rows = options.header_lines.map_or(has_header.into(), |lines| {
+        let end = text.len() - below(text, lines).len();
+        rows.iter().filter(|row| row.offset < end).count().max(1)
+    });
+    ensure!(leading_rows < SAMPLE_ROWS, "a header has fewer than {SAMPLE_ROWS} rows");
+    Ok(Layout { separator, offset, line, leading_rows, names, needed })
+}
+
+fn below(text: &[u8], lines: usize) -> &[u8] {
+    let line_end = if text.contains(&b'\n') { b'\n' } else { b'\r' };
+    text.splitn(lines.saturating_add(1), |byte| *byte == line_end).nth(lines).unwrap_or_default()
+}
+
+/// The last row that looks like another header, and would turn a column of numbers into text. It follows the first
+/// of these rows, or blank lines.
+fn second_header(text: &[u8], rows: &[Row], is_text: impl Fn(usize) -> bool) -> Option<usize> {
+    let first_data = (1..rows.len()).find(|&at| rows[at].has(Content::Data))?;
+    let spoils = |at: usize, column: usize| {
+        let below = || rows[at + 1..].iter().filter_map(|row| row.contents.get(column));
+        rows[at].contents[column] == Content::Text
+            && !below().any(|it| *it == Content::Text)
+            && below().any(|it| *it == Content::Data)
+            && !is_text(column)
+    };
+    (1..rows.len())
+        .filter(|&at| !rows[at].has(Content::Data) && (at < first_data || is_below_gap(text, rows, at)))
+        .rfind(|&at| (0..rows[at].contents.len()).any(|column| spoils(at, column)))
+}
+
+fn is_below_gap(text: &[u8], rows: &[Row], at: usize) -> bool {
+    count_lines(&text[rows[at - 1].offset..rows[at].offset]) > 1
 }
 
 /// The first whole lines, of which a few come after those that are `skipped`.
@@ -119,14 +167,15 @@ fn sample(input: &Input, skipped: usize) -> Result<Vec<u8>> {
 }
 
 fn refuse_other_formats(start: &[u8]) -> Result<()> {
+    refuse_binary(start)?;
     let begins =
         |word: &[u8]| start.trim_ascii_start().get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word));
+    let unspaced = start.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).take(3).collect::<Vec<_>>();
     let what = match start {
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "UTF-16; pass encoding: \"UTF-16\"",
-        [b'P', b'K', 3, 4, ..] => "a zip archive, such as an Excel workbook; export it as CSV",
-        [b'P', b'A', b'R', b'E', 0..0x20, ..] => "encrypted Parquet, which Belay does not read",
         _ if begins(b"version https://git-lfs") => "a Git LFS pointer, not the file itself; run `git lfs pull`",
         _ if begins(b"<!doctype") || begins(b"<html") || begins(b"<?xml") => "HTML or XML; did its download fail?",
+        _ if matches!(unspaced[..], [b'{', b'"', _] | [b'[', b'{', b'"']) => "JSON, not CSV or Parquet",
         _ if start.iter().take_while(|byte| !b"\n\"".contains(byte)).any(|byte| *byte == 0) => {
             "neither Parquet nor UTF-8 text; if it is text, pass encoding:"
         }
@@ -176,10 +225,21 @@ fn count_titles(text: &[u8], rows: &[Row], header: Header) -> usize {
     let width = usual_width(rows).1;
     let is_comment = |row: &Row| text[row.offset] == b'#' && row.contents.len() != width;
     let is_narrow = |row: &Row| row.contents.len() < width || (row.filled == 1 && width > 1);
-    let is_below_gap = |at: usize| count_lines(&text[rows[at - 1].offset..rows[at].offset]) > 1;
+    let is_below_gap = |at: usize| is_below_gap(text, rows, at);
     // A header can lack the separator that ends the rows.
     let widest = rows.iter().filter(|row| row.contents.len() >= width).map(|row| row.filled).max().unwrap_or(0);
     let is_title = |row: &&Row| is_comment(row) || (row.has(Content::Text) && is_narrow(row) && row.filled < widest);
+    // A spreadsheet pads a title of several cells to the table's width.
+    let padded = rows.iter().take_while(|row| row.has(Content::Text) && row.filled < widest).count();
+    if let Some((first, rest)) = rows[padded..].split_first()
+        && header != Header::Absent
+        && padded > 0
+        && is_below_gap(padded)
+        && !first.has(Content::Data)
+        && first.names_data_in(rest)
+    {
+        return padded;
+    }
     let count = match width {
         1 => rows.iter().position(|row| row.has(Content::Data)).map_or(0, |first| first.saturating_sub(1)),
         _ => rows.iter().take_while(is_title).count(),

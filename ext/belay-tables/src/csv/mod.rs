@@ -20,7 +20,7 @@ use self::layout::Layout;
 use self::records::Records;
 pub use self::write::{check_lengths, write};
 use crate::column::Column;
-use crate::input::Input;
+use crate::input::{Input, Reader};
 use crate::options::{Options, Selected};
 use crate::parallel;
 use crate::table::{Resources, Table};
@@ -30,7 +30,14 @@ struct Csv {
     layout: Layout,
     /// For each column that is read, its position in a record.
     readings: Vec<(usize, Reading)>,
-    rows_in_blocks: Vec<usize>,
+    extents: Vec<Extent>,
+}
+
+/// What the survey has found of a block, so that it need not be searched again.
+struct Extent {
+    bytes: usize,
+    first_line: usize,
+    rows: usize,
 }
 
 pub fn survey(input: &Input, options: &Options, may_sample: bool, resources: Resources) -> Result<Table> {
@@ -44,7 +51,7 @@ pub fn survey(input: &Input, options: &Options, may_sample: bool, resources: Res
 fn survey_once(input: &Input, options: &Options, samples: bool, resources: Resources) -> Result<Table> {
     let layout = layout::find(input, options)?;
     let selected = options.select(&layout.names)?;
-    let mut csv = Csv { input: input.clone(), layout, readings: Vec::new(), rows_in_blocks: Vec::new() };
+    let mut csv = Csv { input: input.clone(), layout, readings: Vec::new(), extents: Vec::new() };
     // What a separator at the end of every line leaves is no column, which only a look at every line can show.
     let is_unnamed = |column: &Selected| options.columns.is_none() && column.position >= csv.layout.needed;
     let samples = samples && !selected.iter().any(is_unnamed);
@@ -60,10 +67,11 @@ fn survey_once(input: &Input, options: &Options, samples: bool, resources: Resou
             count
         };
         // Each cell takes a byte at the least.
-        resources.check_fits(rows.fetch_add(count, Relaxed) + count, selected.len()).map(|()| count)
+        resources.check_fits(rows.fetch_add(count, Relaxed) + count, selected.len())?;
+        Ok(Extent { bytes: block.text.len(), first_line: block.first_line, rows: count })
     };
-    let mut blocks = csv.blocks()?;
-    let rows_in_blocks = parallel::map(csv.threads(resources.threads), &mut || blocks.advance(), &survey_block)?;
+    let mut blocks = Blocks::new(csv.reader()?, csv.layout.separator, csv.layout.line);
+    let extents = parallel::map(csv.threads(resources.threads), &mut || blocks.advance(), &survey_block)?;
 
     let evidence = evidence.into_inner().unwrap_or_else(PoisonError::into_inner);
     let convention = Convention::new(csv.layout.separator, options.has_decimal_comma, &evidence);
@@ -74,14 +82,16 @@ fn survey_once(input: &Input, options: &Options, samples: bool, resources: Resou
         columns.push(Column { name: column.name.clone(), kind, width: None, is_chosen: column.wanted.is_some() });
         readings.push((column.position, reading));
     }
-    let is_provisional = samples && rows_in_blocks.len() > 2;
-    (csv.readings, csv.rows_in_blocks) = (readings, rows_in_blocks);
+    let is_provisional = samples && extents.len() > 2;
+    (csv.readings, csv.extents) = (readings, extents);
     Ok(Table { rows: rows.into_inner(), columns, is_provisional, decoder: Box::new(csv) })
 }
 
 impl Csv {
-    fn blocks(&self) -> Result<Blocks> {
-        Blocks::new(&self.input, self.layout.separator, self.layout.offset, self.layout.line)
+    /// It begins below the title.
+    fn reader(&self) -> Result<Reader> {
+        let mut reader = Reader::new(&self.input)?;
+        reader.append(&mut Vec::new(), self.layout.offset).map(|_| reader)
     }
 
     fn threads(&self, most: usize) -> usize {
@@ -92,10 +102,11 @@ impl Csv {
     #[inline(always)]
     fn each_row(&self, block: &Block, mut visit: impl FnMut(usize, &[&[u8]]) -> Result<()>) -> Result<()> {
         block.check_encoding()?;
-        let (Layout { separator, has_header, names, needed, line, .. }, mut spare) = (&self.layout, Vec::new());
+        let (Layout { separator, leading_rows, names, needed, line, .. }, mut spare) = (&self.layout, Vec::new());
         let mut records = Records::new(&block.text, *separator, &mut spare)?;
-        if *has_header && block.number == 0 {
-            records.advance();
+        if block.number == 0 {
+            let has_all = (0..*leading_rows).all(|_| records.advance().is_some());
+            ensure!(has_all || block.is_last, "the rows of its header have over {BLOCK_BYTES} bytes");
         }
         while let Some(offset) = records.advance() {
             let fields = &mut records.fields;

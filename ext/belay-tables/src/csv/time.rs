@@ -1,5 +1,7 @@
 //! Dates and times with the year first, as in ISO 8601.
 
+use std::io::{self, Write};
+
 use super::cell::{LOCAL_TIME, POWERS_OF_TEN, Traits, ZONED_TIME, read_digits};
 
 /// Gives Unix seconds, the nanoseconds after them, and whether it has a zone. One without is in UTC.
@@ -22,6 +24,22 @@ pub fn parse(mut text: &[u8]) -> Option<(i64, u32, Traits)> {
     let (second, nanoseconds) = if skip(text, b":") { (digits(text, 2, 60)?, fraction(text)?) } else { (0, 0) };
     let (offset, traits) = if text.is_empty() { (0, LOCAL_TIME) } else { (zone(text.trim_ascii_start())?, ZONED_TIME) };
     Some((midnight + 3600 * hour + 60 * minute + second - offset, nanoseconds, traits))
+}
+
+/// In UTC, with as many digits of a second as a tick has.
+pub fn write(ticks: i64, per_second: i64, out: &mut Vec<u8>) -> io::Result<()> {
+    let seconds = ticks.div_euclid(per_second);
+    let (days, second) = (seconds.div_euclid(86_400), seconds.rem_euclid(86_400));
+    // By the mean year's length, which is within a year of the answer.
+    let near = 1970 + (400 * days).div_euclid(146_097);
+    let year = (near..=near + 1).rfind(|year| days_before(*year, 1) <= days).unwrap_or(near - 1);
+    let month = (2..=12).rfind(|month| days_before(year, *month) <= days).unwrap_or(1);
+    let day = days - days_before(year, month) + 1;
+    write!(out, "{year:04}-{month:02}-{day:02}T{:02}:{:02}:{:02}", second / 3600, second / 60 % 60, second % 60)?;
+    match per_second.ilog10() as usize {
+        0 => write!(out, "Z"),
+        digits => write!(out, ".{:0digits$}Z", ticks.rem_euclid(per_second)),
+    }
 }
 
 #[inline(always)]

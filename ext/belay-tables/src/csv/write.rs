@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use belay_core::{Number, Result, Scalar, bail};
 
 use super::cell::needs_apostrophe;
+use super::time;
 use crate::input::MAX_RECORD_BYTES;
-use crate::write::{Field, Values, text_at};
+use crate::write::{Field, Values, text_at, time_of};
 
 const FLUSHED_BYTES: usize = 64 << 10;
 /// More than a number takes, or the quotes, the apostrophe and the separator of a text.
@@ -17,7 +18,7 @@ pub fn check_lengths(fields: &[Field]) -> Result<()> {
     let size = |text: &[u8]| text.len() + memchr::memchr_iter(b'"', text).count();
     let texts = fields.iter().filter_map(|field| match field.values {
         Values::Text { codes, texts } => Some((codes, texts)),
-        Values::Numbers { .. } => None,
+        _ => None,
     });
     let texts: Vec<_> = texts.collect();
     let row_size = |row: usize| texts.iter().flat_map(|(codes, texts)| text_at(texts, codes[row])).map(size).sum();
@@ -29,7 +30,7 @@ pub fn check_lengths(fields: &[Field]) -> Result<()> {
     Ok(())
 }
 
-pub fn write(fields: &[Field], separator: u8, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(fields: &[Field], separator: u8, has_decimal_comma: bool, out: &mut dyn Write) -> io::Result<()> {
     let mut text = Vec::new();
     for field in fields {
         write_text(field.name.as_bytes(), &mut text);
@@ -43,7 +44,11 @@ pub fn write(fields: &[Field], separator: u8, out: &mut dyn Write) -> io::Result
                 Values::Text { codes, texts } => {
                     text_at(texts, codes[row]).into_iter().for_each(|it| write_text(it, &mut text))
                 }
+                Values::Times { per_second, ticks } => {
+                    time_of(&ticks[row]).map_or(Ok(()), |ticks| time::write(ticks, per_second, &mut text))?
+                }
                 Values::Numbers { dtype, elements, .. } => {
+                    let first = text.len();
                     let mut word = [0; size_of::<Scalar>()];
                     word[..dtype.size()].copy_from_slice(&elements[row * dtype.size()..][..dtype.size()]);
                     match Number::from_word(Scalar::from_le_bytes(word), dtype) {
@@ -51,6 +56,9 @@ pub fn write(fields: &[Field], separator: u8, out: &mut dyn Write) -> io::Result
                         Number::Int(int) => write!(text, "{int}")?,
                         // The fewest digits that give the same `float64`, with a point or an exponent.
                         number => write!(text, "{:?}", number.to_f64())?,
+                    }
+                    if has_decimal_comma && let Some(point) = text[first..].iter_mut().find(|byte| **byte == b'.') {
+                        *point = b',';
                     }
                 }
             }
@@ -81,7 +89,7 @@ fn write_text(text: &[u8], out: &mut Vec<u8>) {
     let is_quoted = text.iter().any(|byte| matches!(byte, ..b' ' | b',' | b';' | b'|' | b'"' | b'='))
         || matches!(
             text,
-            [b' ' | b'#' | b'<', ..] | [.., b' '] | [0xef, 0xbb, 0xbf, ..] | [b'P', b'A', b'R', b'1', ..]
+            [b' ' | b'#' | b'<' | b'{' | b'[', ..] | [.., b' '] | [0xef, 0xbb, 0xbf, ..] | [b'P', b'A', b'R', b'1', ..]
         );
     out.extend(is_quoted.then_some(b'"'));
     out.extend(needs_apostrophe(text).then_some(b'\''));

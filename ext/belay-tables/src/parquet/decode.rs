@@ -36,12 +36,22 @@ pub struct ChunkDecoder {
 }
 
 impl ChunkDecoder {
-    pub fn new(file: &Arc<File>, chunk: &ColumnChunkMetaData, column: &Column) -> Result<Self> {
+    pub fn new(file: &Arc<File>, chunk: &ColumnChunkMetaData, duration: Option<i64>, column: &Column) -> Result<Self> {
         let (pages, stored, column) = (Pages::new(file, chunk)?, chunk.column_descr_ptr(), column.clone());
         let texts =
             if column.kind == Type::Text { Texts::sharing(chunk.num_values() as usize) } else { Texts::default() };
         let (dictionary, done, levels, indices) = Default::default();
-        Ok(Self { pages, meaning: Meaning::of(&stored)?, stored, column, dictionary, texts, done, levels, indices })
+        Ok(Self {
+            pages,
+            meaning: Meaning::of(&stored, duration)?,
+            stored,
+            column,
+            dictionary,
+            texts,
+            done,
+            levels,
+            indices,
+        })
     }
 
     /// The next page of data.

@@ -1,6 +1,7 @@
 //! Parquet. The `parquet` crate parses the footer and the pages' headers, and decodes the rarer encodings.
 
 mod decode;
+mod durations;
 mod encodings;
 mod footer;
 mod library;
@@ -35,6 +36,8 @@ struct Parquet {
     footer: ParquetMetaData,
     /// For each column that is read, its position among the leaves of the schema.
     positions: Vec<usize>,
+    /// For each leaf that is a duration, its ticks in a second.
+    durations: Vec<Option<i64>>,
 }
 
 pub fn survey(input: &Input, options: &Options) -> Result<Table> {
@@ -52,7 +55,9 @@ pub fn survey(input: &Input, options: &Options) -> Result<Table> {
 
     let names: Vec<_> = (0..schema.num_columns()).map(|position| schema::name_of(schema, position)).collect();
     let selected = options.select(&names)?;
-    let parquet = Parquet { file, footer, positions: selected.iter().map(|column| column.position).collect() };
+    let durations = durations::find(footer.file_metadata())?;
+    let parquet =
+        Parquet { file, footer, durations, positions: selected.iter().map(|column| column.position).collect() };
     let columns = selected.into_iter().map(|Selected { position, name, wanted }| {
         let mut column = Column { name, kind: Type::Text, width: None, is_chosen: wanted.is_some() };
         parquet.survey_column(position, wanted, &mut column).map_err(|error| column.blame(error)).map(|()| column)
@@ -74,7 +79,7 @@ impl Parquet {
 
     fn survey_column(&self, position: usize, wanted: Option<Type>, column: &mut Column) -> Result<()> {
         let stored = self.footer.file_metadata().schema_descr().column(position);
-        let meaning = Meaning::of(&stored)?;
+        let meaning = Meaning::of(&stored, self.durations[position])?;
         let first_width = self.chunks(position).next().map_or(0, |(chunk, rows)| chunk.num_values() as usize / rows);
         column.width = (stored.max_rep_level() > 0).then_some(first_width);
         for (chunk, rows) in self.chunks(position) {
@@ -134,7 +139,7 @@ impl Parquet {
                 return decoder.decode(page, elements).map(|()| true);
             }
             let Some(group) = self.footer.row_groups().get(at.next_group) else { return Ok(false) };
-            let open = || ChunkDecoder::new(&self.file, group.column(position), column);
+            let open = || ChunkDecoder::new(&self.file, group.column(position), self.durations[position], column);
             *at = Position { decoder: (group.num_rows() > 0).then(open).transpose()?, next_group: at.next_group + 1 };
         }
     }
@@ -142,11 +147,12 @@ impl Parquet {
     fn fill_chunk(
         &self,
         (chunk, rows): (&ColumnChunkMetaData, usize),
+        duration: Option<i64>,
         column: &Column,
         mut rest: &mut [u8],
         text: &Allowance,
     ) -> Result<Piece> {
-        let (mut decoder, mut spent) = (ChunkDecoder::new(&self.file, chunk, column)?, 0);
+        let (mut decoder, mut spent) = (ChunkDecoder::new(&self.file, chunk, duration, column)?, 0);
         while let Some(page) = decoder.advance()? {
             let elements = rest.split_off_mut(..page.count * column.dtype().size()).ok_or_else(miscounted)?;
             decoder.decode(page, elements)?;
@@ -172,8 +178,10 @@ impl Decoder for Parquet {
         }
         let (threads, mut tasks) = (threads.min(worthwhile).min(tasks.len()), tasks.into_iter());
         let fill = |(at, chunk, target): (usize, _, _)| {
-            let column = &table.columns[at];
-            self.fill_chunk(chunk, column, target, text).map(|piece| (at, piece)).map_err(|error| column.blame(error))
+            let (column, duration) = (&table.columns[at], self.durations[self.positions[at]]);
+            self.fill_chunk(chunk, duration, column, target, text)
+                .map(|piece| (at, piece))
+                .map_err(|error| column.blame(error))
         };
         let mut strings: Vec<_> = table.columns.iter().map(|_| Vec::new()).collect();
         parallel::map(threads, &mut || Ok(tasks.next()), &fill)?

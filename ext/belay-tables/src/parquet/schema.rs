@@ -12,7 +12,7 @@ const DAY: i64 = 86_400;
 pub enum Meaning {
     /// An integer of under 32 bits is stored in 32.
     Number(DType),
-    /// In this many ticks a second, from 1970 or from midnight.
+    /// In this many ticks a second, from 1970, from midnight, or as a duration.
     Time(i64),
     Date,
     /// Nanoseconds from midnight, and a Julian day.
@@ -60,7 +60,8 @@ pub fn stored_size(column: &ColumnDescriptor) -> Option<usize> {
 }
 
 impl Meaning {
-    pub fn of(column: &ColumnDescriptor) -> Result<Self> {
+    /// `duration` is its ticks in a second, if the footer notes that it is one.
+    pub fn of(column: &ColumnDescriptor, duration: Option<i64>) -> Result<Self> {
         ensure!(stored_size(column) != Some(0), "it is damaged: its values have no bytes");
         let is_integer = matches!(column.physical_type(), Physical::INT32 | Physical::INT64);
         let ticks = |unit: &TimeUnit| match unit {
@@ -89,7 +90,7 @@ impl Meaning {
                 _ => DType::I32,
             }),
             (_, ConvertedType::UINT_64, Physical::INT64) => Self::Number(DType::U64),
-            (.., Physical::INT64) => Self::Number(DType::I64),
+            (.., Physical::INT64) => duration.map_or(Self::Number(DType::I64), Self::Time),
             (.., Physical::BOOLEAN) => Self::Number(DType::Bool),
             (.., Physical::FLOAT) => Self::Number(DType::F32),
             (.., Physical::DOUBLE) => Self::Number(DType::F64),

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use belay_core::{DType, Number, Scalar};
-use parquet::basic::{Compression, LogicalType, Repetition, Type as Physical};
+use parquet::basic::{Compression, LogicalType, Repetition, TimeUnit, Type as Physical};
 use parquet::data_type::*;
 use parquet::errors::Result;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
@@ -13,7 +13,7 @@ use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::types::{ColumnPath, Type, TypePtr};
 
 use crate::memory;
-use crate::write::{Field, Values, text_at};
+use crate::write::{Field, Values, text_at, time_of};
 
 /// A row group is put together in memory.
 const GROUP_BYTES: usize = 32 << 20;
@@ -56,6 +56,7 @@ pub fn write(fields: &[Field], out: &mut dyn Write) -> io::Result<()> {
 fn next_group(fields: &[Field], left: &mut Range<usize>) -> (Range<usize>, usize) {
     let size = |field: &Field, row: usize| match field.values {
         Values::Numbers { dtype, shape, .. } => dtype.size().max(4) * shape.get(1).unwrap_or(&1),
+        Values::Times { .. } => 8,
         Values::Text { codes, texts } => 4 + text_at(texts, codes[row]).map_or(0, <[u8]>::len),
     };
     let (start, mut bytes) = (left.start, 0);
@@ -66,9 +67,20 @@ fn next_group(fields: &[Field], left: &mut Range<usize>) -> (Range<usize>, usize
 }
 
 fn type_of(field: &Field) -> Result<TypePtr> {
-    let Values::Numbers { dtype, shape, .. } = field.values else {
-        let text = Type::primitive_type_builder(field.name, Physical::BYTE_ARRAY);
-        return text.with_logical_type(Some(LogicalType::String)).build().map(Arc::new);
+    let optional = |physical, logical| {
+        Type::primitive_type_builder(field.name, physical).with_logical_type(Some(logical)).build().map(Arc::new)
+    };
+    let (dtype, shape) = match field.values {
+        Values::Numbers { dtype, shape, .. } => (dtype, shape),
+        Values::Text { .. } => return optional(Physical::BYTE_ARRAY, LogicalType::String),
+        Values::Times { per_second, .. } => {
+            let unit = match per_second {
+                ..=1000 => TimeUnit::MILLIS,
+                1_000_000 => TimeUnit::MICROS,
+                _ => TimeUnit::NANOS,
+            };
+            return optional(Physical::INT64, LogicalType::timestamp(true, unit));
+        }
     };
     let integer = || Some(LogicalType::integer(8 * dtype.size() as i8, dtype.to_unsigned() != dtype));
     let (physical, logical, length) = match dtype {
@@ -94,6 +106,13 @@ fn type_of(field: &Field) -> Result<TypePtr> {
 fn write_rows(column: &mut SerializedColumnWriter, values: &Values, rows: Range<usize>) -> Result<()> {
     let (dtype, elements) = match *values {
         Values::Numbers { dtype, elements, .. } => (dtype, elements),
+        Values::Times { per_second, ticks } => {
+            // Parquet has no unit of seconds.
+            let (times, scale) = (ticks[rows].iter().map(time_of), (1000 / per_second).max(1));
+            let definitions: Vec<_> = times.clone().map(|time| time.is_some().into()).collect();
+            let times: Vec<_> = times.flatten().map(|ticks| ticks * scale).collect();
+            return column.typed::<Int64Type>().write_batch(&times, Some(&definitions), None).map(drop);
+        }
         Values::Text { codes, texts } => {
             let strings = codes[rows].iter().map(|code| text_at(texts, *code));
             let definitions: Vec<_> = strings.clone().map(|text| text.is_some().into()).collect();

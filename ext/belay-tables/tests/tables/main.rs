@@ -14,9 +14,9 @@ use proptest::test_runner::{Config, RngSeed};
 use self::exercise::{Cells, read, try_table};
 
 const FORMATS: [Format; 4] = [
-    Format::Csv { separator: b',', is_gzip: false },
-    Format::Csv { separator: b'\t', is_gzip: false },
-    Format::Csv { separator: b',', is_gzip: true },
+    Format::Csv { separator: b',', has_decimal_comma: false, is_gzip: false },
+    Format::Csv { separator: b'\t', has_decimal_comma: false, is_gzip: false },
+    Format::Csv { separator: b',', has_decimal_comma: false, is_gzip: true },
     Format::Parquet,
 ];
 

@@ -18,7 +18,7 @@ const TABLES: Kind = Kind { verb: "read", bytes_wanted: belay_tables::bytes_want
 
 pub fn init(belay: RModule, native: RModule) {
     stream::init(native);
-    let write = method!(3, |_, [path, names, columns]| write::write(path, names, columns));
+    let write = method!(|this, arguments| write::write(this.gvl(), arguments));
     ruby::define_singleton(belay, &[("read_table", method!(|this, arguments| read::read(this.gvl(), arguments)))]);
     ruby::define_singleton(native, &[("write_table", write)]);
 }

@@ -14,12 +14,12 @@ pub fn bind<'gvl>(gvl: Gvl<'gvl>, method: &'static str, arguments: &[Value<'gvl>
 }
 
 pub fn options_of(arguments: &Bound) -> Result<Options> {
+    let (header, header_lines) = arguments.or("header", (Header::Unknown, None), header)?;
     let mut options = Options {
         columns: arguments.optional("columns", |value, what| decode::list(value, what, selector))?,
-        header: arguments.or("header", Header::Unknown, header)?,
-        separator: arguments.optional("separator", separator)?,
-        has_decimal_comma: arguments.optional("decimal", is_comma)?,
-        ..Options::default()
+        header,
+        header_lines,
+        ..marks_of(arguments)?
     };
     let Some(dtypes) = arguments.get("dtypes") else { return Ok(options) };
     let Some(hash) = dtypes.as_hash() else { return Ok(Options { default_type: Some(type_of(dtypes)?), ..options }) };
@@ -31,6 +31,15 @@ pub fn options_of(arguments: &Bound) -> Result<Options> {
     Ok(options)
 }
 
+/// The options that writing has too.
+pub fn marks_of(arguments: &Bound) -> Result<Options> {
+    Ok(Options {
+        separator: arguments.optional("separator", separator)?,
+        has_decimal_comma: arguments.optional("decimal", is_comma)?,
+        ..Options::default()
+    })
+}
+
 fn selector(value: Value, _: &str) -> Result<Selector> {
     match value.is_integer() {
         true => decode::count(value, "a column's position").map(Selector::Position),
@@ -38,12 +47,25 @@ fn selector(value: Value, _: &str) -> Result<Selector> {
     }
 }
 
-fn header(value: Value, what: &str) -> Result<Header> {
-    match value.as_bool() {
-        Some(is_present) => Ok(if is_present { Header::Present } else { Header::Absent }),
-        None if value.is_integer() => decode::count(value, what).map(Header::After),
-        None => bail!(Type, "{what} must be true, false or the number of lines above the header, not {value}"),
+/// With the number of its lines, if a Range gives them.
+fn header(value: Value, what: &str) -> Result<(Header, Option<usize>)> {
+    if let Some(is_present) = value.as_bool() {
+        return Ok((if is_present { Header::Present } else { Header::Absent }, None));
     }
+    if value.is_integer() {
+        return Ok((Header::After(decode::count(value, what)?), None));
+    }
+    let Some(([first, end, step], is_inclusive)) = value.range_parts()? else {
+        bail!(
+            Type,
+            "{what} must be true, false, the number of lines above the header or a Range of lines, not {value}"
+        );
+    };
+    let (first, end) = (decode::count(first, what)?, decode::count(end, what)? + usize::from(is_inclusive));
+    if end <= first || decode::count(step, what)? != 1 {
+        bail!(Argument, "{what} must be one line or several in a row, such as 0..1");
+    }
+    Ok((Header::After(first), Some(end - first)))
 }
 
 fn separator(value: Value, what: &str) -> Result<u8> {

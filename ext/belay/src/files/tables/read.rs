@@ -17,11 +17,21 @@ pub fn read<'gvl>(gvl: Gvl<'gvl>, arguments: &[Value<'gvl>]) -> Result<Value<'gv
     let (options, device) = (options_of(&arguments)?, wanted_device(&arguments)?);
     with_origin("read_table", TABLES, arguments.first(), false, |frame, origin| {
         let (columns, filled) = survey_and_fill(frame, &in_utf8(origin, &arguments)?, &options, true)?;
-        let values = columns.iter().zip(filled).map(|(column, filled)| match column.kind {
+        // Delivering an array can start the GC, which would mark every row of an Array that had been filled by then.
+        let mut texts = Vec::new();
+        let arrays = columns.iter().zip(filled).map(|(column, filled)| match column.kind {
             Type::Number(_) => deliver(frame, &filled.elements.into_array(), device),
-            Type::Text => strings(gvl, filled),
+            Type::Text => {
+                let rows = filled.pieces.iter().map(|piece| piece.rows).sum();
+                texts.push(filled);
+                out_of_memory::check_list(rows, size_of::<Value>())?;
+                List::try_with_capacity(gvl, rows).map(List::value)
+            }
         });
-        let values = List::try_collect(gvl, values)?;
+        let values = List::try_collect(gvl, arrays)?;
+        for (list, filled) in values.iter().filter_map(Value::as_list).zip(texts) {
+            add_strings(gvl, list, filled)?;
+        }
         gvl.hash(columns.iter().map(|column| &column.name[..]).zip(values.iter()))
     })
 }
@@ -45,15 +55,14 @@ fn survey_and_fill(
 }
 
 /// They are frozen, since rows share them.
-fn strings<'gvl>(gvl: Gvl<'gvl>, Filled { mut elements, pieces }: Filled) -> Result<Value<'gvl>> {
+fn add_strings<'gvl>(gvl: Gvl<'gvl>, all: List<'gvl>, Filled { mut elements, pieces }: Filled) -> Result<()> {
     let mut codes = elements.bytes_mut().as_chunks::<4>().0;
     let footprint = pieces.iter().map(|piece| piece.texts.footprint()).sum::<usize>();
     out_of_memory::check_list(footprint + codes.len() * size_of::<Value>(), 1)?;
-    let all = List::try_with_capacity(gvl, codes.len())?;
     for piece in pieces {
         let distinct = piece.texts.iter().map(|text| gvl.text_or_binary(text).map(|string| string.freeze_if(true)));
         let distinct = List::try_collect(gvl, distinct)?;
         all.append_picked(distinct, codes.split_off(..piece.rows).expect("the pieces' rows add up"))?;
     }
-    Ok(all.value())
+    Ok(())
 }
