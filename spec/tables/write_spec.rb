@@ -9,7 +9,7 @@ RSpec.describe "Belay.write_table" do
   nan = Float::NAN
   texts = ["=1+1", "+1", "-x", "@SUM(A1)", "\t=1", "\r=1", " =1", "a;=1", "'=1", "''", "'tis", "007", "1.5", "1,5",
            "NA", "true", "2024-01-01", "", " ", " x ", "\"", "a,b", "a\r\nb", "#", "sep=;", "PAR1",
-           "\u{feff}", "名", "\0", nil]
+           "\u{feff}", "名", "\0", nil, "01/02/2024", "9:30", "5%", "€5", "(5)", "＝1", "{\"a\":1}"]
 
   %w[csv tsv csv.gz parquet].each do |extension|
     context "with .#{extension}" do
@@ -65,7 +65,7 @@ RSpec.describe "Belay.write_table" do
   it "writes no text that a spreadsheet would compute or turn into a number" do
     cells = CSV.read(written({ "=name" => texts }, "t.csv"), encoding: "UTF-8").flatten
     expect(cells.grep(/\A\s*[-=+@\d]|\A[\t\r]/)).to be_empty
-    expect(cells).to include("'=name", "'=1+1", "'007", "'tis")
+    expect(cells).to include("'=name", "'=1+1", "'007", "'tis", "'€5", "'(5)", "'＝1")
   end
 
   it "writes a tight run of one value so that it is not taken for a gzip bomb" do

@@ -201,7 +201,17 @@ pub fn needs_apostrophe(text: &[u8]) -> bool {
     let bare = &text[text.iter().take_while(|byte| **byte == b'\'').count()..];
     matches!(bare, [b'\t' | b'\r' | b'\n', ..])
         || matches!(bare.trim_ascii_start(), [b'=' | b'+' | b'-' | b'@', ..])
+        // Their full-width forms, which spreadsheets in East Asia take too.
+        || matches!(bare.trim_ascii_start(), [0xef, 0xbc, 0x9d | 0x8b | 0x8d | 0xa0, ..])
+        || is_figures(bare)
         || [b'.', b','].into_iter().any(|mark| parse(bare, mark).0 != TEXT)
+}
+
+/// A spreadsheet makes a number of `1/2`, `9:30`, `5%`, `$5` and `(5)`, though not of an IP address.
+fn is_figures(text: &[u8]) -> bool {
+    let is_figure = |it: char| it.is_ascii_digit() || " /:-.,%()$€£¥".contains(it);
+    str::from_utf8(text).is_ok_and(|text| text.chars().all(is_figure) && text.matches('.').count() < 3)
+        && text.iter().any(u8::is_ascii_digit)
 }
 
 #[inline]

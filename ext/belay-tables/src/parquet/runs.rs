@@ -59,7 +59,9 @@ fn unpack_bits(packed: &[u8], bits: usize, values: &mut [u32]) {
     for (number, group) in values.chunks_mut(8).enumerate() {
         let packed = &packed[number * bits..];
         if let (Some(window), Some(group)) = (packed.first_chunk::<40>(), group.first_chunk_mut::<8>()) {
-            *group = std::array::from_fn(|at| (word_at(window, at * bits / 8 % 32) >> (at * bits % 8) & mask) as u32);
+            for (at, value) in group.iter_mut().enumerate() {
+                *value = (word_at(window, at * bits / 8 % 32) >> (at * bits % 8) & mask) as u32;
+            }
         } else {
             (0..group.len())
                 .for_each(|at| group[at] = (word_at(packed, at * bits / 8) >> (at * bits % 8) & mask) as u32);
