@@ -114,6 +114,10 @@ RSpec.describe "Numerical functions" do
     expect(results.map(&:device)).to all(eq(a.device))
   end
 
+  refuses(Belay::ShapeError, /a coordinate for each of the 3 samples/) { Belay.trapezoid([1, 2, 4], [0, 1]) }
+  refuses(Belay::ShapeError, /a coordinate for each of the 2 samples/) { Belay.trapezoid([[1, 2]], [[0, 1, 5]]) }
+  answers([[0, 7], [0, 0]]) { Belay.diag([7], Belay.array(1, dtype: :uint8)).to_a }
+
   it "replays compositions in a compiled block" do
     block = lambda do |x|
       [x.insert(x.argmax, 0), x.delete([0, 2]), x.diag, x.gradient(x.cumsum), x.polyfit(x.square, 2), x.nextafter(0)]

@@ -51,6 +51,12 @@ RSpec.describe "Signals" do
       expect(step[-1]).to be_within(1e-7).of(0.500005)
     end
 
+    it "give a section's a0 no gradient, so that training leaves it at 1" do
+      sos = signal.butter(2, 0.2, output: :sos).tap(&:attach_grad)
+      Belay.record { signal.sosfilt(sos, noise(8)).sum }.backward
+      expect(sos.grad.ne(0).to_a).to eq([[true, true, true, false, true, true]])
+    end
+
     it "carry a state through a compiled block" do
       sos = signal.butter(4, 0.2, output: :sos)
       step = Belay.compile { |block, zi| signal.sosfilt(sos, block, zi:) }
@@ -65,6 +71,9 @@ RSpec.describe "Signals" do
     refuses(ArgumentError, /denominator cannot be 0/) { signal.lfilter([1], [0, 1], [1, 2]).wait }
     refuses(Belay::ShapeError, /zi must have shape \[1, 3, 2\]/) { signal.sosfilt([1] * 6, noise(3, 4), zi: [[0, 0]]) }
     refuses(Belay::ShapeError, /row of 6/) { signal.sosfilt([[1, 2, 3]], [1]) }
+    refuses(ArgumentError, /all 1.* to lfilter/) { signal.sosfilt(signal.butter(5, 0.3), [1, 2]).wait }
+    refuses(Belay::ShapeError, /lfilter takes b, a/) { signal.sosfilt(signal.butter(4, 0.3), [1, 2]) }
+    refuses(Belay::ShapeError, /for sosfilt/) { signal.lfilter(signal.butter(4, 0.3, output: :sos), 1, [1, 2]) }
     refuses(Belay::ShapeError, /a must be a vector/) { signal.lfilter([1], [], [1]) }
     refuses(Belay::DTypeError, /real coefficients/) { signal.lfilter([1i], [1], [1]) }
     refuses(ArgumentError, %r{fs / 2 = 50.0}) { signal.butter(2, 50, fs: 100) }
@@ -103,6 +112,7 @@ RSpec.describe "Signals" do
     end
 
     gives([], :complex128, shape: [0, 3]) { fft.rfft(Belay.zeros(0, 4)) }
+    answers(0.005) { fft.rfftfreq(100, Belay.array(2, dtype: :int8))[1] }
     answers([3, 3]) { signal.stft(noise(4)).last.shape }
     refuses(ArgumentError, /at least 1/) { fft.fft([]) }
     refuses(Belay::DTypeError, /rfft needs a real array/) { fft.rfft([1i]) }

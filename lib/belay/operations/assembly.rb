@@ -85,10 +85,11 @@ module Belay
       # |   Belay.diag([1, 2]).to_a # => [[1, 0], [0, 2]]
       operation def diag(array, k = 0)
         array = ndarray(array)
-        return array.diagonal(integer(k, "k")) if array.ndim == 2
+        k = integer(k, "k")
+        return array.diagonal(k) if array.ndim == 2
         raise ShapeError, "diag needs a vector or a matrix, not shape #{array.shape}" unless array.ndim == 1
 
-        mask = Belay.eye(array.size + integer(k, "k").abs, k:, dtype: :bool, device: array.device)
+        mask = Belay.eye(array.size + k.abs, k:, dtype: :bool, device: array.device)
         mask.where(k.zero? ? array : array.pad([k, -k].map { [_1, 0].max }), false)
       end
 

@@ -16,8 +16,8 @@ module Belay
       # |   Belay.array([0, 1, 4, 9]).gradient.to_a # => [1.0, 2.0, 4.0, 5.0]
       # |   Belay.array([0, 1, 9]).gradient([0, 1, 3], edge_order: 2).to_a # => [0.0, 2.0, 6.0]
       operation def gradient(array, *spacing, axis: nil, edge_order: 1)
-        raise ArgumentError, "edge_order must be 1 or 2, not #{edge_order}" unless
-          integer(edge_order, "edge_order").between?(1, 2)
+        edge_order = integer(edge_order, "edge_order")
+        raise ArgumentError, "edge_order must be 1 or 2, not #{edge_order}" unless edge_order.between?(1, 2)
 
         array, = alike([array, *spacing], nil)
         dtype = common_dtype(array, 0.0)
@@ -69,6 +69,10 @@ module Belay
 
       def widths(x, y, axis)
         widths = steps(x, y, axis - y.ndim)
+        unless widths.shape[widths.ndim == 1 ? 0 : axis - y.ndim] == [y.shape[axis] - 1, 0].max
+          raise ShapeError, "trapezoid needs a coordinate for each of the #{y.shape[axis]} samples on axis #{axis}"
+        end
+
         widths.ndim == 1 ? widths[true, *[:new] * (y.ndim - 1 - axis), :rest] : widths
       end
 

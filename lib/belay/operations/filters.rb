@@ -22,7 +22,7 @@ module Belay
       in_signal def lfilter(b, a, x, axis: -1, zi: nil) = Native.lfilter(b, a, x, axis, zi)
 
       # | As `lfilter`, by a cascade of second-order sections, which stays accurate at high orders. A row of `sos` is
-      # | `[b0, b1, b2, a0, a1, a2]`. The state has an axis of sections, and then the shape of `x` with length 2 on
+      # | `[b0, b1, b2, 1, a1, a2]`. The state has an axis of sections, and then the shape of `x` with length 2 on
       # | `axis`.
       # | @param sos: operand; x: operand; axis: Integer; zi: operand?
       # | @return [NDArray, NDArray] if zi: operand
@@ -59,7 +59,7 @@ module Belay
       # |   Belay::Signal.firwin(2, 0.5).to_a # => [0.5, 0.5]
       in_signal def firwin(numtaps, cutoff, window: :hamming, pass_zero: true, scale: true, fs: 2, device: nil)
         bands = passbands(edges(cutoff, fs), pass_zero)
-        if positive(numtaps, "numtaps").even? && bands.last.last == 1
+        if (numtaps = positive(numtaps, "numtaps")).even? && bands.last.last == 1
           raise ArgumentError, "a filter that passes the Nyquist frequency needs an odd numtaps, not #{numtaps}"
         end
 

@@ -71,7 +71,8 @@ module Belay
       # | @param d: Numeric
       # |   Belay::FFT.fftfreq(4, d: 0.25).to_a # => [0.0, 1.0, -2.0, -1.0]
       in_fft def fftfreq(n, d = 1, dtype: nil, device: nil)
-        bins = Belay.arange(positive(n, "n"), device:)
+        n = positive(n, "n")
+        bins = Belay.arange(n, device:)
         frequencies(Belay.where(bins.lt(n - (n / 2)), bins, bins - n), n, d, dtype)
       end
 
@@ -133,7 +134,7 @@ module Belay
       end
 
       def frequencies(bins, count, spacing, dtype)
-        raise ArgumentError, "d cannot be 0" if float(spacing, "d") == 0
+        raise ArgumentError, "d cannot be 0" if (spacing = float(spacing, "d")) == 0
 
         (bins * (1.0 / (count * spacing))).astype(new_float(dtype))
       end

@@ -17,7 +17,8 @@ module Belay
       # | @param name: window; fftbins: bool
       # |   Belay::Signal.window(:bartlett, 4).to_a # => [0.0, 0.5, 1.0, 0.5]
       in_signal def window(name, n, fftbins: true, dtype: nil, device: nil)
-        span = positive(n, "n") - (flag(fftbins, "fftbins") ? 0 : 1)
+        n = positive(n, "n")
+        span = n - (flag(fftbins, "fftbins") ? 0 : 1)
         Windows.values(name, n, span, device).astype(Fourier.new_float(dtype))
       end
 

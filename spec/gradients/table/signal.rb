@@ -30,7 +30,7 @@ module GradientTable
   end
   row(:lfilter, [4], [4]) { |x, y| parts[Belay::Signal.lfilter([1, 2], [1, 0.5], x + (y * 1i))] }
   row(:sosfilt, [3, 6], [2, 5], [3, 2, 2]) do |sos, x, zi|
-    Belay::Signal.sosfilt((sos * 0.2) + [1, 0, 0, 2, 0, 0], x, zi:)
+    Belay::Signal.sosfilt((sos * [0.25, 0.25, 0.25, 0, 0.25, 0.25]) + [1, 0, 0, 1, 0, 0], x, zi:)
   end
   row(:stft, [2, 9]) { |x| parts[Belay::Signal.stft(x, nperseg: 4, boundary: :odd).last] }
   row(:welch, [11]) { |x| Belay::Signal.welch(x, nperseg: 4, detrend: :linear).last }

@@ -72,7 +72,7 @@ module Differential
   end
 
   generator("sosfilt") do
-    sos = Array.new(int(1..7)) { [1.0, real(-0.5..0.5), real(-0.5..0.5), *denominator(3)] }
+    sos = Array.new(int(1..7)) { [1.0, real(-0.5..0.5), real(-0.5..0.5), 1.0, *denominator(3).drop(1)] }
     x, options = filtering(2, sos.size)
     call(coefficients(sos), x, **options)
   end

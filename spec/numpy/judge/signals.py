@@ -54,11 +54,6 @@ def filtering(function: Function) -> Function:
     return run
 
 
-def sosfilt(sos: np.ndarray, x: np.ndarray, **options: Any) -> Any:
-    """Departure: a section is divided by its `a0`, which SciPy needs to be 1."""
-    return signal.sosfilt(sos / sos[:, 3:4], x, **options)
-
-
 def filter_size(result: np.ndarray, *operands: Any, zi: Any = 0, **_: Any) -> float:
     return largest(result) + largest(operands[-1]) + largest(zi)
 
@@ -106,7 +101,7 @@ REFERENCES = {
     **{name: Reference(getattr(np.fft, name)) for name in ("fftshift", "ifftshift")},
     "correlate": product(lambda a, b, **options: np.correlate(*map(np.atleast_1d, alike(a, b)), **options)),
     "lfilter": near(filtering(signal.lfilter), 16, filter_size),
-    "sosfilt": near(filtering(sosfilt), 16, filter_size),
+    "sosfilt": near(filtering(signal.sosfilt), 16, filter_size),
     "butter": near(signal.butter, 256),
     "firwin": near(signal.firwin, 64, firwin_size),
     "window": near(window, 32, lambda *_, **__: 1),

@@ -11,8 +11,8 @@ use belay_cpu::ndarray::{ArrayViewMut1, Ix2, Ix3, aview1, s};
 use super::{A, B, Cascade, GRADIENT, STATE, Tap, X, input, output};
 
 /// Fills each row with one channel's share of the gradient of the input at `wanted`.
-pub fn gradient(chunk: Chunk, wanted: usize) -> Result<()> {
-    let cascade = Cascade::of(&chunk)?;
+pub fn gradient(chunk: Chunk, wanted: usize, is_sos: bool) -> Result<()> {
+    let cascade = Cascade::of(&chunk, is_sos)?;
     let [a, x, gradients] = [A, X, GRADIENT].map(|at| input::<Ix2>(&chunk, at));
     let (states, first) = (input::<Ix3>(&chunk, STATE), chunk.first);
     let (length, order, count) = (x.ncols(), cascade.order, a.nrows());
@@ -44,7 +44,11 @@ pub fn gradient(chunk: Chunk, wanted: usize) -> Result<()> {
             let mut share = row.slice_mut(s![at * width..(at + 1) * width]);
             if needs_signals {
                 let (x, y) = signals[at * length..][..2 * length].split_at(length);
-                coefficients(share, wanted, (taps, a[[at, 0]]), [x, y, &e]);
+                coefficients(share.view_mut(), wanted, (taps, a[[at, 0]]), [x, y, &e]);
+                if is_sos && wanted == A {
+                    // It must stay 1 when the sections are trained.
+                    share[0] = 0.0;
+                }
             } else if wanted == STATE {
                 share.assign(&aview1(&e[..order]));
             }

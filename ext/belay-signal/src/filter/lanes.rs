@@ -14,8 +14,9 @@ pub const LANES: usize = 8;
 /// The samples of each channel that go through all the sections before the next do.
 const TILE: usize = 256;
 
-pub fn filter(chunk: Chunk) -> Result<()> {
-    let cascade = Cascade::of(&chunk)?;
+/// With `is_sos`, each section's `a[0]` must be 1.
+pub fn filter(chunk: Chunk, is_sos: bool) -> Result<()> {
+    let cascade = Cascade::of(&chunk, is_sos)?;
     let (x, state, first) = (input::<Ix2>(&chunk, X), input::<Ix3>(&chunk, STATE), chunk.first);
     for (from, rows) in (first..).step_by(LANES).zip(output(chunk).axis_chunks_iter_mut(Axis(0), LANES)) {
         let channels = from..from + rows.nrows();

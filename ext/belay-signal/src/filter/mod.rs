@@ -36,12 +36,16 @@ struct Cascade {
 }
 
 impl Cascade {
-    fn of(chunk: &Chunk) -> Result<Self> {
+    fn of(chunk: &Chunk, is_sos: bool) -> Result<Self> {
         let [b, a] = [B, A].map(|at| input::<Ix2>(chunk, at));
         let length = b.ncols().max(a.ncols());
         let mut taps = filled(b.nrows() * length, Tap::default)?;
         for ((taps, b), a) in taps.chunks_exact_mut(length).zip(b.rows()).zip(a.rows()) {
             let first = a[0];
+            // Nothing else tells two sections from the `[b, a]` of a filter of order 5.
+            if is_sos && first != 1.0 {
+                bail!(Argument, "sos[true, 3] must be all 1, not {first}; give [b, a] to lfilter, or use output: :sos");
+            }
             if first == 0.0 {
                 bail!(Argument, "the first coefficient of a filter's denominator cannot be 0");
             }

@@ -17,6 +17,7 @@ pub fn declare(rows: &mut Rows) {
         run(it, &operands, false, |call| {
             let [b, a] = [B, A].map(|at| match operands[at].shape() {
                 [] | [1..=usize::MAX] => reshape(call, &converted(call, &operands[at], DType::F64)?, &[1, -1]),
+                [_, 6] => bail!(Shape, "lfilter needs vectors b and a; sections, with 6 in a row, are for sosfilt"),
                 shape => bail!(Shape, "{} must be a vector of coefficients, not of shape {shape:?}", ["b", "a"][at]),
             });
             Ok([b?, a?])
@@ -27,7 +28,7 @@ pub fn declare(rows: &mut Rows) {
         run(it, &operands, true, |call| {
             let sos = match operands[0].shape() {
                 [6] | [1..=usize::MAX, 6] => reshape(call, &converted(call, &operands[0], DType::F64)?, &[-1, 6])?,
-                shape => bail!(Shape, "sos must have a row of 6 coefficients for each section, not shape {shape:?}"),
+                shape => bail!(Shape, "sos needs a row of 6 for each section, not shape {shape:?}; lfilter takes b, a"),
             };
             Ok([sos.sliced(1, 0, 3), sos.sliced(1, 3, 3)])
         })
@@ -38,7 +39,7 @@ pub fn declare(rows: &mut Rows) {
 fn run<'a>(
     it: &Invocation<'a>,
     operands: &[Operand],
-    has_sections: bool,
+    is_sos: bool,
     coefficients: impl Fn(&Call) -> Result<[Array; 2]>,
 ) -> ruby::Result<Value<'a>> {
     let (axis, zi) = (it.one_axis(-1)?, it.optional_operand("zi")?);
@@ -54,12 +55,12 @@ fn run<'a>(
         let (axis, sections, order) = (x.axis(axis)?, b.shape()[0], b.shape()[1].max(a.shape()[1]) - 1);
         let mut shape = Shape::from_slice(x.shape());
         shape[axis] = order;
-        let state = initial_state(call, zi.as_ref(), (&shape, wide), has_sections.then_some(sections))?;
+        let state = initial_state(call, zi.as_ref(), (&shape, wide), is_sos.then_some(sections))?;
         let [y, state] = if is_complex {
-            let [y, state] = along(call, [b, a, to_pairs(call, &x)?, to_pairs(call, &state)?], axis as i64)?;
+            let [y, state] = along(call, [b, a, to_pairs(call, &x)?, to_pairs(call, &state)?], axis as i64, is_sos)?;
             [from_pairs(call, &y)?, from_pairs(call, &state)?]
         } else {
-            along(call, [b, a, x, state], axis as i64)?
+            along(call, [b, a, x, state], axis as i64, is_sos)?
         };
         // As a view, a state that is kept would keep the samples too.
         let state = zi.as_ref().map(|zi| reshaped(call, &state, zi.shape())?.copy(call));
@@ -98,7 +99,7 @@ fn initial_state(
 }
 
 /// The filtered samples and the final state, in the shapes of those that came in.
-fn along(call: &Call, [b, a, x, state]: [Array; 4], axis: i64) -> Result<[Array; 2]> {
+fn along(call: &Call, [b, a, x, state]: [Array; 4], axis: i64, is_sos: bool) -> Result<[Array; 2]> {
     let (x, state) = (moveaxis(&x, &[axis], &[-1])?, moveaxis(&state, &[0, axis + 1], &[-2, -1])?);
     let (&length, others) = x.shape().split_last().expect("the signal has an axis");
     let (channels, delays) = (others.iter().product(), &state.shape()[others.len()..]);
@@ -107,7 +108,7 @@ fn along(call: &Call, [b, a, x, state]: [Array; 4], axis: i64) -> Result<[Array;
     // Two floats for each tap, and two more in each lane.
     let lanes = if channels > 1 { filter::LANES } else { 1 };
     let scratch_bytes = (delays[0] * delays[1]).saturating_mul(16 * (1 + lanes));
-    let both = apply_custom(call, Filter { scratch_bytes }, &inputs)?;
+    let both = apply_custom(call, Filter { is_sos, scratch_bytes }, &inputs)?;
     let y = reshaped(call, &both.sliced(1, 0, length), x.shape())?;
     let state = reshaped(call, &both.sliced(1, length, delays[0] * delays[1]), state.shape())?;
     Ok([moveaxis(&y, &[-1], &[axis])?, moveaxis(&state, &[-2, -1], &[0, axis + 1])?])
@@ -119,6 +120,7 @@ fn products(inputs: &[Array]) -> usize {
 }
 
 struct Filter {
+    is_sos: bool,
     scratch_bytes: usize,
 }
 
@@ -143,7 +145,7 @@ impl CustomOp for Filter {
     }
 
     fn run(&self, chunk: Chunk) -> Result<()> {
-        filter::filter(chunk)
+        filter::filter(chunk, self.is_sos)
     }
 
     fn vjp(&self, call: &Call, inputs: &[Array], at: usize, gradient: &Array) -> Result<Array> {
@@ -153,7 +155,7 @@ impl CustomOp for Filter {
             shape.insert(0, x[0]);
         }
         let scratch_bytes = x[1].saturating_mul(8 * (sections + 2));
-        let op = FilterGradient { wanted: at, width: shape[1..].iter().product(), scratch_bytes };
+        let op = FilterGradient { wanted: at, is_sos: self.is_sos, width: shape[1..].iter().product(), scratch_bytes };
         let inputs = [inputs, &[gradient.cast(call, DType::F64)?]].concat();
         reshaped(call, &apply_custom(call, op, &inputs)?, &shape)
     }
@@ -161,6 +163,7 @@ impl CustomOp for Filter {
 
 struct FilterGradient {
     wanted: usize,
+    is_sos: bool,
     width: usize,
     scratch_bytes: usize,
 }
@@ -179,6 +182,6 @@ impl CustomOp for FilterGradient {
     }
 
     fn run(&self, chunk: Chunk) -> Result<()> {
-        filter::gradient(chunk, self.wanted)
+        filter::gradient(chunk, self.wanted, self.is_sos)
     }
 }
