@@ -1,8 +1,8 @@
 # frozen_string_literal: true
 
 module Belay
-  # Prepends a module to each class of RSpec, Minitest, Psych and unicode_plot that would misread an array, as soon as
-  # the program has defined it. None of them is loaded from here.
+  # Prepends a module to each class of RSpec, Minitest, Psych, CSV and unicode_plot that would misread an array, as soon
+  # as the program has defined it. None of them is loaded from here.
   module Patches
     MATCHERS = %w[
       All Be BeBetween BeComparedTo BeFalsey BeTruthy BeWithin DynamicPredicate Eq Include OperatorMatcher Satisfy
@@ -16,6 +16,7 @@ module Belay
       rspec_protocol: ["RSpec::Matchers::DSL::Macros", *SINGLETONS.grep(/RSpec/)],
       minitest: %w[Minitest::Assertions],
       psych: %w[Psych::Visitors::ToRuby Psych::Visitors::YAMLTree],
+      csv: %w[CSV::Writer],
       unicode_plot: %w[UnicodePlot]
     }.freeze
     NAME = Module.instance_method(:name)

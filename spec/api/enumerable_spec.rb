@@ -78,6 +78,7 @@ RSpec.describe "an array as an Enumerable", :unchecked do
 
   describe "in other libraries" do
     answers("0,1,2\n3,4,5\n15,x\n") { CSV.generate { |csv| grid.each { csv << _1 } && (csv << [grid.sum, "x"]) } }
+    refuses(Belay::ShapeError, /needs a vector/) { CSV.generate { _1 << grid } }
     answers('{"m":[[0,1,2],[3,4,5]],"sum":15}') { JSON.generate({ m: grid, sum: grid.sum }) }
     it("prints as before") { expect { pp grid }.to output("#{grid.inspect}\n").to_stdout }
 
