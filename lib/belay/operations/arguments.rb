@@ -103,7 +103,7 @@ module Belay
 
       # A check that does not wait: reading the result raises the error, unless all of `truths` are true.
       def insist(truths, result, error, message)
-        Belay.where(Native.check(truths.all(axis: nil), message, error), result, 0)
+        Belay.where(Native.check(truths.all(axis: nil), message, error, Row.running), result, 0)
       end
 
       def wrong_type(what, expected, value)

@@ -11,6 +11,7 @@ module Belay
       STATISTICS = [:sum, :mean, :var, :std, *PICKS, :count].freeze
       # Float64 holds every integer up to this.
       EXACT = 2**53
+      NUMBERING = "number the keys with ids = {}; groups = keys.map { ids[_1] ||= ids.size }, and pass count: ids.size"
 
       # | # Sets, counts and groups
       # | Reduces the rows of `values` that have the same id in `groups`, and gives a row for each id in `0...count`.
@@ -44,6 +45,8 @@ module Belay
       private
 
       def ids_for(values, groups, count)
+        raise TypeError, "groups must be integers; #{NUMBERING}" if groups in [String | Symbol, *]
+
         ids = integer_array(groups, "groups")
         ids = ids.to(values.device) unless groups in NDArray
         unless values.ndim > 0 && ids.shape == values.shape.first(1)

@@ -8,6 +8,11 @@ module Belay
       # For these nil is a choice of its own, such as every axis.
       NIL_COUNTS = %i[axis boundary detrend].freeze
 
+      # The name of the operation that the caller is a part of.
+      def self.running
+        caller_locations(1, 32).each_cons(2).find { |_, outer| outer.path == __FILE__ }&.first&.base_label || "check"
+      end
+
       def initialize(body, out: true)
         @body = body
         @positional = body.parameters.filter_map { |kind, name| name if %i[req opt].include?(kind) }

@@ -76,7 +76,11 @@ impl Signature {
             let least = self.least() - skipped;
             let more = if most > least { &format!("..{most}") } else { "" };
             let more = if self.splats { "+" } else { more };
-            let hint = positional.get(most).map(|&spare| self.keyword_hint(spare)).unwrap_or_default();
+            let hint = match positional.get(most) {
+                Some(&spare) => self.keyword_hint(method, spare),
+                None if method == "where" && given + skipped == 1 => "; for a mask's positions, use nonzero".into(),
+                None => String::new(),
+            };
             error!(Argument, "wrong number of arguments for {method} (given {given}, expected {least}{more}){hint}")
         };
         let mut values = [gvl.nil(); MOST_PARAMETERS];
@@ -99,10 +103,16 @@ impl Signature {
 
     /// For a positional argument too many, as in NumPy's `sum(0)`.
     #[cold]
-    fn keyword_hint(&self, spare: Value) -> String {
+    fn keyword_hint(&self, method: &str, spare: Value) -> String {
+        // Ruby's `max(2)` is the two greatest.
+        let ranked = match (method, spare.as_fixnum()) {
+            ("max", Some(count @ 1..)) => format!("; for the greatest {count}, topk({count})"),
+            ("min", Some(count @ 1..)) => format!("; for the least {count}, topk({count}, largest: false)"),
+            _ => String::new(),
+        };
         match (&self.names[self.positional..], spare.as_fixnum()) {
             ([] | ["out"], _) => String::new(),
-            (["axis", ..], Some(axis)) => format!("; for an axis, write axis: {axis}"),
+            (["axis", ..], Some(axis)) => format!("; for an axis, write axis: {axis}{ranked}"),
             (keywords, _) => format!("; give the others by name, as {}:", keywords.join(":, ")),
         }
     }

@@ -138,6 +138,7 @@ pub fn init(ruby: &Ruby, belay: RModule, native: RModule, class: RClass) -> Resu
     let list = method!(0, |this, []| Ok(List::collect(this.gvl(), names().iter().map(|it| this.gvl().symbol(it)))));
     let plain = method!(2, |_, [value, what]| crate::decode::plain(value, &what.to_text()));
     ruby::define_singleton(native, &[("operations", list), ("plain", plain)]);
+    promotion::define_check(native);
     Ok(())
 }
 

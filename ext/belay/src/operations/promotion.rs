@@ -1,12 +1,16 @@
 //! What lib/belay/operations/promotion.rb needs of the extension.
 
+use std::sync::{Mutex, PoisonError};
+
 use belay_core::{DType, Error, ErrorKind, Number, Result};
 use belay_tensor::dispatch::apply_custom;
 use belay_tensor::primitive::{Chunk, CustomOp, Spec};
 use belay_tensor::{Array, Operand};
+use magnus::RModule;
 
 use super::{Rows, Scope};
-use crate::{decode, operand};
+use crate::frame::Frame;
+use crate::{decode, operand, ruby};
 
 pub fn declare(rows: &mut Rows) {
     rows.add(Scope::Native, "common_dtype", "operands", |it| {
@@ -16,17 +20,34 @@ pub fn declare(rows: &mut Rows) {
         })?;
         Ok(it.gvl.symbol(Operand::common_dtype(&operands).name()))
     });
-    rows.add(Scope::Native, "check", "truth, message, error", |it| {
+}
+
+/// It is no row, since it runs under the name of the operation that asks for it.
+pub fn define_check(native: RModule) {
+    let check = method!(4, |_, [truth, message, error, operation]| {
         let kinds = [
             ("argument", ErrorKind::Argument),
             ("index", ErrorKind::Index),
             ("range", ErrorKind::Range),
             ("zero_division", ErrorKind::ZeroDivision),
         ];
-        let error = Error::new(decode::choice(it.at(2), "error", &kinds)?, it.at(1).to_text());
-        let inputs = [it.array()?];
-        it.compute(|call| apply_custom(call, Check(error.clone()), &inputs))
+        let error = Error::new(decode::choice(error, "error", &kinds)?, message.to_text());
+        Frame::run_on(interned(operation.to_text()), truth, |frame, truth| {
+            frame.compute(|call| apply_custom(call, Check(error.clone()), std::slice::from_ref(truth)))
+        })
     });
+    ruby::define_singleton(native, &[("check", check)]);
+}
+
+/// Only calls come here, so a fork never finds the lock held.
+fn interned(name: String) -> &'static str {
+    static NAMES: Mutex<Vec<&str>> = Mutex::new(Vec::new());
+    let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+    names.iter().copied().find(|&known| known == name).unwrap_or_else(|| {
+        let name = &*name.leak();
+        names.push(name);
+        name
+    })
 }
 
 /// A 0-d bool if it is true, and otherwise a failure.
