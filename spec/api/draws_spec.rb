@@ -60,7 +60,7 @@ RSpec.describe "Random distributions" do
       expect(&call).to raise_error(ArgumentError, message)
     end
     expect { random.categorical(Belay.zeros(2, 3), [3]) }.to raise_error(Belay::ShapeError)
-    expect { random.choice(grid.max) }.to raise_error(TypeError, /0-d/)
+    expect { random.choice(grid.mean) }.to raise_error(TypeError, /0-d/)
     expect { random.exponential(2, dtype: :int8) }.to raise_error(Belay::DTypeError)
     expect(random.state).to eq(before)
   end
