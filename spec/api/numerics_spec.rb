@@ -116,7 +116,10 @@ RSpec.describe "Numerical functions" do
 
   refuses(Belay::ShapeError, /a coordinate for each of the 3 samples/) { Belay.trapezoid([1, 2, 4], [0, 1]) }
   refuses(Belay::ShapeError, /a coordinate for each of the 2 samples/) { Belay.trapezoid([[1, 2]], [[0, 1, 5]]) }
-  answers([[0, 7], [0, 0]]) { Belay.diag([7], Belay.array(1, dtype: :uint8)).to_a }
+
+  it "take diag's offset in a 0-d array as its number, which cannot wrap", :unchecked do
+    expect(Belay.diag([7], Belay.array(1, dtype: :uint8)).to_a).to eq([[0, 7], [0, 0]])
+  end
 
   it "replays compositions in a compiled block" do
     block = lambda do |x|

@@ -112,11 +112,14 @@ RSpec.describe "Signals" do
     end
 
     gives([], :complex128, shape: [0, 3]) { fft.rfft(Belay.zeros(0, 4)) }
-    answers(0.005) { fft.rfftfreq(100, Belay.array(2, dtype: :int8))[1] }
     answers([3, 3]) { signal.stft(noise(4)).last.shape }
     refuses(ArgumentError, /at least 1/) { fft.fft([]) }
     refuses(Belay::DTypeError, /rfft needs a real array/) { fft.rfft([1i]) }
     refuses(Belay::ShapeError, /no samples/) { signal.welch([]) }
+
+    it "take a spacing in a 0-d array as its number, which cannot wrap", :unchecked do
+      expect(fft.rfftfreq(100, Belay.array(2, dtype: :int8))[1]).to eq(0.005)
+    end
 
     it "count their plan against memory_limit", device: :cpu do
       x = Belay.zeros(1_000_003)
