@@ -6017,7 +6017,7 @@ module Belay
     #   Belay::Signal.sosfilt(sos, x, axis: -1, zi: nil, out: nil) -> NDArray or [NDArray, NDArray]
     #
     # As <tt>lfilter</tt>, by a cascade of second-order sections, which stays accurate at high orders. A row of <tt>sos</tt> is
-    # <tt>[b0, b1, b2, a0, a1, a2]</tt>. The state has an axis of sections, and then the shape of <tt>x</tt> with length 2 on
+    # <tt>[b0, b1, b2, 1, a1, a2]</tt>. The state has an axis of sections, and then the shape of <tt>x</tt> with length 2 on
     # <tt>axis</tt>.
     #
     # [axis] One axis.
