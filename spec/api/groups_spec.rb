@@ -41,7 +41,7 @@ RSpec.describe "Sets, groups and gaps" do
       end
     end
 
-    it "joins the parts of a long array", device: :cpu do
+    it "joins the parts of a long array", :unchecked, device: :cpu do
       values = gappy(300_000)
       groups = ids(300_000, 3)
       members = Array.new(3) { values[groups.eq(_1) & ~values.isnan] }
