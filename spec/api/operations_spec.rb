@@ -63,6 +63,20 @@ RSpec.describe "Operations" do
     end
   end
 
+  # A compiled block raises wherever a call reads a value.
+  it "reads no argument's values, but for the operations that docs/realtime.md lists", :unchecked do
+    reading = OperationTable.rows.select do |row|
+      arguments = arguments_of(row).map { (_1 in Array[Integer | Float, _, *]) ? Belay.array(_1) : _1 }
+      Belay.compile { Belay.invoke(row.name, *arguments, **row.options) && nil }.call
+    rescue Belay::CompileError
+      true
+    rescue TypeError
+      false # That argument cannot be an array.
+    end
+    expect(reading.map(&:name) - %i[all any bincount delete flatnonzero insert nanquantile nonzero percentile quantile
+                                    repeat unique]).to be_empty
+  end
+
   it "has a worked example of each name that Belay.operations lists" do
     expect(Belay.operations).to match_array(OperationTable.rows.map(&:name).uniq)
   end

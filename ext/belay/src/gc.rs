@@ -154,7 +154,7 @@ pub fn clear_stack_if_due(allocates: bool) {
 
 #[cold]
 #[inline(never)]
-fn clear_stack() {
+pub fn clear_stack() {
     HAS_CLEARED.store(is_due(), Relaxed);
     black_box(&mut [0_u8; 8 << 10]);
 }

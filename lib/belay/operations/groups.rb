@@ -45,7 +45,7 @@ module Belay
       private
 
       def ids_for(values, groups, count)
-        raise TypeError, "groups must be integers; #{NUMBERING}" if groups in [String | Symbol, *]
+        raise TypeError, "groups must be integers; #{NUMBERING}" if groups in Array[String | Symbol, *]
 
         ids = integer_array(groups, "groups")
         ids = ids.to(values.device) unless groups in NDArray

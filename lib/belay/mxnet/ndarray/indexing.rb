@@ -48,7 +48,7 @@ module MXNet
 
       # In MXNet an Array is a list of indices, one for each axis.
       def checked(key)
-        key = key.first if key in [Array]
+        key = key.first if key in Array[Array]
         raise ArgumentError, "an index is needed" if key.empty?
 
         key.each do |index|

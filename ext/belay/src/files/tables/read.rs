@@ -10,9 +10,16 @@ use crate::files::origin::{await_disk, with_origin};
 use crate::files::{deliver, wanted_device};
 use crate::frame::Frame;
 use crate::ruby::{Gvl, List, Raise, Result, Value};
-use crate::{operand, out_of_memory};
+use crate::{gc, operand, out_of_memory};
 
 pub fn read<'gvl>(gvl: Gvl<'gvl>, arguments: &[Value<'gvl>]) -> Result<Value<'gvl>> {
+    // This call collects once it has its arrays, and must not find the previous table's handles in its own frames.
+    gc::clear_stack();
+    read_on_cleared_stack(gvl, arguments)
+}
+
+#[inline(never)]
+fn read_on_cleared_stack<'gvl>(gvl: Gvl<'gvl>, arguments: &[Value<'gvl>]) -> Result<Value<'gvl>> {
     let arguments = bind(gvl, "read_table", arguments)?;
     let (options, device) = (options_of(&arguments)?, wanted_device(&arguments)?);
     with_origin("read_table", TABLES, arguments.first(), false, |frame, origin| {
