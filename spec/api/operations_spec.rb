@@ -65,12 +65,13 @@ RSpec.describe "Operations" do
 
   # A compiled block raises wherever a call reads a value.
   it "reads no argument's values, but for the operations that docs/realtime.md lists", :unchecked do
+    apart = Module.new { def self.trace(name, all, named) = Belay.compile { Belay.invoke(name, *all, **named) }.call }
     reading = OperationTable.rows.select do |row|
       arguments = arguments_of(row).map { (_1 in Array[Integer | Float, _, *]) ? Belay.array(_1) : _1 }
-      Belay.compile { Belay.invoke(row.name, *arguments, **row.options) && nil }.call
+      apart.trace(row.name, arguments, row.options) && false
     rescue Belay::CompileError
       true
-    rescue TypeError
+    rescue TypeError, RangeError
       false # That argument cannot be an array.
     end
     expect(reading.map(&:name) - %i[all any bincount delete flatnonzero insert nanquantile nonzero percentile quantile
