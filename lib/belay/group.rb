@@ -9,7 +9,7 @@ module Belay
     def self.launch(count, &block)
       raise ArgumentError, "a block is required" unless block
 
-      Launch.new(count, block).call
+      Launch.new(Operations::Arguments.plain(count, "the number of ranks"), block).call
     end
 
     # Joins the ranks that mpirun started. Each of them must call it.

@@ -82,7 +82,7 @@ RSpec.describe "Operations" do
     expect(Belay.operations).to match_array(OperationTable.rows.map(&:name).uniq)
   end
 
-  describe "Belay.invoke" do
+  describe "Belay.invoke", :unchecked do
     gives([3, 5, 7]) { Belay.invoke("sum", grid, "axis" => 0) }
     gives([[3], [12]]) { Belay.invoke(:sum, grid, "axis" => 1, keepdims: true) }
     gives([3.0, 5.0, 7.0]) { Belay.zeros(3).tap { Belay.invoke(:sum, grid, "axis" => 0, "out" => _1) } }

@@ -52,6 +52,7 @@ RSpec.describe "Belay.compile", :unchecked do
 
     it "refuse what they could not tell apart or make again" do
       expect { Belay.compile { _1 }.call(Object.new) }.to raise_error(TypeError, /an argument .* not Object/)
+      expect { Belay.compile { _1 }.call([].tap { _1 << _1 }) }.to raise_error(ArgumentError, /holds itself/)
       expect { Belay.compile { Struct.new(:x).new(_1) }.call(Belay.ones(1)) }.to raise_error(TypeError, /a result/)
       expect { Belay.compile }.to raise_error(ArgumentError, /block/)
     end

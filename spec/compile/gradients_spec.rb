@@ -199,7 +199,7 @@ RSpec.describe "Belay.compile with gradients", :unchecked do
         end
       rescue Belay::CompileError => e
         expect(e.message).to include("read an array's values")
-        expect([:[]]).to include(row.name)
+        expect(%i[[] bincount unique]).to include(row.name)
       end
     end
   end

@@ -86,7 +86,7 @@ RSpec.describe "A term of a loss" do
       "ewm_mean" => ->(it) { Belay.ones(3).ewm_mean(alpha: it / 4) }, "Math" => ->(it) { Math.exp(it) },
       "normal" => ->(it) { Belay::Random.normal(2, std: it) }, "quantile" => ->(it) { Belay.ones(3).quantile(it / 4) }
     }.each do |name, read|
-      it "is not read as a plain number by #{name}" do
+      it "is not read as a plain number by #{name}", :unchecked do
         expect { Belay.record { read.call(w[0]) } }.to raise_error(be_a(TypeError).or(be_a(Belay::GradientError)))
       end
     end

@@ -22,7 +22,7 @@ RSpec.describe "Gradients" do
     gives([2.0, 4.0]) { gradients_of(array([1.0, 2]).freeze, &:square) }
     gives([[0.0, 1.0], [0.0, 1.0]]) { gradients_of(Belay.ones(3, 4)[(2..).step(-2), (0..).step(3)]) { _1[true, 1] } }
     gives([[0.0, 3.0], [1.0, 4.0], [2.0, 5.0]]) { gradients_of(Belay.ones(2, 3).T) { _1.T * grid } }
-    refuses(Belay::GradientError, /only float arrays .* int64/) { grid.attach_grad }
+    refuses(Belay::GradientError, /only float and complex arrays .* int64/) { grid.attach_grad }
     refuses(Belay::GradientError, /repeats elements/) { Belay.ones(2).broadcast_to([2, 2]).attach_grad }
     refuses(Belay::GradientError, /call attach_grad first/) { Belay.ones(2).zero_grad! }
     refuses(ArgumentError, /:write, :add/) { w.attach_grad(:sum) }

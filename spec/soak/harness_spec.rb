@@ -19,6 +19,8 @@ RSpec.describe "The soak test", :unchecked do
       thread = Thread.current
       trace = TracePoint.new(:call, :c_call) do |point|
         is_belays = point.defined_class.to_s.match?(/\A(#<Class:)?Belay(::NDArray|::Callbacks)?>?\z/)
+        next if point.method_id == :respond_to? # Ruby itself asks that, before `coerce`.
+
         calls += 1 if is_belays && Thread.current == thread && point.self.respond_to?(point.method_id)
       end
       trace.enable(&)

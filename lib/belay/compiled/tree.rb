@@ -12,14 +12,18 @@ module Belay
       Bits = Struct.new(:packed)
       KINDS = "an NDArray, a number, a Symbol, a String, a Range, a Device, true, false or nil, " \
               "or an Array or a Hash of those"
+      DEEPEST = 100
+      TOO_DEEP = "an Array or a Hash of a compiled block holds itself, or is nested over #{DEEPEST} deep".freeze
 
       class << self
         # Appends the arrays to +arrays+. The block gives what to keep of any other value.
-        def flatten(value, arrays, &)
+        def flatten(value, arrays, depth = 0, &)
+          raise ArgumentError, TOO_DEEP if depth > DEEPEST
+
           case value
           when NDArray then (arrays << value) && PLACE
-          when Array then value.map { |item| flatten(item, arrays, &) }
-          when Hash then Pairs.new(value.keys, flatten(value.values, arrays, &))
+          when Array then value.map { |item| flatten(item, arrays, depth + 1, &) }
+          when Hash then Pairs.new(value.keys, flatten(value.values, arrays, depth, &))
           else yield value
           end
         end
@@ -45,12 +49,14 @@ module Belay
 
         private
 
+        def class_of(value) = Operations::Arguments.class_of(value)
+
         def plain(value, what)
           case value
           when Float then value.zero? || value.nan? ? Bits.new([value].pack("D")) : value
           when nil, true, false, Numeric, Symbol, Range, Device then value
           when String then -value
-          else raise TypeError, "#{what} of a compiled block must be #{KINDS}, not #{value.class}"
+          else raise TypeError, "#{what} of a compiled block must be #{KINDS}, not #{class_of(value)}"
           end
         end
       end

@@ -64,7 +64,7 @@ module Belay
       # |   Belay::FFT.irfftn([[10, -2], [-4, 0]]).to_a # => [[1.0, 2.0], [3.0, 4.0]]
       in_fft def irfftn(array, s = nil, axes: nil, norm: :backward)
         *others, (length, axis) = steps(array = ndarray(array), s, axes, least: 1)
-        Native.irfft(transform(:ifft, array, others, norm), (length unless s.nil?), axis, norm)
+        Native.irfft(transform(:ifft, array, others, norm), (length unless nil.equal?(s)), axis, norm)
       end
 
       # | The frequency of each element of `fft`'s result, for `n` samples that are `d` apart.
@@ -113,7 +113,7 @@ module Belay
 
       # The length and the axis of each transform.
       def steps(array, lengths, axes, least:)
-        axes = [*-(lengths.nil? ? array.ndim : integers(lengths, "s").size)..-1] if axes.nil?
+        axes = [*-(nil.equal?(lengths) ? array.ndim : integers(lengths, "s").size)..-1] if nil.equal?(axes)
         raise ArgumentError, "a real transform needs at least one axis" if integers(axes, "axes").size < least
 
         axes.zip(lengths_for(axes, lengths)).map do |axis, length|
@@ -123,7 +123,7 @@ module Belay
       end
 
       def lengths_for(axes, lengths)
-        return [-1] * axes.size if lengths.nil?
+        return [-1] * axes.size if nil.equal?(lengths)
         return lengths if integers(lengths, "s").size == axes.size
 
         raise ArgumentError, "s has #{lengths.size} lengths for #{axes.size} axes"
@@ -141,7 +141,7 @@ module Belay
 
       def rolled(array, axes, direction)
         axes = [axes] if axes in Integer
-        axes = axes.nil? ? [*0...array.ndim] : integers(axes, "axes")
+        axes = nil.equal?(axes) ? [*0...array.ndim] : integers(axes, "axes")
         array.roll(axes.map { direction * (array.shape[axis_in(array.ndim, _1)] / 2) }, axis: axes)
       end
     end

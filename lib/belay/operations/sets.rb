@@ -125,7 +125,7 @@ module Belay
       end
 
       def key_list(keys)
-        keys = Array.new(keys.shape.first) { keys[_1, :rest] } if (keys in NDArray) && keys.ndim > 0
+        keys = keys.unstack if (keys in NDArray) && keys.ndim > 0
         keys = ndarrays(keys, "keys").map { real_array(_1, "lexsort") }
         keys.empty? ? raise(ArgumentError, "lexsort needs at least one key") : keys
       end

@@ -37,7 +37,8 @@ module Belay
                          return_onesided: true, boundary: :zeros, padded: true, axis: -1, scaling: :spectrum)
         rate = sampling_rate(fs)
         cut = Segments.new(ndarray(x), axis:, window:, nperseg:, noverlap:, nfft:, return_onesided:)
-        samples = boundary.nil? ? cut.signal : cut.extended(one_of(boundary, "boundary", %i[zeros constant even odd]))
+        boundary = one_of(boundary, "boundary", %i[zeros constant even odd]) unless nil.equal?(boundary)
+        samples = boundary ? cut.extended(boundary) : cut.signal
         samples = cut.completed(samples) if flag(padded, "padded")
         spectra = cut.spectra(samples, detrend:, rate: (rate if one_of(scaling, "scaling", %i[spectrum psd]) == :psd))
         times = cut.times(spectra.shape[-2], rate, extended: !boundary.nil?)

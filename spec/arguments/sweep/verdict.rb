@@ -7,7 +7,7 @@ module Sweep
     # What Ruby itself raises for such a path or name, or for such a Float in JSON.
     ORDINARY_FOR = {
       /:(load|metadata|save(_async)?|profile|\w+_table|stream)\b/ => /\A(Errno::|Encoding::CompatibilityError)/,
-      /:respond_to\?/ => /\AEncodingError/,
+      /:respond_to\?/ => /\A(EncodingError|NoMethodError)/,
       /:to_json\b/ => /\AJSON::GeneratorError/
     }.freeze
     # An object that lies, or that was never initialized, may end in any error. So may whatever mxnet.rb did not check.

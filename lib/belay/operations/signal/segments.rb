@@ -56,8 +56,8 @@ module Belay
       def pad(samples, before, after, mode) = samples.pad([*[[0, 0]] * (samples.ndim - 1), [before, after]], mode:)
 
       def space(noverlap, nfft)
-        @step = @length - (noverlap.nil? ? @length / 2 : natural(noverlap, "noverlap"))
-        @nfft = nfft.nil? ? @length : integer(nfft, "nfft")
+        @step = @length - (nil.equal?(noverlap) ? @length / 2 : natural(noverlap, "noverlap"))
+        @nfft = nil.equal?(nfft) ? @length : integer(nfft, "nfft")
         raise ArgumentError, "noverlap must be less than nperseg, #{@length}, not #{noverlap}" if @step < 1
         raise ArgumentError, "nfft must be at least nperseg, #{@length}, not #{nfft}" if @nfft < @length
       end
