@@ -65,7 +65,7 @@ module Belay
       def window_of(window, nperseg)
         available = signal.shape.last
         raise ShapeError, "the signal has no samples on axis #{axis}" if available == 0
-        return given_window(window, nperseg, available) if window in NDArray | [Numeric, *]
+        return given_window(window, nperseg, available) if window in NDArray | Array[Numeric, *]
 
         Signal.window(window, [nperseg || DEFAULT_LENGTH, available].min, dtype: :float64, device: signal.device)
       end
